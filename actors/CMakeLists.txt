@@ -1,0 +1,1 @@
+weir_layer(actors weir_controllers weir_persistence CAF::core)

@@ -1,0 +1,14 @@
+# Applies the language level and warnings that all of Weir's own code is built with.
+function(weir_strict target)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_compile_options(${target} PRIVATE -Wall -Wextra $<$<BOOL:${WEIR_WARNINGS_AS_ERRORS}>:-Werror>)
+endfunction()
+
+# Builds every source file under the current folder as one layer of the library.
+function(weir_layer name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  add_library(weir_${name} OBJECT ${sources})
+  weir_strict(weir_${name})
+  target_include_directories(weir_${name} PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(weir_${name} PUBLIC fmt::fmt Boost::headers Threads::Threads ${ARGN})
+endfunction()

@@ -1,0 +1,1 @@
+weir_layer(config weir_tasks yaml-cpp)

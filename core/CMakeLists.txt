@@ -1,0 +1,1 @@
+weir_layer(core weir_messages spdlog::spdlog)

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+namespace weir::limits {
+
+/// An upper bound, which is itself allowed.
+struct Limit {
+  std::string_view name;
+  std::size_t most;
+  std::string_view unit;
+
+  /// Throws LimitExceeded, naming `what` and this limit, if `amount` is past it.
+  void check(std::size_t amount, std::string_view what) const;
+};
+
+inline constexpr std::size_t mebibyte = std::size_t{1} << 20;
+
+/// A stored value: a checkpoint, a controller's state, a run's params.
+inline constexpr Limit value_size{"value size", 16 * mebibyte, "bytes"};
+/// A name or an id.
+inline constexpr Limit name_size{"name size", 1024, "bytes"};
+inline constexpr Limit file_size{"definition file size", 16 * mebibyte, "bytes"};
+/// Nesting within a definition file, and of files that include one another.
+inline constexpr Limit file_depth{"definition file depth", 64, "levels"};
+/// One line of a command's output, where lines must stay whole.
+inline constexpr Limit line_size{"line size", 16 * mebibyte, "bytes"};
+inline constexpr Limit tasks{"tasks", 100'000, "tasks"};
+/// The capacity of one task's input queue.
+inline constexpr Limit queue_capacity{"queue capacity", std::size_t{1} << 24, "items"};
+/// The workers of one task, and those alive at once in a Runtime. Each has a thread.
+inline constexpr Limit workers{"workers", 4096, "workers"};
+/// The timers that one controller has pending.
+inline constexpr Limit timers{"pending timers", 200'000, "timers"};
+
+// Reaching one of these is no error.
+
+/// Items of a checkpointing source that are still on their way. The source pauses here.
+inline constexpr std::size_t unfinished_items = 10'000;
+/// Entries in a run's history. Older ones are dropped.
+inline constexpr std::size_t history_entries = 10'000;
+/// The bytes of a failure's message that are stored. The rest is cut.
+inline constexpr std::size_t failure_message_size = 4096;
+/// Threads for controllers, listeners and continuations. More calls wait their turn.
+inline constexpr std::size_t callback_threads = 1024;
+/// Crashes without progress after which hosts leave a run alone.
+inline constexpr std::size_t crashes_without_progress = 20;
+
+}  // namespace weir::limits

@@ -1,0 +1,127 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include <weir/time.hpp>
+
+namespace weir::store {
+
+/// The unit of atomicity. Records, logs, indexes and leases each have names of their own within a scope,
+/// and every name may hold any bytes.
+using Scope = std::string;
+
+/// A random value that names one grant of a lease.
+using Fence = std::string;
+
+/// Names one entry of a log. The default precedes every entry.
+struct Position {
+  std::uint64_t major = 0;
+  std::uint64_t minor = 0;
+  auto operator<=>(const Position&) const = default;
+};
+
+/// Orders the members of an index. It is exact up to 2^53; times are milliseconds on the store's clock.
+using Score = std::int64_t;
+
+/// Holds if the record has this value or, without one, is absent.
+struct RecordIs {
+  std::string key;
+  std::optional<std::string> value;
+};
+struct RecordExists {
+  std::string key;
+};
+/// Holds if the member has this score or, without one, is absent.
+struct ScoreIs {
+  std::string index;
+  std::string member;
+  std::optional<Score> score;
+};
+using Guard = std::variant<RecordIs, RecordExists, ScoreIs>;
+
+struct Put {
+  std::string key;
+  std::string value;
+};
+struct Erase {
+  std::string key;
+};
+struct Append {
+  std::string log;
+  std::string value;
+};
+/// Drops the entries up to and including a position. Later appends still get later positions.
+struct TrimThrough {
+  std::string log;
+  Position last;
+};
+/// Drops all but the newest entries.
+struct TrimToLength {
+  std::string log;
+  std::size_t length = 0;
+};
+/// Removes a log and all trace of it. Positions read from it mean nothing afterwards.
+struct EraseLog {
+  std::string log;
+};
+struct SetScore {
+  std::string index;
+  std::string member;
+  Score score = 0;
+  /// Adds the store's time to the score.
+  bool from_now = false;
+};
+struct RemoveMember {
+  std::string index;
+  std::string member;
+};
+using Write = std::variant<Put, Erase, Append, TrimThrough, TrimToLength, EraseLog, SetScore, RemoveMember>;
+
+/// A commit's claim to act under a lease.
+struct Ownership {
+  std::string lease;
+  Fence fence;
+  /// Counts this fence's commits from 1. Zero leaves a commit unnumbered, so that it may overtake others
+  /// and be applied more than once; renewals are sent that way.
+  std::uint64_t sequence = 0;
+  /// Makes the lease last this long from now, even if it had expired, as long as nobody took it.
+  std::optional<Duration> renew_for = {};
+  /// Gives the lease up after the writes.
+  bool release = false;
+};
+
+/// Writes within one scope, applied together if every guard holds, or not at all.
+struct Commit {
+  Scope scope;
+  std::optional<Ownership> owner = {};
+  std::vector<Guard> guards = {};
+  std::vector<Write> writes = {};
+  /// Whether this admits or grows work. A full store refuses it with StoreFull, and passes the others.
+  bool grows = false;
+};
+
+enum class CommitStatus {
+  /// Applied, now or by an earlier sending.
+  applied,
+  /// Nothing was written, and the sequence number is still unused.
+  guard_failed,
+  /// The lease is no longer held under that fence.
+  fenced,
+  /// The store lacks an earlier commit of this owner, so it has lost writes.
+  gap,
+};
+
+struct CommitResult {
+  CommitStatus status = CommitStatus::applied;
+  /// The first guard that failed.
+  std::size_t failed_guard = 0;
+  /// The store's clock.
+  Time time = {};
+};
+
+}  // namespace weir::store

@@ -1,0 +1,113 @@
+#pragma once
+
+#include <functional>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <weir/clock.hpp>
+#include <weir/future.hpp>
+#include <weir/log.hpp>
+
+#include "persistence/commit.hpp"
+
+namespace weir::store {
+
+struct LogEntry {
+  Position position;
+  std::string value;
+};
+
+struct Member {
+  std::string name;
+  Score score = 0;
+};
+
+/// A page of an index, in order of score and then name.
+struct IndexRange {
+  Score min = -(Score{1} << 53);
+  Score max = Score{1} << 53;
+  bool descending = false;
+  /// The last member of the previous page.
+  std::optional<Member> after = {};
+  std::size_t limit = 1000;
+};
+
+struct LeaseState {
+  /// Empty if the lease was never taken, or was released.
+  std::string holder;
+  Time expires = {};
+  /// The store's clock.
+  Time now = {};
+};
+
+struct LeaseGrant {
+  /// Absent if another holder's lease has not expired.
+  std::optional<Fence> fence;
+  /// Whether the grant replaced a lease that expired without being released.
+  bool took_over = false;
+  LeaseState state;
+};
+
+/// Ends a watch when the last copy is destroyed.
+using Watch = std::shared_ptr<void>;
+
+/// Durable records, logs, indexes and leases. Safe to use from any thread; no call blocks.
+///
+/// Calls take effect in the order made. While the store is away they are sent again, which never applies
+/// a commit twice, until their deadline fails them with OutcomeUnknown. Futures are settled on the store's
+/// own thread, so their continuations must not block.
+class Store {
+ public:
+  virtual ~Store() = default;
+
+  /// Answers once the writes are durable. Commits that are ready together share one sync. One with an
+  /// owner has no deadline: it is sent until its outcome is known.
+  virtual Future<CommitResult> commit(Commit commit) = 0;
+
+  /// The records' values, all as of one moment.
+  virtual Future<std::vector<std::optional<std::string>>> get(Scope scope, std::vector<std::string> keys) = 0;
+
+  virtual Future<std::vector<LogEntry>> read(Scope scope, std::string log, Position after, std::size_t limit) = 0;
+
+  /// Calls `wake` once the watch is in place, and from then on after any process appends to the log.
+  /// Wake-ups may be merged or spurious but are never lost, even across an outage. It must not block.
+  [[nodiscard]] virtual Watch watch(Scope scope, std::string log, std::function<void()> wake) = 0;
+
+  virtual Future<std::vector<Member>> range(Scope scope, std::string index, IndexRange range) = 0;
+
+  /// Moves up to `limit` members that are due, earliest first, to `delay` from now, and returns them with
+  /// their new scores. Those of a lost reply come due again.
+  virtual Future<std::vector<Member>> take(Scope scope, std::string index, std::size_t limit, Duration delay) = 0;
+
+  /// Takes the lease under a new fence if it is free, has expired, or is still held under `replaces`.
+  virtual Future<LeaseGrant> acquire(Scope scope, std::string lease, std::string holder, Duration period,
+                                     std::optional<Fence> replaces) = 0;
+
+  virtual Future<LeaseState> inspect(Scope scope, std::string lease) = 0;
+
+  virtual Future<Time> now() = 0;
+
+  /// The URL without its password.
+  virtual std::string name() const = 0;
+
+  /// Fails pending and later calls with ShutDown, and returns promptly even if the store is away.
+  virtual void close() = 0;
+};
+
+struct StoreOptions {
+  /// How long a call, and opening, may wait for an absent store, in real time.
+  Duration deadline = std::chrono::seconds{30};
+  /// Gives SQLite its time; the system's if null.
+  std::shared_ptr<Clock> clock = nullptr;
+  LogSink log = nullptr;
+  /// Whether a SQLite file that does not exist is created, or refused.
+  bool create = true;
+};
+
+/// Throws StoreRefused for a store that must not be used, and OutcomeUnknown for one that stays absent.
+std::shared_ptr<Store> open_store(const std::string& url, StoreOptions options = {});
+
+}  // namespace weir::store
