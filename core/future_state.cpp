@@ -1,3 +1,5 @@
+#include <utility>
+
 #include <weir/detail/future_state.hpp>
 #include <weir/error.hpp>
 
