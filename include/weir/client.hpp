@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <weir/clock.hpp>
+#include <weir/future.hpp>
+#include <weir/log.hpp>
+#include <weir/policy.hpp>
+#include <weir/status.hpp>
+
+namespace weir {
+
+struct Services;
+
+struct ClientOptions {
+  /// A SQLite path, ":memory:" or a Redis URL.
+  std::string store = "weir.db";
+  /// How long a call, and the constructor, waits for a store that is away.
+  Duration deadline = std::chrono::seconds{30};
+  /// Standard error if null.
+  LogSink log = nullptr;
+  /// Real time if null.
+  std::shared_ptr<Clock> clock = nullptr;
+  /// Whether a SQLite file that does not exist is created, or refused.
+  bool create_store = true;
+};
+
+struct ListOptions {
+  std::optional<State> state = {};
+  std::size_t limit = 50;
+};
+
+struct RunPage {
+  /// Newest first.
+  std::vector<RunSummary> runs = {};
+  /// Gives the next page to `list`. Empty on the last.
+  std::string next = {};
+};
+
+/// Starts, steers and reads runs through the store alone, so they may be in any process, or in none.
+/// Safe to use from any thread.
+///
+/// A future fails with NotFound for an unknown id, and with OutcomeUnknown if the store stays away past the
+/// deadline. Destroying the Client fails those that are pending with ShutDown.
+class Client {
+ public:
+  /// Throws StoreRefused for a store that must not be used, and OutcomeUnknown for one that stays away.
+  explicit Client(ClientOptions options = {});
+  virtual ~Client();
+  Client(const Client&) = delete;
+  Client& operator=(const Client&) = delete;
+
+  /// Submits a run to whichever process hosts the pipeline; until one does, it stays ready. If the pipeline
+  /// already has a run with this id, nothing is started and the answer is false.
+  Future<bool> start(std::string pipeline, std::string id, Params params = {}) const;
+
+  /// The run's end. It has no deadline.
+  Future<Outcome> result(std::string id) const;
+
+  // These three answer once the request is committed, so it outlives a crash. The answer is false if the
+  // run has ended.
+
+  /// Asks the run's controller to cancel it. A run that is still ready is cancelled there and then.
+  Future<bool> cancel(std::string id) const;
+  /// Ends the run as cancelled without asking its controller, and without its `finally` tasks.
+  Future<bool> terminate(std::string id) const;
+  Future<bool> command_breaker(std::string id, TaskId task, BreakerCommand command) const;
+
+  Future<RunStatus> status(std::string id) const;
+  /// The latest entries, oldest first.
+  Future<std::vector<HistoryEntry>> history(std::string id) const;
+  Future<RunPage> list(ListOptions options = {}, std::string page = {}) const;
+
+ protected:
+  const std::shared_ptr<Services>& services() const { return services_; }
+
+ private:
+  std::shared_ptr<Services> services_;
+};
+
+}  // namespace weir

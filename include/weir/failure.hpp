@@ -1,0 +1,75 @@
+#pragma once
+
+#include <exception>
+#include <string>
+
+namespace weir {
+
+enum class FailureKind {
+  /// A handler threw, or a command failed.
+  error,
+  /// An attempt passed its timeout.
+  timeout,
+  /// A worker went on past its stop timeout, and was abandoned.
+  stop_timeout,
+  /// A task returned before the end of its input without closing it.
+  early_exit,
+  /// A task was cancelled although the pipeline's controller had not asked for that.
+  cancelled,
+  /// A controller threw or took an illegal action.
+  controller,
+};
+
+/// Why a call, a task or a run failed.
+struct Failure {
+  std::string message = {};
+  FailureKind kind = FailureKind::error;
+  /// Empty if the failure is no single task's.
+  std::string task = {};
+  /// The attempts that were made.
+  int attempts = 1;
+  /// False for a PermanentError.
+  bool retryable = true;
+  /// What was thrown. Null for a failure that was read from the store.
+  std::exception_ptr error = nullptr;
+
+  /// Describes a thrown exception.
+  static Failure from(std::exception_ptr error);
+
+  /// Whether what was thrown is an `Exception`.
+  template <class Exception>
+  bool is() const {
+    try {
+      if (error) std::rethrow_exception(error);
+    } catch (const Exception&) {
+      return true;
+    } catch (...) {
+      return false;
+    }
+    return false;
+  }
+};
+
+/// One line that names the task, the number of attempts if there were several, and the cause.
+std::string to_string(const Failure& failure);
+
+/// Why a handler's stop token was raised.
+enum class StopReason {
+  none,
+  /// Its task was cancelled, or another of the task's workers failed.
+  cancelled,
+  timed_out,
+  /// Another task of its region is being restarted, so the region starts over.
+  region_restart,
+  /// Its task now has fewer workers.
+  scaled_down,
+  /// Every subscriber has closed its input. The task counts as completed.
+  no_readers,
+  /// The Runtime is shutting down. The work will be resumed.
+  shutdown,
+  /// This process can no longer be sure that it owns the run. The work will be resumed.
+  lease_lost,
+  terminated,
+};
+
+}  // namespace weir

@@ -1,0 +1,216 @@
+#pragma once
+
+#include <cstddef>
+#include <iterator>
+#include <memory>
+#include <string>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include <weir/detail/bodies.hpp>
+#include <weir/graph.hpp>
+#include <weir/pipeline_controller.hpp>
+#include <weir/ports.hpp>
+#include <weir/task_options.hpp>
+
+namespace weir {
+
+template <class In, class Out>
+class Stage;
+
+/// Names a task of a Pipeline that is being declared.
+class Task {
+ public:
+  /// Adds the task to the definition.
+  Task(std::shared_ptr<detail::Definition> definition, detail::TaskDefinition task);
+
+  TaskId name() const;
+
+ protected:
+  void add_need(TaskId task) const;
+
+ private:
+  std::shared_ptr<detail::Definition> definition_;
+  std::size_t index_;
+};
+
+/// When a batch is emitted: at `size` items, or `within` after its first, whichever comes sooner.
+struct Batch {
+  std::size_t size = 100;
+  Duration within = forever;
+};
+
+/// The items that one or more tasks emit. Each method adds a task that subscribes to them, and every
+/// subscriber gets every item.
+///
+/// A handler may take a `TaskContext&` before its other parameters, and may return a Future. It is called
+/// by all the task's workers at once, through const; see `per_worker` for one that keeps state.
+template <class T>
+class Stream {
+  using Role = detail::ItemRole;
+  template <class F, Role role>
+  using Result = typename detail::ItemHandler<F, T, role>::Result;
+
+ public:
+  Stream(std::shared_ptr<detail::Definition> definition, std::vector<detail::Outlet> outlets)
+      : definition_{std::move(definition)}, outlets_{std::move(outlets)} {}
+
+  /// Emits what `handler(item)` returns.
+  template <class F>
+  auto map(TaskId name, F handler, TaskOptions options = {}) const {
+    using Out = Result<F, Role::map>;
+    static_assert(!std::is_void_v<Out>, "a map must return an item; use sink for a handler that does not");
+    return add<Out>(name, detail::item_body<T, Out, Role::map>(std::move(handler)), options);
+  }
+
+  /// Emits the items for which `predicate(item)` is true.
+  template <class F>
+  Stage<T, T> filter(TaskId name, F predicate, TaskOptions options = {}) const {
+    return add<T>(name, detail::item_body<T, T, Role::filter>(std::move(predicate)), options);
+  }
+
+  /// Emits each element of the container that `handler(item)` returns.
+  template <class F>
+  auto flat_map(TaskId name, F handler, TaskOptions options = {}) const {
+    using Out = std::iter_value_t<decltype(std::begin(std::declval<Result<F, Role::flat_map>&>()))>;
+    return add<Out>(name, detail::item_body<T, Out, Role::flat_map>(std::move(handler)), options);
+  }
+
+  /// Calls `handler(item)`.
+  template <class F>
+  Stage<T, void> sink(TaskId name, F handler, TaskOptions options = {}) const {
+    return add<void>(name, detail::item_body<T, void, Role::sink>(std::move(handler)), options);
+  }
+
+  /// Emits vectors of items. The last may be short, and none is empty.
+  Stage<T, std::vector<T>> batch(TaskId name, Batch batch, TaskOptions options = {}) const {
+    if (batch.size == 0 || !(batch.within > Duration::zero())) {
+      throw InvalidPipeline{"task \"" + name + "\": a batch's size and time must be positive", {name}};
+    }
+    options.stateless = true;
+    return add<std::vector<T>>(name, detail::batch_body<T>(batch.size, batch.within), options);
+  }
+
+  /// Calls `handler(Source<T>&, Sink<Out>&)` once on each worker.
+  template <class Out, class F>
+  Stage<T, Out> transform(TaskId name, F handler, TaskOptions options = {}) const {
+    return add<Out>(name, detail::loop_body<T, Out, Source<T>, Sink<Out>>(std::move(handler)), options);
+  }
+
+  /// Calls `handler(Source<T>&)` once on each worker.
+  template <class F>
+  Stage<T, void> consume(TaskId name, F handler, TaskOptions options = {}) const {
+    return add<void>(name, detail::loop_body<T, void, Source<T>>(std::move(handler)), options);
+  }
+
+  /// The items of both streams. Those of one upstream worker keep their order.
+  Stream merge(const Stream& other) const {
+    if (other.definition_ != definition_) throw InvalidPipeline{"streams of two pipelines cannot be merged", {}};
+    Stream merged = *this;
+    merged.outlets_.insert(merged.outlets_.end(), other.outlets_.begin(), other.outlets_.end());
+    return merged;
+  }
+
+ private:
+  template <class Out>
+  Stage<T, Out> add(TaskId& name, detail::TaskBody body, TaskOptions& options) const {
+    return {definition_, {std::move(name), std::move(options), std::move(body), outlets_}};
+  }
+
+  std::shared_ptr<detail::Definition> definition_;
+  std::vector<detail::Outlet> outlets_;
+};
+
+/// A task without an output has nothing to subscribe to.
+template <>
+class Stream<void> {
+ public:
+  Stream(const std::shared_ptr<detail::Definition>& /*definition*/, const std::vector<detail::Outlet>& /*outlets*/) {}
+};
+
+/// A task together with its output. `void` stands for an end that it lacks.
+template <class In, class Out>
+class Stage : public Task, public Stream<Out> {
+ public:
+  Stage(const std::shared_ptr<detail::Definition>& definition, detail::TaskDefinition task)
+      : Task{definition, std::move(task)}, Stream<Out>{definition, {{name()}}}, owner_{definition} {}
+
+  /// Makes this task's region wait until that of `task` has completed.
+  Stage needs(TaskId task) const {
+    add_need(std::move(task));
+    return *this;
+  }
+  Stage needs(const Task& task) const { return needs(task.name()); }
+
+  /// The items of a per-item task that use up their attempts. With a subscriber they no longer fail the task.
+  template <class Item = In>
+  Stream<DeadLetter<Item>> dead_letters() const {
+    static_assert(std::is_same_v<Item, In> && !std::is_void_v<In>, "only a task with an input has dead letters");
+    return {owner_, {{name(), detail::Port::dead_letters}}};
+  }
+
+ private:
+  std::shared_ptr<detail::Definition> owner_;
+};
+
+/// A graph of tasks, as a value that needs no store. Names are stored, so keep them stable. Declare it on
+/// one thread; a Runtime validates it and takes a copy.
+class Pipeline {
+ public:
+  explicit Pipeline(std::string name, PipelineOptions options = {});
+  Pipeline(Pipeline&&) noexcept = default;
+  Pipeline& operator=(Pipeline&&) noexcept = default;
+
+  /// Calls `handler()` once on each worker.
+  template <class F>
+  Stage<void, void> task(TaskId name, F handler, TaskOptions options = {}) {
+    return {definition_, {std::move(name), std::move(options), detail::loop_body<void, void>(std::move(handler))}};
+  }
+
+  /// Calls `handler(Sink<T>&)` once on each worker.
+  template <class T, class F>
+  Stage<void, T> source(TaskId name, F handler, TaskOptions options = {}) {
+    return {definition_, {std::move(name), std::move(options), detail::loop_body<void, T, Sink<T>>(std::move(handler))}};
+  }
+
+  /// Calls `handler(ResumableSink<T, Position>&)` on one worker. After a crash or a restart, its region goes
+  /// on from the last checkpoint whose items had all been handled.
+  template <class T, class Position, class F>
+  Stage<void, T> resumable_source(TaskId name, F handler, TaskOptions options = {}) {
+    static_assert(Storable<Position>, "a source's position needs a weir::Codec");
+    auto body =
+        detail::loop_body<void, T, ResumableSink<T, Position>>(std::move(handler), detail::TaskKind::resumable_source);
+    return {definition_, {std::move(name), std::move(options), std::move(body)}};
+  }
+
+  /// Runs another pipeline as a task, with this run's params. See `TaskContext::run_nested`.
+  Stage<void, void> nest(TaskId name, const Pipeline& child, TaskOptions options = {});
+
+  /// The output of tasks by name, which may be declared later. Their type is checked with the graph.
+  template <class T>
+  Stream<T> from(const std::vector<TaskId>& tasks) {
+    std::vector<detail::Outlet> outlets;
+    outlets.reserve(tasks.size());
+    for (const TaskId& task : tasks) outlets.push_back({task});
+    return {definition_, std::move(outlets)};
+  }
+
+  /// Replaces DefaultPipelineController. Each run, and each resume of one, gets a new controller.
+  void controller(ControllerFactory factory);
+
+  /// Adds a listener to every run.
+  void listen(Listener listener);
+
+  const std::string& name() const { return definition_->name; }
+
+  /// Throws InvalidPipeline if the pipeline cannot be run.
+  Graph graph() const;
+
+  const detail::Definition& definition() const { return *definition_; }
+
+ private:
+  std::shared_ptr<detail::Definition> definition_;
+};
+
+}  // namespace weir

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <weir/client.hpp>
+#include <weir/future.hpp>
+#include <weir/pipeline.hpp>
+#include <weir/status.hpp>
+
+namespace weir {
+
+class Node;
+class Run;
+
+struct RuntimeOptions {
+  /// A SQLite path, ":memory:" or a Redis URL.
+  std::string store = "weir.db";
+  /// How long a call, and the constructor, waits for a store that is away.
+  Duration deadline = std::chrono::seconds{30};
+  /// How long this process's runs stay its own without a renewal: the wait before a crashed run resumes, and
+  /// the longest outage of the store that interrupts nothing.
+  Duration lease = std::chrono::seconds{10};
+  /// Standard error if null.
+  LogSink log = nullptr;
+  /// Real time if null.
+  std::shared_ptr<Clock> clock = nullptr;
+};
+
+using ListenerId = std::uint64_t;
+
+/// A run that this process was asked to carry out. Safe to copy and to use from any thread. Dropping it
+/// stops nothing. Once its Runtime has shut down, the calls that reach the store fail with ShutDown.
+class RunHandle {
+ public:
+  explicit RunHandle(std::shared_ptr<Run> run) : run_{std::move(run)} {}
+
+  const std::string& id() const;
+
+  /// Comes when the end is stored, every worker has ended or been abandoned, and the listeners have heard.
+  /// It fails with Conflict if the id is another pipeline's or a live process is running it, and with
+  /// ShutDown if the Runtime stops first.
+  Future<Outcome> result() const;
+
+  /// As in Client.
+  Future<bool> cancel() const;
+  Future<bool> terminate() const;
+
+  /// The run as last committed, with live metrics. It does not reach the store.
+  RunStatus snapshot() const;
+
+  /// The listener hears what happens from now on, and the end even if that has come.
+  ListenerId add_listener(Listener listener) const;
+  /// A call to the listener that has begun may still be going.
+  void remove_listener(ListenerId listener) const;
+
+ private:
+  std::shared_ptr<Run> run_;
+};
+
+/// What a shutdown could not wait for.
+struct ShutdownReport {
+  /// "<run id>/<task>" for each worker that is still going.
+  std::vector<std::string> abandoned = {};
+};
+
+/// Carries out runs in this process. Safe to use from any thread.
+class Runtime : public Client {
+ public:
+  explicit Runtime(RuntimeOptions options = {});
+  /// Calls `shutdown()`.
+  ~Runtime() override;
+
+  /// Runs the pipeline here, under a new id if `id` is empty. Throws InvalidPipeline before anything runs.
+  ///
+  /// A known id is resumed, once the lease of a process that died with it has run out. It keeps its params
+  /// except for those given now. Completed regions are skipped, unless they, the params or something
+  /// upstream changed. A run that failed or was cancelled gets a fresh controller and retry budget.
+  RunHandle run(const Pipeline& pipeline, std::string id = {}, Params params = {});
+
+  /// Takes up the runs of this pipeline that are submitted through `start`, or whose process died.
+  void host(const Pipeline& pipeline);
+
+  /// Takes no new runs, and waits up to `limit` for those in progress. True if they all ended.
+  bool drain(Duration limit);
+
+  /// Raises every stop token with StopReason::shutdown, waits up to `limit` for the workers, and gives up the
+  /// leases, so that any process can resume the runs at once. Pending futures fail with ShutDown.
+  /// It is idempotent.
+  ShutdownReport shutdown(Duration limit = std::chrono::seconds{25});
+
+  /// Begins a shutdown and returns. Safe in a signal handler.
+  void request_shutdown() noexcept;
+
+ private:
+  std::shared_ptr<Node> node_;
+};
+
+}  // namespace weir

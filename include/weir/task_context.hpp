@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include <weir/failure.hpp>
+#include <weir/status.hpp>
+#include <weir/time.hpp>
+
+namespace weir {
+
+class Pipeline;
+
+namespace detail {
+class Worker;
+}
+
+/// What a handler can know and do, if it takes one as its first parameter. It is a handle on one worker:
+/// copies may be used from any thread, and have no effect on the run once the worker has ended.
+class TaskContext {
+ public:
+  explicit TaskContext(std::shared_ptr<detail::Worker> worker) : worker_{std::move(worker)} {}
+
+  const std::string& run_id() const;
+  const TaskId& task() const;
+  /// From 1. On a per-item task it counts the calls for the current item.
+  int attempt() const;
+  int worker() const;
+  const Params& params() const;
+  /// Throws NotFound if the run has no such param.
+  const std::string& param(std::string_view name) const;
+  /// The same in every attempt of this task in this run, across crashes. For a key per item, add the item's own.
+  std::string idempotency_key() const;
+  /// For a `finally` task, how the other tasks ended: completed, failed or cancelled.
+  State outcome() const;
+
+  /// Raised when the worker is to stop, or the current item has timed out. A handler that returns after
+  /// that is not taken to have finished.
+  std::stop_token stop_token() const;
+  bool stop_requested() const { return stop_reason() != StopReason::none; }
+  StopReason stop_reason() const;
+  /// Raised, after the stop token, when Weir gives up waiting for the worker: the time to use force.
+  std::stop_token abandon_token() const;
+  /// Waits on the Runtime's clock. Throws Stopped as soon as the stop token is raised.
+  void sleep_for(Duration duration) const;
+
+  /// Adds to one of the task's custom metrics.
+  void count(std::string_view metric, std::uint64_t amount = 1) const;
+
+  /// Has `action` called once every task of this region has completed, before that is recorded. If the
+  /// region starts over, it is dropped. If it throws, the region's last task fails.
+  void on_region_completed(std::function<void()> action) const;
+  /// Says that the region has used up something that it could not have again. A failure in it is then final,
+  /// and gives `reason`.
+  void forbid_restart(std::string reason) const;
+
+  /// Runs `child` as the run "<run id>/<task>", and waits for it. It stops when this worker does. A later
+  /// attempt resumes it, unless this task has an edge or is `finally`, when it starts afresh.
+  /// Throws if it does not complete.
+  void run_nested(const Pipeline& child, const Params& params = {}) const;
+
+ private:
+  std::shared_ptr<detail::Worker> worker_;
+};
+
+}  // namespace weir

@@ -1,0 +1,15 @@
+#pragma once
+
+// All of Weir's public interface.
+
+#include <weir/client.hpp>
+#include <weir/clock.hpp>
+#include <weir/codec.hpp>
+#include <weir/controllers.hpp>
+#include <weir/error.hpp>
+#include <weir/future.hpp>
+#include <weir/limits.hpp>
+#include <weir/pipeline.hpp>
+#include <weir/pipeline_file.hpp>
+#include <weir/policy.hpp>
+#include <weir/runtime.hpp>
