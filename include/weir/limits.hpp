@@ -21,6 +21,10 @@ inline constexpr std::size_t mebibyte = std::size_t{1} << 20;
 inline constexpr Limit value_size{"value size", 16 * mebibyte, "bytes"};
 /// A name or an id.
 inline constexpr Limit name_size{"name size", 1024, "bytes"};
+/// A key or other name in the store, which may join two names and a prefix.
+inline constexpr Limit key_size{"key size", 4 * name_size.most, "bytes"};
+/// The keys and values of one commit, or the keys of one read.
+inline constexpr Limit store_call_size{"store call size", 256 * mebibyte, "bytes"};
 inline constexpr Limit file_size{"definition file size", 16 * mebibyte, "bytes"};
 /// Nesting within a definition file, and of files that include one another.
 inline constexpr Limit file_depth{"definition file depth", 64, "levels"};
@@ -42,9 +46,14 @@ inline constexpr std::size_t unfinished_items = 10'000;
 inline constexpr std::size_t history_entries = 10'000;
 /// The bytes of a failure's message that are stored. The rest is cut.
 inline constexpr std::size_t failure_message_size = 4096;
+/// The failures that are stored with a run's end. Each task keeps its own as well.
+inline constexpr std::size_t stored_failures = 100;
 /// Threads for controllers, listeners and continuations. More calls wait their turn.
 inline constexpr std::size_t callback_threads = 1024;
 /// Crashes without progress after which hosts leave a run alone.
 inline constexpr std::size_t crashes_without_progress = 20;
+/// The calls, and their bytes, that share one round trip to the store. The rest go in the next.
+inline constexpr std::size_t batch_calls = 4096;
+inline constexpr std::size_t batch_size = 4 * mebibyte;
 
 }  // namespace weir::limits

@@ -1,0 +1,14 @@
+#pragma once
+
+namespace weir {
+
+/// One visitor made of several lambdas.
+template <class... Cases>
+struct Overloaded : Cases... {
+  using Cases::operator()...;
+};
+
+template <class... Cases>
+Overloaded(Cases...) -> Overloaded<Cases...>;
+
+}  // namespace weir

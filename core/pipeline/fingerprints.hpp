@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <weir/graph.hpp>
+
+namespace weir {
+
+/// Digests that tell whether stored work still counts. They are part of the stored format, and do not
+/// depend on the order in which tasks were declared.
+struct Fingerprints {
+  /// For each region: the params, the salt, and the fingerprints of the regions that it needs.
+  std::vector<std::string> inputs;
+  /// For each region: its inputs, and its tasks' names, versions and edges.
+  std::vector<std::string> regions;
+  /// All the regions.
+  std::string whole;
+};
+
+Fingerprints fingerprint(const Graph& graph, const Params& params, std::string_view salt);
+
+}  // namespace weir

@@ -1,0 +1,124 @@
+#include "core/pipeline/records.hpp"
+
+#include <iterator>
+
+#include <weir/error.hpp>
+#include <weir/limits.hpp>
+
+namespace weir {
+namespace {
+
+static_assert(static_cast<int>(State::cancelled) == messages::CANCELLED);
+static_assert(static_cast<int>(FailureKind::controller) == messages::Failure::CONTROLLER);
+
+std::optional<Time> optional_time(std::int64_t stored) {
+  return stored == 0 ? std::nullopt : std::optional{time_of(stored)};
+}
+
+template <class T>
+void replace_if_set(std::optional<T>& older, std::optional<T>& newer) {
+  if (newer) older = std::move(newer);
+}
+
+template <class Map>
+void replace_entries(Map& older, Map& newer) {
+  for (auto& [key, value] : newer) older.insert_or_assign(key, std::move(value));
+}
+
+}  // namespace
+
+void RunUpdate::add(RunUpdate next) {
+  replace_if_set(header, next.header);
+  replace_if_set(setup, next.setup);
+  replace_entries(tasks, next.tasks);
+  replace_entries(checkpoints, next.checkpoints);
+  replace_if_set(timers, next.timers);
+  replace_if_set(controller, next.controller);
+  std::ranges::move(next.history, std::back_inserter(history));
+}
+
+messages::HistoryEntry next_history_entry(messages::RunHeader& header, const HistoryEntry& entry) {
+  header.set_history_length(header.history_length() + 1);
+  messages::HistoryEntry stored;
+  stored.set_number(header.history_length());
+  stored.set_time(to_stored(entry.time));
+  stored.set_event(entry.event);
+  stored.set_task(entry.task);
+  stored.set_attempt(entry.attempt);
+  stored.set_detail(entry.detail.substr(0, limits::failure_message_size));
+  return stored;
+}
+
+messages::Failure to_stored(const Failure& failure) {
+  messages::Failure stored;
+  stored.set_message(failure.message.substr(0, limits::failure_message_size));
+  stored.set_kind(static_cast<messages::Failure::Kind>(failure.kind));
+  stored.set_task(failure.task.substr(0, limits::name_size.most));
+  stored.set_attempts(failure.attempts);
+  stored.set_permanent(!failure.retryable);
+  return stored;
+}
+
+messages::RunSetup to_stored(const Params& params) {
+  messages::RunSetup setup;
+  for (const auto& [name, value] : params) {
+    auto* const param = setup.add_params();
+    param->set_name(name);
+    param->set_value(value);
+  }
+  limits::value_size.check(setup.ByteSizeLong(), "the encoding of the params");
+  return setup;
+}
+
+State from_stored(messages::State state) {
+  if (!messages::State_IsValid(state)) throw DecodeError{"a stored run or task has an unknown state"};
+  return static_cast<State>(state);
+}
+
+Failure from_stored(const messages::Failure& failure) {
+  return {.message = failure.message(),
+          .kind = static_cast<FailureKind>(failure.kind()),
+          .task = failure.task(),
+          .attempts = failure.attempts(),
+          .retryable = !failure.permanent()};
+}
+
+HistoryEntry from_stored(const messages::HistoryEntry& entry) {
+  return {entry.number(), time_of(entry.time()), entry.event(), entry.task(), entry.attempt(), entry.detail()};
+}
+
+Params params_of(const messages::RunSetup& setup) {
+  Params params;
+  for (const auto& param : setup.params()) params.emplace(param.name(), param.value());
+  return params;
+}
+
+Outcome outcome_of(const messages::RunHeader& header) {
+  Outcome outcome{from_stored(header.verdict())};
+  for (const auto& failure : header.failures()) outcome.failures.push_back(from_stored(failure));
+  return outcome;
+}
+
+RunSummary summary_of(const std::string& id, const messages::RunHeader& header) {
+  return {.id = id,
+          .pipeline = header.pipeline(),
+          .state = from_stored(header.state()),
+          .created = time_of(header.created()),
+          .ended = optional_time(header.ended()),
+          .parent = header.parent(),
+          .failures = outcome_of(header).failures};
+}
+
+TaskStatus status_of(const TaskId& task, const messages::TaskRecord& record) {
+  return {.name = task,
+          .state = from_stored(record.state()),
+          .attempts = record.attempt(),
+          .paused = record.paused(),
+          .started = optional_time(record.started()),
+          .ended = optional_time(record.ended()),
+          .restart_due = optional_time(record.restart_due()),
+          .failure = record.has_failure() ? std::optional{from_stored(record.failure())} : std::nullopt,
+          .metrics = {.consumed = record.consumed(), .produced = record.produced()}};
+}
+
+}  // namespace weir
