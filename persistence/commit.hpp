@@ -27,6 +27,8 @@ struct Position {
 
 /// Orders the members of an index. It is exact up to 2^53; times are milliseconds on the store's clock.
 using Score = std::int64_t;
+/// A score further from zero than this is taken as this.
+inline constexpr Score max_score = Score{1} << 53;
 
 /// Holds if the record has this value or, without one, is absent.
 struct RecordIs {
@@ -101,7 +103,8 @@ struct Commit {
   std::optional<Ownership> owner = {};
   std::vector<Guard> guards = {};
   std::vector<Write> writes = {};
-  /// Whether this admits or grows work. A full store refuses it with StoreFull, and passes the others.
+  /// Whether this admits or grows work. A full store refuses it with StoreFull, and passes the others,
+  /// except that SQLite refuses any commit for which the disk has no room.
   bool grows = false;
 };
 
@@ -120,7 +123,7 @@ struct CommitResult {
   CommitStatus status = CommitStatus::applied;
   /// The first guard that failed.
   std::size_t failed_guard = 0;
-  /// The store's clock.
+  /// The store's clock, in whole milliseconds. It is what `from_now` and `renew_for` counted from.
   Time time = {};
 };
 

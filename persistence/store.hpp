@@ -51,14 +51,15 @@ struct LeaseGrant {
   LeaseState state;
 };
 
-/// Ends a watch when the last copy is destroyed.
+/// Ends a watch when the last copy is destroyed. A wake-up that has begun is not waited for.
 using Watch = std::shared_ptr<void>;
 
 /// Durable records, logs, indexes and leases. Safe to use from any thread; no call blocks.
 ///
 /// Calls take effect in the order made. While the store is away they are sent again, which never applies
 /// a commit twice, until their deadline fails them with OutcomeUnknown. Futures are settled on the store's
-/// own thread, so their continuations must not block.
+/// own threads, so their continuations must not block. A read that is sent again may see writes that were
+/// called after it. A call that is past a limit fails its future with LimitExceeded.
 class Store {
  public:
   virtual ~Store() = default;
@@ -70,19 +71,23 @@ class Store {
   /// The records' values, all as of one moment.
   virtual Future<std::vector<std::optional<std::string>>> get(Scope scope, std::vector<std::string> keys) = 0;
 
-  virtual Future<std::vector<LogEntry>> read(Scope scope, std::string log, Position after, std::size_t limit) = 0;
+  virtual Future<std::vector<LogEntry>> read(Scope scope, std::string log, Position after,
+                                             std::size_t limit) = 0;
 
   /// Calls `wake` once the watch is in place, and from then on after any process appends to the log.
   /// Wake-ups may be merged or spurious but are never lost, even across an outage. It must not block.
+  /// All wake-ups come from one thread of the store's, never from within this call.
   [[nodiscard]] virtual Watch watch(Scope scope, std::string log, std::function<void()> wake) = 0;
 
   virtual Future<std::vector<Member>> range(Scope scope, std::string index, IndexRange range) = 0;
 
   /// Moves up to `limit` members that are due, earliest first, to `delay` from now, and returns them with
   /// their new scores. Those of a lost reply come due again.
-  virtual Future<std::vector<Member>> take(Scope scope, std::string index, std::size_t limit, Duration delay) = 0;
+  virtual Future<std::vector<Member>> take(Scope scope, std::string index, std::size_t limit,
+                                           Duration delay) = 0;
 
   /// Takes the lease under a new fence if it is free, has expired, or is still held under `replaces`.
+  /// It has expired once the store's clock reaches `expires`.
   virtual Future<LeaseGrant> acquire(Scope scope, std::string lease, std::string holder, Duration period,
                                      std::optional<Fence> replaces) = 0;
 

@@ -37,6 +37,13 @@ inline constexpr Limit queue_capacity{"queue capacity", std::size_t{1} << 24, "i
 inline constexpr Limit workers{"workers", 4096, "workers"};
 /// The timers that one controller has pending.
 inline constexpr Limit timers{"pending timers", 200'000, "timers"};
+/// Enough for a task's name and a prefix.
+inline constexpr Limit timer_tag_size{"timer tag size", 2 * name_size.most, "bytes"};
+/// The calls that a breaker's window may be asked to hold.
+inline constexpr Limit breaker_window{"breaker window", 100'000, "calls"};
+/// Workers that stop unasked and are replaced within `replacement_seconds`. One more fails the task.
+inline constexpr std::size_t worker_replacements = 3;
+inline constexpr int replacement_seconds = 5;
 
 // Reaching one of these is no error.
 
@@ -48,6 +55,8 @@ inline constexpr std::size_t history_entries = 10'000;
 inline constexpr std::size_t failure_message_size = 4096;
 /// The failures that are stored with a run's end. Each task keeps its own as well.
 inline constexpr std::size_t stored_failures = 100;
+/// Tasks that have ended with no restart pending and whose policies are still stored, the latest first.
+inline constexpr std::size_t ended_task_policies = 64;
 /// Threads for controllers, listeners and continuations. More calls wait their turn.
 inline constexpr std::size_t callback_threads = 1024;
 /// Crashes without progress after which hosts leave a run alone.

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "persistence/backend.hpp"
+#include "persistence/watcher.hpp"
+
+namespace weir::store {
+
+/// The queue of a store's calls. It sends one batch at a time, until the backend answers; what arrives
+/// meanwhile forms the next batch.
+class Dispatcher {
+ public:
+  /// May be called more than once, from any thread. The first answer counts.
+  using Settle = std::function<void(Answer)>;
+
+  Dispatcher(std::string name, const StoreOptions& options)
+      : name_{std::move(name)}, deadline_{options.deadline}, log_{options.log} {}
+
+  const std::string& name() const { return name_; }
+
+  void submit(Request request, Settle settle);
+  void close();
+
+  // Each of these takes a thread until `close`. Deadlines have their own, so that no I/O can delay them.
+  void send_batches(Backend& backend, Watcher& watcher);
+  void enforce_deadlines();
+
+ private:
+  using Instant = std::chrono::steady_clock::time_point;
+
+  struct Pending {
+    Call call;
+    Settle settle;
+    std::size_t size = 0;
+    Instant deadline = Instant::max();
+  };
+  using Calls = std::deque<std::shared_ptr<Pending>>;
+
+  bool wait_for_calls();
+  void send(Backend& backend, Watcher& watcher);
+  Calls next_batch(Batch& batch);
+  void fail_all(const std::exception_ptr& error);
+  void note_trouble(LogLevel level, const std::string& trouble);
+  void note_success();
+
+  const std::string name_;
+  const Duration deadline_;
+  const LogSink log_;
+  Signal stop_;
+
+  // Used by the sending thread alone.
+  bool ever_connected_ = false;
+  unsigned failures_ = 0;
+  std::string logged_trouble_;
+  std::uint64_t batch_number_ = 0;
+  Instant batch_sent_;
+
+  std::mutex mutex_;
+  std::condition_variable submitted_;
+  Calls waiting_;
+  Calls in_flight_;
+  std::uint64_t last_id_ = 0;
+  /// Why the last attempt failed, if it did.
+  std::string trouble_;
+  bool closed_ = false;
+};
+
+}  // namespace weir::store

@@ -1,0 +1,361 @@
+#include <future>
+#include <tuple>
+
+#include <weir/limits.hpp>
+
+#include "test/persistence/fixtures.hpp"
+
+using namespace weir;
+using namespace weir::test;
+using namespace std::string_literals;
+
+using Places = std::tuple<Memory, File>;
+using SharedPlaces = std::tuple<File>;
+
+BOOST_AUTO_TEST_SUITE(contract)
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(records_are_put_replaced_and_erased, Place, Places) {
+  const StoreIn<Place> s;
+  BOOST_TEST(s.write({Put{"a", "1"}, Put{"b", "2"}, Put{"empty", ""}}) == applied);
+  BOOST_TEST(s.write({Put{"a", "3"}, Erase{"b"}, Erase{"unknown"}}) == applied);
+  const std::vector<std::optional<std::string>> expected{"3", std::nullopt, "", "3"};
+  BOOST_CHECK(s.store->get(scope, {"a", "b", "empty", "a"}).get() == expected);
+  BOOST_TEST(s.store->get(scope, {}).get().empty());
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(the_writes_of_a_commit_apply_in_order, Place, Places) {
+  const StoreIn<Place> s;
+  s.write({Put{"a", "1"}, Append{"log", "old"}, Erase{"a"}, EraseLog{"log"}, Erase{"b"}, Put{"b", "2"},
+           Append{"log", "new"}, SetScore{"index", "m", 1}, RemoveMember{"index", "m"},
+           SetScore{"index", "m", 2}});
+  BOOST_TEST(s.value("a") == "absent");
+  BOOST_TEST(s.value("b") == "2");
+  BOOST_TEST(s.log("log") == "new");
+  BOOST_TEST(s.page() == "m=2");
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(scopes_and_names_of_any_bytes_never_collide, Place, Places) {
+  const StoreIn<Place> s;
+  const std::vector<std::string> names{"",  "%",    "{",   "}",     "{}",       "%7D",
+                                       "a", "a}l:", "l:a", "a\0b"s, "\xff\r\n'"};
+  const auto mark = [](const std::string& in, const std::string& name) { return in + '|' + name; };
+  for (const auto& in : names) {
+    for (const auto& name : names) {
+      const std::string own = mark(in, name);
+      s.store->commit({.scope = in, .writes = {Put{name, own}, Append{name, own}, SetScore{name, own, 1}}});
+      s.store->acquire(in, name, own, 1h, {});
+    }
+  }
+  for (const auto& in : names) {
+    for (const auto& name : names) {
+      const std::string own = mark(in, name);
+      BOOST_TEST(s.store->get(in, {name}).get().at(0).value() == own);
+      BOOST_TEST(s.store->read(in, name, {}, 9).get().size() == 1U);
+      BOOST_TEST(text(s.store->range(in, name, {}).get()) == own + "=1");
+      BOOST_TEST(s.store->inspect(in, name).get().holder == own);
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(guards_test_records_and_scores, Place, Places) {
+  const StoreIn<Place> s;
+  s.write({Put{"a", "1"}, Put{"empty", ""}, SetScore{"index", "m", 0}});
+  BOOST_TEST(s.write_if({RecordIs{"a", "1"}, RecordIs{"b", {}}, RecordIs{"empty", ""}, RecordExists{"empty"},
+                         ScoreIs{"index", "m", 0}, ScoreIs{"index", "n", {}}},
+                        {}) == applied);
+  for (const Guard& guard :
+       std::vector<Guard>{RecordIs{"a", "2"}, RecordIs{"empty", {}}, RecordIs{"b", ""}, RecordExists{"b"},
+                          ScoreIs{"index", "m", 1}, ScoreIs{"index", "m", {}}, ScoreIs{"index", "n", 0}}) {
+    BOOST_TEST(s.write_if({guard}, {}) == guard_failed);
+  }
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(a_failed_guard_is_named_and_nothing_is_written, Place, Places) {
+  const StoreIn<Place> s;
+  const CommitResult result =
+      s.store
+          ->commit({.scope = scope,
+                    .guards = {RecordIs{"a", {}}, RecordExists{"a"}, RecordExists{"b"}},
+                    .writes = {Put{"a", "1"}, Append{"log", "x"}}})
+          .get();
+  BOOST_TEST(result.status == guard_failed);
+  BOOST_TEST(result.failed_guard == 1U);
+  BOOST_TEST(s.value("a") == "absent");
+  BOOST_TEST(s.log("log") == "");
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(calls_made_together_keep_their_order_and_fail_alone, Place, Places) {
+  const StoreIn<Place> s;
+  s.write({Put{"n", "0"}});
+  std::vector<
+      std::tuple<Future<CommitResult>, Future<CommitResult>, Future<std::vector<std::optional<std::string>>>>>
+      rounds;
+  for (std::size_t n = 0; n < limits::batch_calls; ++n) {
+    const Commit step{.scope = scope,
+                      .guards = {RecordIs{"n", std::to_string(n)}},
+                      .writes = {Put{"n", std::to_string(n + 1)}}};
+    rounds.push_back({s.store->commit(step), s.store->commit(step), s.store->get(scope, {"n"})});
+  }
+  std::size_t n = 0;
+  for (const auto& [first, second, read] : rounds) {
+    BOOST_REQUIRE_EQUAL(first.get().status, applied);
+    BOOST_REQUIRE_EQUAL(second.get().status, guard_failed);
+    BOOST_REQUIRE_EQUAL(read.get().at(0).value(), std::to_string(++n));
+  }
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(a_call_can_name_a_hundred_thousand_keys, Place, Places) {
+  const StoreIn<Place> s;
+  constexpr std::size_t count = 100'000;
+  std::vector<std::string> keys;
+  std::vector<Write> writes;
+  std::vector<Write> erasures;
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::string& key = keys.emplace_back(std::to_string(i));
+    writes.emplace_back(Put{key, key});
+    erasures.emplace_back(Erase{key});
+    if (i % 5 == 0) writes.insert(writes.end(), {Append{"log", key}, SetScore{"index", key, -1000, true}});
+  }
+  BOOST_TEST(s.write(std::move(writes)) == applied);
+  BOOST_TEST(std::ranges::equal(s.store->get(scope, keys).get(), keys));
+  BOOST_TEST(s.entries("log").size() == count / 5);
+  BOOST_TEST(s.store->take(scope, "index", count, 1h).get().size() == count / 5);
+  BOOST_TEST(s.store->take(scope, "index", count, 1h).get().empty());
+  BOOST_TEST(s.write(std::move(erasures)) == applied);
+  BOOST_TEST(s.value(keys.back()) == "absent");
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(values_and_keys_may_reach_their_limits_but_not_pass_them, Place, Places) {
+  const StoreIn<Place> s;
+  const std::string key(limits::key_size.most, 'k');
+  const std::string value(limits::value_size.most, 'v');
+  BOOST_TEST(s.write({Put{key, value}}) == applied);
+  BOOST_CHECK(s.value(key) == value);
+  BOOST_CHECK_THROW(s.write({Put{"a", "1"}, Put{key + 'k', ""}}), LimitExceeded);
+  BOOST_CHECK_THROW(s.write({Put{"a", "1"}, Append{"log", value + 'v'}}), LimitExceeded);
+  BOOST_CHECK_THROW(s.store->get(key + 'k', {}).get(), LimitExceeded);
+  BOOST_TEST(s.value("a") == "absent");
+}
+
+BOOST_AUTO_TEST_CASE(a_call_may_reach_its_size_limit_but_not_pass_it) {
+  const StoreIn<Memory> s;
+  const auto commit_in = [&](Scope in) {
+    Commit commit{.scope = std::move(in)};
+    commit.guards.assign(limits::store_call_size.most / limits::mebibyte,
+                         RecordIs{"", std::string(limits::mebibyte, 'v')});
+    return s.store->commit(std::move(commit)).get().status;
+  };
+  BOOST_TEST(commit_in("") == guard_failed);
+  BOOST_CHECK_THROW(commit_in("x"), LimitExceeded);
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(a_log_is_read_in_pages_after_a_position, Place, Places) {
+  const StoreIn<Place> s;
+  s.write({Append{"log", "a"}, Append{"log", "b"}});
+  s.write({Append{"log", "c"}});
+  const auto first = s.store->read(scope, "log", {}, 2).get();
+  BOOST_REQUIRE_EQUAL(first.size(), 2U);
+  BOOST_CHECK(Position{} < first[0].position && first[0].position < first[1].position);
+  BOOST_TEST(s.log("log", first[1].position) == "c");
+  BOOST_TEST(s.log("log", {UINT64_MAX, UINT64_MAX}) == "");
+  BOOST_TEST(s.store->read(scope, "log", {}, 0).get().empty());
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(trimming_drops_the_oldest_and_positions_go_on_rising, Place, Places) {
+  const StoreIn<Place> s;
+  s.write({Append{"log", "a"}, Append{"log", "b"}, Append{"log", "c"}, Append{"log", "d"}});
+  const auto all = s.entries("log");
+  s.write({TrimThrough{"log", all[1].position}, TrimToLength{"log", SIZE_MAX}});
+  BOOST_TEST(s.log("log") == "c d");
+  s.write({TrimToLength{"log", 1}});
+  BOOST_TEST(s.log("log") == "d");
+  s.write({TrimThrough{"log", {UINT64_MAX, UINT64_MAX}}});
+  BOOST_TEST(s.log("log") == "");
+  s.write({Append{"log", "e"}});
+  BOOST_TEST(s.log("log", all[3].position) == "e");
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(an_index_is_paged_by_score_and_then_name, Place, Places) {
+  const StoreIn<Place> s;
+  s.write({SetScore{"index", "z", -1}, SetScore{"index", "b", 2}, SetScore{"index", "a", 2},
+           SetScore{"index", "B", 2}, SetScore{"index", "c", 3}});
+  BOOST_TEST(s.page() == "z=-1 B=2 a=2 b=2 c=3");
+  BOOST_TEST(s.page({.min = 2, .max = 2}) == "B=2 a=2 b=2");
+  BOOST_TEST(s.page({.after = Member{"B", 2}, .limit = 2}) == "a=2 b=2");
+  BOOST_TEST(s.page({.after = Member{"a gone", 2}}) == "b=2 c=3");
+  BOOST_TEST(s.page({.descending = true, .limit = 2}) == "c=3 b=2");
+  BOOST_TEST(s.page({.min = 0, .descending = true, .after = Member{"b", 2}}) == "a=2 B=2");
+  BOOST_TEST(s.page({.limit = 0}) == "");
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(scores_are_exact_up_to_the_largest_and_clamped_beyond, Place, Places) {
+  const StoreIn<Place> s;
+  s.write({SetScore{"index", "a", max_score - 1}, SetScore{"index", "b", INT64_MAX},
+           SetScore{"index", "c", max_score, true}, SetScore{"index", "d", INT64_MIN}});
+  BOOST_TEST(s.page() == text({{"d", -max_score}, {"a", max_score - 1}, {"b", max_score}, {"c", max_score}}));
+  BOOST_TEST(s.write_if({ScoreIs{"index", "a", max_score - 2}}, {}) == guard_failed);
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(a_score_from_now_counts_from_the_time_of_the_commit, Place, Places) {
+  const StoreIn<Place> s;
+  const Time time =
+      s.store->commit({.scope = scope, .writes = {SetScore{"index", "m", 500, true}}}).get().time;
+  BOOST_TEST(s.page() == text({{"m", millis(time) + 500}}));
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(take_postpones_the_earliest_members_that_are_due, Place, Places) {
+  const StoreIn<Place> s;
+  s.write({SetScore{"index", "a", 3}, SetScore{"index", "b", 1}, SetScore{"index", "c", 2},
+           SetScore{"index", "later", max_score}});
+  const Time before = s.store->now().get();
+  const auto taken = s.store->take(scope, "index", 2, 1h).get();
+  const Score due = taken.at(0).score;
+  BOOST_TEST(due >= millis(before + 1h));
+  BOOST_TEST(text(taken) == text({{"b", due}, {"c", due}}));
+  BOOST_TEST(s.page() == text({{"a", 3}, {"b", due}, {"c", due}, {"later", max_score}}));
+  BOOST_TEST(s.store->take(scope, "index", 0, 1h).get().empty());
+  BOOST_TEST(s.store->take(scope, "index", 9, forever).get().size() == 1U);
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(a_lease_has_one_holder, Place, Places) {
+  const StoreIn<Place> s;
+  BOOST_TEST(s.inspect().holder == "");
+  const LeaseGrant first = s.acquire("one", 1h);
+  BOOST_CHECK(first.fence && !first.took_over);
+  BOOST_CHECK(first.state.expires == first.state.now + 1h);
+  const LeaseGrant second = s.acquire("two");
+  BOOST_CHECK(!second.fence && !s.acquire("one").fence && !s.acquire("one", 1h, "another fence").fence);
+  BOOST_TEST(second.state.holder == "one");
+  BOOST_CHECK(s.inspect().expires == first.state.expires);
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(taking_over_an_expired_lease_fences_its_holder, Place, Places) {
+  const StoreIn<Place> s;
+  const Fence old = s.acquire("one", 0s).fence.value();
+  const LeaseGrant grant = s.acquire("two");
+  BOOST_TEST(grant.took_over);
+  BOOST_TEST(s.write_as({"lease", old, 1}, {Put{"a", "1"}}) == fenced);
+  BOOST_TEST(s.write_as({.lease = "lease", .fence = old, .release = true}) == fenced);
+  BOOST_TEST(s.value("a") == "absent");
+  BOOST_TEST(s.write_as({"lease", grant.fence.value(), 1}) == applied);
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(a_holder_can_replace_its_fence_and_count_anew, Place, Places) {
+  const StoreIn<Place> s;
+  const Fence old = s.acquire("one").fence.value();
+  s.write_as({"lease", old, 1});
+  const LeaseGrant grant = s.acquire("one", 1h, old);
+  BOOST_TEST(!grant.took_over);
+  BOOST_TEST(s.write_as({"lease", old, 2}) == fenced);
+  s.write_as({"lease", grant.fence.value(), 1}, {Put{"a", "1"}});
+  BOOST_TEST(s.value("a") == "1");
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(an_expired_lease_that_nobody_took_is_renewed, Place, Places) {
+  const StoreIn<Place> s;
+  const Fence fence = s.acquire("one", 0s).fence.value();
+  const CommitResult result = s.store->commit({scope, Ownership{"lease", fence, 0, 100s}}).get();
+  BOOST_TEST(result.status == applied);
+  BOOST_CHECK(s.inspect().expires == result.time + 100s);
+  BOOST_CHECK(!s.acquire("two").fence);
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(a_repeated_number_is_not_applied_and_a_gap_is_reported, Place, Places) {
+  const StoreIn<Place> s;
+  const Fence fence = s.acquire("one").fence.value();
+  BOOST_TEST(s.write_as({"lease", fence, 1}, {Append{"log", "1"}}) == applied);
+  BOOST_TEST(s.write_as({"lease", fence, 1}, {Append{"log", "repeat"}}) == applied);
+  BOOST_TEST(s.write_as({"lease", fence, 3}, {Append{"log", "gap"}}) == gap);
+  BOOST_TEST(s.write_as({"lease", fence, 0}, {Append{"log", "unnumbered"}}) == applied);
+  BOOST_TEST(s.store->commit({scope, Ownership{"lease", fence, 2}, {RecordExists{"a"}}}).get().status ==
+             guard_failed);
+  BOOST_TEST(s.write_as({"lease", fence, 2}, {Append{"log", "2"}}) == applied);
+  BOOST_TEST(s.log("log") == "1 unnumbered 2");
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(a_release_frees_the_lease_and_can_be_repeated, Place, Places) {
+  const StoreIn<Place> s;
+  for (const std::uint64_t sequence : {1U, 0U}) {
+    const LeaseGrant grant = s.acquire("one");
+    BOOST_TEST(!grant.took_over);
+    const Ownership last{
+        .lease = "lease", .fence = grant.fence.value(), .sequence = sequence, .release = true};
+    BOOST_TEST(s.write_as(last, {Append{"log", "end"}}) == applied);
+    BOOST_TEST(s.inspect().holder == "");
+
+    const Fence next = s.acquire("two").fence.value();
+    BOOST_TEST(s.write_as(last, {Append{"log", "repeat"}}) == applied);
+    BOOST_TEST(s.write_as({"lease", last.fence, sequence + 1}) == fenced);
+    BOOST_TEST(s.write_as({"lease", last.fence, 0, 1h}) == fenced);
+    BOOST_TEST(s.inspect().holder == "two");
+    s.write_as({.lease = "lease", .fence = next, .release = true});
+  }
+  BOOST_TEST(s.log("log") == "end end");
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(a_watch_wakes_after_an_append_until_it_is_ended, Place, Places) {
+  const StoreIn<Place> s;
+  Wakes ended{*s.store, "log"};
+  const Wakes kept{*s.store, "log"};
+  ended.end();
+  const int final_count = ended.count();
+  const int before = kept.count();
+  s.write({Append{"log", "a"}});
+  BOOST_TEST(eventually([&] { return kept.count() > before; }));
+  BOOST_TEST(ended.count() == final_count);
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(thousands_of_watches_notice_the_appends_of_another_store, Place, SharedPlaces) {
+  const StoreIn<Place> s;
+  constexpr int count = 3000;
+  const auto wakes = std::make_shared<std::vector<std::atomic<int>>>(count);
+  const auto all_woke = [&](int times) {
+    return eventually([&] { return std::ranges::all_of(*wakes, [&](int n) { return n >= times; }); });
+  };
+  std::vector<Watch> watches;
+  std::vector<Write> appends;
+  for (int i = 0; i < count; ++i) {
+    watches.push_back(s.store->watch(scope, std::to_string(i), [wakes, i] { ++(*wakes)[i]; }));
+    appends.emplace_back(Append{std::to_string(i), "x"});
+  }
+  BOOST_TEST(all_woke(1));
+  Opened{s.url}.write(appends);
+  BOOST_TEST(all_woke(2));
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(stores_that_race_lose_no_update, Place, SharedPlaces) {
+  const StoreIn<Place> s;
+  s.write({Put{"n", "0"}});
+  const auto add_fifty = [&] {
+    const Opened own{s.url};
+    for (int added = 0; added < 50;) {
+      const std::string n = own.value("n");
+      if (own.write_if({RecordIs{"n", n}}, {Put{"n", std::to_string(std::stoi(n) + 1)}}) == applied) ++added;
+    }
+  };
+  auto rival = std::async(std::launch::async, add_fifty);
+  add_fifty();
+  rival.get();
+  BOOST_TEST(s.value("n") == "100");
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(a_closed_store_fails_later_calls, Place, Places) {
+  const StoreIn<Place> s;
+  const Wakes outlives_the_store{*s.store, "log"};
+  s.store->close();
+  s.store->close();
+  BOOST_CHECK_THROW(s.value("a"), ShutDown);
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(a_continuation_may_destroy_the_store, Place, Places) {
+  StoreIn<Place> s;
+  const Promise<void> destroyed;
+  const Future<CommitResult> commit = s.store->commit({.scope = scope, .writes = {Put{"a", "1"}}});
+  commit.on_ready([last = std::move(s.store), destroyed](const auto&) mutable {
+    last.reset();
+    destroyed.set_value();
+  });
+  BOOST_TEST(destroyed.future().wait_for(30s));
+}
+
+BOOST_AUTO_TEST_SUITE_END()

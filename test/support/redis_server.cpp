@@ -1,0 +1,133 @@
+#include "test/support/redis_server.hpp"
+
+#include <csignal>
+#include <memory>
+#include <span>
+#include <stdexcept>
+#include <system_error>
+#include <utility>
+
+#include <hiredis/hiredis.h>
+#include <netinet/in.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "test/support/eventually.hpp"
+
+namespace weir::test {
+namespace {
+
+std::uint16_t free_port() {
+  sockaddr_in address{};
+  address.sin_family = AF_INET;
+  address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+  socklen_t size = sizeof address;
+  auto* generic = reinterpret_cast<sockaddr*>(&address);
+  const int fd = ::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+  const bool bound = fd >= 0 && ::bind(fd, generic, size) == 0 && ::getsockname(fd, generic, &size) == 0;
+  if (!bound) throw std::system_error{errno, std::generic_category(), "no free port"};
+  ::close(fd);
+  return ntohs(address.sin_port);
+}
+
+pid_t spawn(std::vector<std::string> words) {
+  std::vector<char*> argv;
+  argv.reserve(words.size() + 1);
+  for (std::string& word : words) argv.push_back(word.data());
+  argv.push_back(nullptr);
+  const pid_t parent = ::getpid();
+  const pid_t child = ::fork();
+  if (child < 0) throw std::system_error{errno, std::generic_category(), "fork"};
+  if (child > 0) return child;
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  ::close_range(3, ~0U, 0);
+  if (::getppid() == parent) ::execvp(argv[0], argv.data());
+  ::_exit(127);
+}
+
+std::string to_text(const redisReply& reply) {
+  if (reply.type == REDIS_REPLY_ERROR) throw std::runtime_error{reply.str};
+  if (reply.type == REDIS_REPLY_INTEGER) return std::to_string(reply.integer);
+  if (reply.str != nullptr) return {reply.str, reply.len};
+  std::string lines;
+  for (const redisReply* element : std::span{reply.element, reply.elements})
+    lines += to_text(*element) + '\n';
+  return lines;
+}
+
+}  // namespace
+
+RedisServer::RedisServer(std::vector<std::string> settings) : settings_{std::move(settings)} {
+  // Another process may take the port before the server does.
+  for (int attempt = 0; attempt < 5; ++attempt) {
+    port_ = free_port();
+    if (start()) return;
+  }
+  throw std::runtime_error{"redis-server did not start. Is it installed?\n" + folder_.read("redis.log")};
+}
+
+RedisServer::~RedisServer() { kill(); }
+
+bool RedisServer::start() {
+  const std::pair<std::string, std::string> defaults[] = {
+      {"--bind", "127.0.0.1"},   {"--port", std::to_string(port_)},    {"--unixsocket", socket()},
+      {"--dir", folder_.path()}, {"--logfile", folder_ / "redis.log"}, {"--save", ""},
+      {"--appendonly", "yes"},   {"--appendfsync", "always"}};
+  std::vector<std::string> words{"redis-server"};
+  for (const auto& [name, value] : defaults) words.insert(words.end(), {name, value});
+  words.insert(words.end(), settings_.begin(), settings_.end());
+  std::filesystem::remove(folder_ / "redis.log");
+  pid_ = spawn(std::move(words));
+
+  // The log tells of this very process, whatever its password, and whoever else has the port.
+  const bool settled = eventually([this] {
+    if (::waitpid(pid_, nullptr, WNOHANG) == pid_) pid_ = 0;
+    return pid_ == 0 || folder_.read("redis.log").find("eady to accept connections") != std::string::npos;
+  });
+  if (!settled) kill();
+  return pid_ != 0;
+}
+
+void RedisServer::kill() {
+  if (pid_ == 0) return;
+  ::kill(pid_, SIGKILL);
+  ::waitpid(std::exchange(pid_, 0), nullptr, 0);
+}
+
+void RedisServer::restart() {
+  kill();
+  if (!eventually([this] { return start(); })) {
+    throw std::runtime_error{"redis-server did not restart\n" + folder_.read("redis.log")};
+  }
+}
+
+void RedisServer::freeze() const {
+  if (pid_ == 0) return;
+  ::kill(pid_, SIGSTOP);
+  ::waitpid(pid_, nullptr, WUNTRACED);
+}
+
+void RedisServer::thaw() const {
+  if (pid_ != 0) ::kill(pid_, SIGCONT);
+}
+
+std::string RedisServer::command(const std::vector<std::string>& words) const {
+  const std::unique_ptr<redisContext, decltype(&::redisFree)> context{::redisConnectUnix(socket().c_str()),
+                                                                      ::redisFree};
+  std::vector<const char*> argv;
+  std::vector<std::size_t> sizes;
+  for (const std::string& word : words) {
+    argv.push_back(word.data());
+    sizes.push_back(word.size());
+  }
+  if (context->err != 0) throw std::runtime_error{context->errstr};
+  const std::unique_ptr<void, decltype(&::freeReplyObject)> reply{
+      ::redisCommandArgv(context.get(), static_cast<int>(argv.size()), argv.data(), sizes.data()),
+      ::freeReplyObject};
+  if (!reply) throw std::runtime_error{context->errstr};
+  return to_text(*static_cast<const redisReply*>(reply.get()));
+}
+
+}  // namespace weir::test
