@@ -49,7 +49,7 @@ struct BreakerWindow {
   /// The window is the last `calls` calls or, if that is 0, those of the last `period`.
   int calls = 0;
   Duration period = std::chrono::minutes{1};
-  /// With fewer calls in the window, the breaker stays closed.
+  /// With fewer calls in the window, the breaker stays closed. A full window always has enough.
   int minimum_calls = 10;
   /// The breaker opens when a rate reaches its threshold.
   double failure_rate = 0.5;
@@ -83,7 +83,7 @@ struct Admission {
   /// If set, the call is not made, and the policy is asked again at this time. It is also asked again
   /// after any other call ends or a command arrives, so `never` waits for one of those.
   std::optional<Time> wait = {};
-  /// Comes back in the call's result.
+  /// Comes back in the call's result. A call that began without an admission has ticket 0.
   std::uint64_t ticket = 0;
 
   static Admission go(std::uint64_t ticket = 0) { return {.ticket = ticket}; }
@@ -130,9 +130,10 @@ class CallPolicy {
 
 using PolicyFactory = std::function<std::unique_ptr<CallPolicy>()>;
 
+/// Admits every call. It retries neither a cancelled call nor a failure that is not `retryable`.
 std::unique_ptr<CallPolicy> make_retry(Retry retry, int default_attempts = 3);
 
-/// Admits and records calls, and never asks for a retry.
+/// Admits and records calls, and never asks for a retry. Null unless the breaker is `enabled`.
 std::unique_ptr<CallPolicy> make_breaker(Breaker breaker);
 
 /// A call needs the admission of both, and both learn its result. It is retried if either asks, after the
