@@ -30,6 +30,8 @@ inline constexpr Limit file_size{"definition file size", 16 * mebibyte, "bytes"}
 inline constexpr Limit file_depth{"definition file depth", 64, "levels"};
 /// One line of a command's output, where lines must stay whole.
 inline constexpr Limit line_size{"line size", 16 * mebibyte, "bytes"};
+/// A command, the line that an `each` command gets, or a variable as NAME=value. Linux passes none longer.
+inline constexpr Limit argument_size{"argument size", 128 * 1024 - 1, "bytes"};
 inline constexpr Limit tasks{"tasks", 100'000, "tasks"};
 /// The capacity of one task's input queue.
 inline constexpr Limit queue_capacity{"queue capacity", std::size_t{1} << 24, "items"};
@@ -57,6 +59,14 @@ inline constexpr std::size_t failure_message_size = 4096;
 inline constexpr std::size_t stored_failures = 100;
 /// Tasks that have ended with no restart pending and whose policies are still stored, the latest first.
 inline constexpr std::size_t ended_task_policies = 64;
+/// The bytes that are read from a command at once.
+inline constexpr std::size_t chunk_size = mebibyte / 4;
+/// Chunks that wait for one command. Its sources pause here.
+inline constexpr int queued_chunks = 8;
+/// The bytes of output that are held back in memory. The rest goes to a temporary file.
+inline constexpr std::size_t spool_memory = mebibyte / 16;
+/// The bytes in a line of a command's standard error. A longer one is reported as several.
+inline constexpr std::size_t error_line_size = mebibyte / 16;
 /// Threads for controllers, listeners and continuations. More calls wait their turn.
 inline constexpr std::size_t callback_threads = 1024;
 /// Crashes without progress after which hosts leave a run alone.
