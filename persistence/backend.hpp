@@ -43,8 +43,7 @@ struct Call {
 struct Batch {
   /// Higher than that of every earlier batch.
   std::uint64_t number = 0;
-  /// When it was first sent, if this is not the first time.
-  std::optional<std::chrono::steady_clock::time_point> first_sent = {};
+  bool resent = false;
   std::vector<Call*> calls = {};
 };
 

@@ -99,9 +99,9 @@ bool Dispatcher::wait_for_calls() {
 
 Dispatcher::Calls Dispatcher::next_batch(Batch& batch) {
   const std::lock_guard lock{mutex_};
-  if (in_flight_.empty()) {
+  batch.resent = !in_flight_.empty();
+  if (!batch.resent) {
     ++batch_number_;
-    batch_sent_ = std::chrono::steady_clock::now();
     std::size_t size = 0;
     while (!waiting_.empty() && in_flight_.size() < limits::batch_calls) {
       size += waiting_.front()->size;
@@ -109,8 +109,6 @@ Dispatcher::Calls Dispatcher::next_batch(Batch& batch) {
       in_flight_.push_back(std::move(waiting_.front()));
       waiting_.pop_front();
     }
-  } else {
-    batch.first_sent = batch_sent_;
   }
   batch.number = batch_number_;
   for (const auto& pending : in_flight_) batch.calls.push_back(&pending->call);

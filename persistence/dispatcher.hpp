@@ -61,7 +61,6 @@ class Dispatcher {
   unsigned failures_ = 0;
   std::string logged_trouble_;
   std::uint64_t batch_number_ = 0;
-  Instant batch_sent_;
 
   std::mutex mutex_;
   std::condition_variable submitted_;

@@ -3,11 +3,11 @@
 #include <mutex>
 #include <utility>
 
-#include <weir/limits.hpp>
-
 #include "core/random_id.hpp"
 #include "persistence/dispatcher.hpp"
+#include "persistence/redis/backend.hpp"
 #include "persistence/sqlite/backend.hpp"
+#include "persistence/url.hpp"
 #include "persistence/watcher.hpp"
 
 namespace weir::store {
@@ -99,7 +99,9 @@ class QueuedStore final : public Store {
 }  // namespace
 
 std::shared_ptr<Store> open_store(const std::string& url, StoreOptions options) {
-  auto store = std::make_shared<QueuedStore>(url, sqlite::make_backend(url, options), options);
+  const std::optional<RedisUrl> server = parse_url(url);
+  auto store = server ? std::make_shared<QueuedStore>(server->name, redis::make_backend(*server), options)
+                      : std::make_shared<QueuedStore>(url, sqlite::make_backend(url, options), options);
   // The first call connects, and fails if the store is refused or stays absent.
   store->now().get();
   return store;

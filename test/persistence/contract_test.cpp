@@ -9,8 +9,8 @@ using namespace weir;
 using namespace weir::test;
 using namespace std::string_literals;
 
-using Places = std::tuple<Memory, File>;
-using SharedPlaces = std::tuple<File>;
+using Places = std::tuple<Memory, File, Redis>;
+using SharedPlaces = std::tuple<File, Redis>;
 
 BOOST_AUTO_TEST_SUITE(contract)
 

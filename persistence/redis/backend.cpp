@@ -1,0 +1,112 @@
+#include "persistence/redis/backend.hpp"
+
+#include <unordered_map>
+#include <utility>
+
+#include "core/random_id.hpp"
+#include "persistence/redis/decoder.hpp"
+#include "persistence/redis/encoder.hpp"
+#include "persistence/redis/handshake.hpp"
+#include "persistence/redis/keys.hpp"
+
+namespace weir::store::redis {
+namespace {
+
+/// Subscribes to the channels, named as the logs' keys, on which the script announces appends.
+class Subscriber final : public Feed {
+ public:
+  Subscriber(const RedisUrl& url, const Signal& stop) : prefix_{url.prefix}, connection_{url, stop} {
+    authenticate(connection_, url);
+  }
+
+  void follow(const LogName& log) override {
+    connection_.send({"SUBSCRIBE", channel(log)});
+    logs_.emplace(channel(log), log);
+  }
+
+  void unfollow(const LogName& log) override {
+    connection_.send({"UNSUBSCRIBE", channel(log)});
+    logs_.erase(channel(log));
+  }
+
+  std::vector<LogName> wait(const Signal& interrupt) override {
+    connection_.listen(interrupt);
+    std::vector<LogName> news;
+    // A message and the confirmation of a subscription both name their channel second.
+    while (const Reply reply = connection_.next_reply()) {
+      const auto found = logs_.find(std::string{text(element(*reply, 1))});
+      if (found != logs_.end()) news.push_back(found->second);
+    }
+    return news;
+  }
+
+ private:
+  std::string channel(const LogName& log) const { return make_key(prefix_, log.scope, Kind::log, log.log); }
+
+  const std::string prefix_;
+  Connection connection_;
+  std::unordered_map<std::string, LogName> logs_;
+};
+
+/// A batch is one run of one script, so Redis carries out all of it or none, and nothing can reorder it.
+class RedisBackend final : public Backend {
+ public:
+  explicit RedisBackend(RedisUrl url) : url_{std::move(url)}, sender_{url_.prefix, random_id()} {}
+
+  void connect(const Signal& stop) override {
+    if (connection_) return;
+    Connection connection{url_, stop};
+    authenticate(connection, url_);
+    sender_.script = prepare(connection, url_);
+    connection_.emplace(std::move(connection));
+  }
+
+  void execute(const Batch& batch) override {
+    if (!batch.resent) first_sent_ = estimated_time();
+    // Half of a mark's lifetime is left for the error in the estimate.
+    const auto remembered_until =
+        batch.resent ? std::optional{first_sent_ + answer_lifetime / 2} : std::nullopt;
+    const Reply reply = call(encode(batch, sender_, remembered_until));
+    clock_read_ = std::chrono::steady_clock::now();
+    clock_ = element(*reply, 0).integer;
+    for (std::size_t i = 0; i < batch.calls.size(); ++i) {
+      batch.calls[i]->answer = decode(batch.calls[i]->request, element(*reply, i + 1), url_.name);
+    }
+  }
+
+  std::unique_ptr<Feed> open_feed(const Signal& stop) const override {
+    return std::make_unique<Subscriber>(url_, stop);
+  }
+
+  bool feed_is_prompt() const override { return true; }
+
+ private:
+  /// Whatever goes wrong, a new connection's handshake mends it or names its cause.
+  Reply call(const Words& command) {
+    try {
+      Reply reply = connection_->call(command);
+      if (is_error(*reply)) throw Outage{std::string{text(*reply)}};
+      return reply;
+    } catch (const std::exception& error) {
+      connection_.reset();
+      throw Outage{error.what()};
+    }
+  }
+
+  Millis estimated_time() const { return clock_ + to_millis(std::chrono::steady_clock::now() - clock_read_); }
+
+  const RedisUrl url_;
+  Sender sender_;
+  std::optional<Connection> connection_;
+  /// The store's clock at the last reply. Opening a store gets one before any commit is sent.
+  Millis clock_ = 0;
+  std::chrono::steady_clock::time_point clock_read_;
+  /// The store's clock when the latest batch was first sent.
+  Millis first_sent_ = 0;
+};
+
+}  // namespace
+
+std::shared_ptr<Backend> make_backend(RedisUrl url) { return std::make_shared<RedisBackend>(std::move(url)); }
+
+}  // namespace weir::store::redis

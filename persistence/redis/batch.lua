@@ -1,0 +1,265 @@
+-- Carries out one batch of calls, and returns the time and then an answer for each. encoder.cpp writes the
+-- arguments and decoder.cpp reads the answers. Redis undoes nothing, so each call checks first and writes
+-- last. Numbers are never joined to strings, which would keep only 14 digits.
+
+local KEYS, ARGV, call, tonumber, unpack = KEYS, ARGV, redis.call, tonumber, unpack
+
+-- The first four are CommitStatus.
+local APPLIED, GUARD_FAILED, FENCED, GAP, FULL, FORGOTTEN = 0, 1, 2, 3, 4, 5
+local MAX_SCORE = 2 ^ 53
+-- unpack fails at 8,000 values. This is even, so that pairs stay together.
+local CHUNK = 4000
+
+-- The arguments are read in turn. One that stands for a key is its place in KEYS.
+local at = 0
+local function text() at = at + 1; return ARGV[at] end
+local function number() at = at + 1; return tonumber(ARGV[at]) end
+local function key() at = at + 1; return KEYS[tonumber(ARGV[at])] end
+-- Passes a count and that many arguments, and gives the places of the first and last.
+local function span()
+  local first = at + 2
+  at = at + 1 + tonumber(ARGV[at + 1])
+  return first, at
+end
+
+local batch, lifetime, remembered_until, probe = number(), number(), number(), key()
+local clock = call('TIME')
+local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
+
+-- A full server refuses a script's first write if that could take memory, and nothing after a first write.
+-- These two change nothing: they learn whether it is full, or cannot write at all, and then lift the ban.
+local full = false
+if probe then
+  local reply = redis.pcall('SET', probe, '', 'XX')
+  if reply then
+    if reply.err:sub(1, 4) ~= 'OOM ' then return reply end
+    full = true
+    call('UNLINK', probe)
+  end
+end
+
+local function in_chunks(command, target, words, first, last)
+  local replies = {}
+  for from = first, last, CHUNK do
+    replies[#replies + 1] = call(command, target, unpack(words, from, math.min(from + CHUNK - 1, last)))
+  end
+  return replies
+end
+
+-- An error, such as a key of another type, fails one call and not the batch.
+local function contained(operation)
+  local succeeded, answer = pcall(operation)
+  if succeeded then return answer end
+  return {err = tostring(answer)}
+end
+
+local function fetch(command, ...)
+  local packed = call(command, ...)
+  if packed then return cmsgpack.unpack(packed) end
+end
+
+-- Marks
+
+-- A sender's mark in a scope holds the number of its latest batch there, that batch's time, and those of its
+-- answers that were not plain success. It is written with the effects.
+local marks = {}
+local applied = {APPLIED, now}
+
+local function read_mark(name)
+  local latest, time, answers = fetch('GET', name)
+  if latest and latest >= batch then return {repeated = true, batch = latest, time = time, answers = answers} end
+  return {batch = batch, time = now, answers = {}}
+end
+
+-- Makes an operation run once, and give its first answer to a repeat. A batch that a later one overtook, on
+-- a connection that was given up, also counts as a repeat.
+local function once(operation)
+  return function()
+    local name, id = key(), number()
+    local mark = marks[name] or read_mark(name)
+    marks[name] = mark
+    if mark.repeated then return mark.answers[id] or {APPLIED, mark.time} end
+    local answer = contained(operation)
+    if answer ~= applied then mark.answers[id] = answer end
+    return answer
+  end
+end
+
+-- Commits
+
+local guards, writes, grown_logs = {}, {}, {}
+
+function guards.value(records) return call('HGET', records, text()) == text() end
+function guards.exists(records) return call('HEXISTS', records, text()) == 1 end
+function guards.absent(records) return call('HEXISTS', records, text()) == 0 end
+function guards.score(index) return tonumber(call('ZSCORE', index, text()) or '') == number() end
+
+-- Each of these applies a run of like writes to one key. Any other name is that of a variadic command.
+function writes.append(log, first, last)
+  for i = first, last do call('XADD', log, '*', '', ARGV[i]) end
+  grown_logs[log] = true
+end
+
+function writes.trim(log, first, last)
+  for i = first, last, 2 do call('XTRIM', log, ARGV[i], ARGV[i + 1]) end
+end
+
+function writes.erase(log) call('UNLINK', log) end
+
+function writes.from_now(index, first, last)
+  local words = {}
+  for i = first, last, 2 do
+    words[#words + 1] = math.min(now + ARGV[i], MAX_SCORE)
+    words[#words + 1] = ARGV[i + 1]
+  end
+  in_chunks('ZADD', index, words, 1, #words)
+end
+
+local function load_lease(leases, name)
+  local fence, holder, expires, sequence = fetch('HGET', leases, name)
+  return {fence = fence, holder = holder or '', expires = expires or 0, sequence = sequence}
+end
+
+local function save_lease(leases, name, lease)
+  call('HSET', leases, name, cmsgpack.pack(lease.fence, lease.holder, lease.expires, lease.sequence))
+end
+
+local function read_owner()
+  local leases = key()
+  if not leases then return nil end
+  local owner = {leases = leases, name = text(), fence = text(), sequence = number(), renew_for = number(),
+                 release = text() == '1', release_key = key()}
+  owner.lease = load_lease(leases, owner.name)
+  return owner
+end
+
+local function repeats_released(owner)
+  local name, sequence = fetch('GET', owner.release_key)
+  if name ~= owner.name then return false end
+  if owner.sequence == 0 then return owner.release end
+  return owner.sequence <= sequence
+end
+
+-- The answer to a commit that must not be applied, because of its fence or its number.
+local function reason_to_skip(owner)
+  if owner.lease.fence ~= owner.fence then return repeats_released(owner) and applied or {FENCED, now} end
+  if owner.sequence == 0 or owner.sequence == owner.lease.sequence + 1 then return nil end
+  return owner.sequence <= owner.lease.sequence and applied or {GAP, now}
+end
+
+local function advance(owner)
+  local lease = owner.lease
+  if owner.sequence ~= 0 then lease.sequence = owner.sequence end
+  if owner.renew_for then lease.expires = now + owner.renew_for end
+  if owner.release then
+    call('SET', owner.release_key, cmsgpack.pack(owner.name, lease.sequence), 'PX', lifetime)
+    call('HDEL', owner.leases, owner.name)
+  else
+    save_lease(owner.leases, owner.name, lease)
+  end
+end
+
+local function commit()
+  local owner = read_owner()
+  if owner then
+    local answer = reason_to_skip(owner)
+    if answer then return answer end
+  elseif remembered_until and now > remembered_until then
+    return {FORGOTTEN, now}
+  end
+  for i = 0, number() - 1 do
+    if not guards[text()](key()) then return {GUARD_FAILED, now, i} end
+  end
+  if text() == '1' and full then return {FULL, now} end
+  for _ = 1, number() do
+    local name, target, first, last = text(), key(), span()
+    if writes[name] then writes[name](target, first, last) else in_chunks(name, target, ARGV, first, last) end
+  end
+  if owner then advance(owner) end
+  return applied
+end
+
+-- Indexes
+
+-- Lua's own comparison follows the server's locale, and a sorted set's does not.
+local function bytes_precede(a, b)
+  for i = 1, math.min(#a, #b) do
+    local x, y = a:byte(i), b:byte(i)
+    if x ~= y then return x < y end
+  end
+  return #a < #b
+end
+
+-- How many members precede this score and name, which need not be a member's.
+local function rank(index, score, name)
+  local low = call('ZCOUNT', index, '-inf', '(' .. score)
+  if name == '' then return low end
+  local high = call('ZCOUNT', index, '-inf', score)
+  while low < high do
+    local middle = math.floor((low + high) / 2)
+    if bytes_precede(call('ZRANGE', index, middle, middle)[1], name) then low = middle + 1 else high = middle end
+  end
+  return low
+end
+
+-- Operations
+
+local operations = {commit = once(commit)}
+
+function operations.get() return in_chunks('HMGET', key(), ARGV, span()) end
+
+function operations.read() return call('XRANGE', key(), text(), '+', 'COUNT', text()) end
+
+-- Answers in ascending order, whichever end the page is cut from.
+function operations.range()
+  local index, descending, limit, after_score, after_name = key(), text() == '1', number(), text(), text()
+  local from, to = rank(index, text(), ''), call('ZCOUNT', index, '-inf', text())
+  if descending then
+    if after_score ~= '' then to = math.min(to, rank(index, after_score, after_name)) end
+    from = math.max(from, to - limit)
+  else
+    if after_score ~= '' then from = math.max(from, rank(index, after_score, after_name .. '\0')) end
+    to = math.min(to, from + limit)
+  end
+  return from < to and call('ZRANGE', index, from, to - 1, 'WITHSCORES') or {}
+end
+
+function operations.take()
+  local index = key()
+  local names = call('ZRANGE', index, '-inf', now, 'BYSCORE', 'LIMIT', 0, text())
+  local score, words = string.format('%.0f', now + number()), {}
+  for i = 1, #names do words[2 * i - 1], words[2 * i] = score, names[i] end
+  in_chunks('ZADD', index, words, 1, #words)
+  return {score, names}
+end
+
+operations.acquire = once(function()
+  local leases, name, holder, period, replaces, fence = key(), text(), text(), number(), text(), text()
+  local held = load_lease(leases, name)
+  local by_another = held.fence and held.fence ~= replaces and held.fence ~= fence
+  if by_another and now < held.expires then return {held.holder, held.expires, now, 0, 0} end
+  save_lease(leases, name, {fence = fence, holder = holder, expires = now + period, sequence = 0})
+  return {holder, now + period, now, 1, by_another and 1 or 0}
+end)
+
+function operations.inspect()
+  local lease = load_lease(key(), text())
+  return {lease.holder, lease.expires, now}
+end
+
+function operations.now() return now end
+
+local answers = {now}
+while at < #ARGV do
+  local operation, first, last = operations[text()], span()
+  at = first - 1
+  answers[#answers + 1] = contained(operation)
+  at = last
+end
+
+-- A repeat writes its mark again, so that its answer also waits for a sync.
+for name, mark in pairs(marks) do
+  call('SET', name, cmsgpack.pack(mark.batch, mark.time, mark.answers), 'PX', lifetime)
+end
+for log in pairs(grown_logs) do call('PUBLISH', log, '') end
+return answers

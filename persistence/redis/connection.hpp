@@ -1,0 +1,88 @@
+#pragma once
+
+#include <concepts>
+#include <initializer_list>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include <hiredis/hiredis.h>
+
+#include "persistence/threading.hpp"
+#include "persistence/url.hpp"
+
+struct sockaddr;
+
+namespace weir::store::redis {
+
+/// The words of a command, already in the form in which they are sent.
+class Words {
+ public:
+  Words() = default;
+  Words(std::initializer_list<std::string_view> words) {
+    for (const std::string_view word : words) add(word);
+  }
+
+  template <class... Word>
+  void add(const Word&... words) {
+    (add_one(words), ...);
+  }
+
+  std::size_t count() const { return count_; }
+  const std::string& bytes() const { return bytes_; }
+
+ private:
+  void add_one(std::string_view word);
+  void add_one(std::integral auto number) { add_one(std::to_string(number)); }
+  void add_one(const Words& more);
+
+  std::string bytes_;
+  std::size_t count_ = 0;
+};
+
+struct FreeReply {
+  void operator()(redisReply* reply) const { ::freeReplyObject(reply); }
+};
+using Reply = std::unique_ptr<redisReply, FreeReply>;
+
+inline std::string_view text(const redisReply& reply) { return {reply.str, reply.len}; }
+inline std::span<redisReply* const> elements(const redisReply& reply) {
+  return {reply.element, reply.elements};
+}
+inline bool is_error(const redisReply& reply) { return reply.type == REDIS_REPLY_ERROR; }
+/// Throws StoreError if the reply has no such element.
+const redisReply& element(const redisReply& reply, std::size_t index);
+
+/// A connection, for one thread. It throws Outage, and is then of no more use, when the server is silent for
+/// too long, says that it cannot serve for now, or `stop` is raised.
+///
+/// The socket is our own because hiredis's cannot be interrupted, raises SIGPIPE and leaks into children.
+class Connection {
+ public:
+  Connection(const RedisUrl& url, const Signal& stop);
+
+  void send(const Words& command);
+  /// Sends a command and returns its reply, which may be an error.
+  Reply call(const Words& command);
+
+  /// Waits without a limit for bytes to arrive, or for `interrupt` to be raised.
+  void listen(const Signal& interrupt);
+  /// The next reply that has arrived in full, or null.
+  Reply next_reply();
+
+ private:
+  void connect_by_path(const std::string& path);
+  void connect_by_name(const std::string& host, std::uint16_t port);
+  void connect(const sockaddr& address, std::size_t size);
+  void write(std::string_view bytes, int flags);
+  void read();
+  void await(short events) const;
+
+  const Signal& stop_;
+  Descriptor socket_;
+  std::unique_ptr<redisReader, decltype(&::redisReaderFree)> reader_{::redisReaderCreate(),
+                                                                     ::redisReaderFree};
+};
+
+}  // namespace weir::store::redis

@@ -1,0 +1,199 @@
+#include "persistence/redis/encoder.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <unordered_map>
+#include <vector>
+
+#include "persistence/redis/keys.hpp"
+
+namespace weir::store::redis {
+namespace {
+
+/// The script reads an empty word as no number, and place 0 as no key.
+constexpr int no_key = 0;
+std::string optional_number(std::optional<std::int64_t> number) {
+  return number ? std::to_string(*number) : "";
+}
+
+/// The lowest stream id after a position. No entry ever has the very last id, which stands for its own
+/// successor.
+std::string id_after(Position position) {
+  constexpr auto most = std::numeric_limits<std::uint64_t>::max();
+  if (position.minor < most) {
+    ++position.minor;
+  } else if (position.major < most) {
+    position = {position.major + 1, 0};
+  }
+  return std::to_string(position.major) + '-' + std::to_string(position.minor);
+}
+
+/// The keys that a batch declares.
+class Keys {
+ public:
+  explicit Keys(std::string_view prefix) : prefix_{prefix} {}
+
+  /// The key's place in KEYS.
+  std::size_t place(const Scope& scope, Kind kind, std::string_view name) {
+    const auto [entry, added] = places_.try_emplace(make_key(prefix_, scope, kind, name), places_.size() + 1);
+    if (added) words_.add(entry->first);
+    return entry->second;
+  }
+
+  const Words& words() const { return words_; }
+
+ private:
+  std::string_view prefix_;
+  std::unordered_map<std::string, std::size_t> places_;
+  Words words_;
+};
+
+/// Writes one call's arguments, in the order in which batch.lua reads them.
+class CallEncoder {
+ public:
+  CallEncoder(const Call& call, const Scope& scope, const Sender& sender, Keys& keys)
+      : id_{call.id}, scope_{scope}, sender_{sender}, keys_{keys} {}
+
+  const Words& words() const { return words_; }
+
+  // Each returns the name of its operation.
+
+  std::string_view encode(const Commit& commit) {
+    add_mark();
+    if (const auto& owner = commit.owner) {
+      words_.add(key(Kind::leases), owner->lease, owner->fence, owner->sequence,
+                 owner->renew_for ? std::to_string(to_millis(*owner->renew_for)) : "", owner->release,
+                 key(Kind::release, owner->fence));
+    } else {
+      words_.add(no_key);
+    }
+    words_.add(commit.guards.size());
+    for (const Guard& guard : commit.guards) std::visit([this](const auto& one) { add(one); }, guard);
+    for (const Write& write : commit.writes) std::visit([this](const auto& one) { add(one); }, write);
+    words_.add(commit.grows, runs_.size());
+    for (const Run& run : runs_) words_.add(run.name, run.key, run.words.count(), run.words);
+    return "commit";
+  }
+
+  std::string_view encode(const Get& get) {
+    words_.add(records(), get.keys.size());
+    for (const std::string& name : get.keys) words_.add(name);
+    return "get";
+  }
+
+  std::string_view encode(const Read& read) {
+    words_.add(key(Kind::log, read.log), id_after(read.after), read.limit);
+    return "read";
+  }
+
+  std::string_view encode(const Range& range) {
+    const auto& [min, max, descending, after, limit] = range.page;
+    words_.add(key(Kind::index, range.index), descending, limit, after ? std::to_string(after->score) : "",
+               after ? after->name : "", min, max);
+    return "range";
+  }
+
+  std::string_view encode(const Take& take) {
+    words_.add(key(Kind::index, take.index), take.limit, take.delay);
+    return "take";
+  }
+
+  std::string_view encode(const Acquire& acquire) {
+    add_mark();
+    words_.add(key(Kind::leases), acquire.lease, acquire.holder, acquire.period,
+               acquire.replaces.value_or(""), acquire.fence);
+    return "acquire";
+  }
+
+  std::string_view encode(const Inspect& inspect) {
+    words_.add(key(Kind::leases), inspect.lease);
+    return "inspect";
+  }
+
+ private:
+  /// Like writes to one key, which cost the script one command rather than one each.
+  struct Run {
+    std::string_view name;
+    std::size_t key;
+    Words words = {};
+  };
+
+  std::size_t key(Kind kind, std::string_view name = {}) { return keys_.place(scope_, kind, name); }
+
+  std::size_t records() {
+    if (records_ == no_key) records_ = key(Kind::records);
+    return records_;
+  }
+
+  void add_mark() { words_.add(key(Kind::mark, sender_.id), id_); }
+
+  void add(const RecordIs& guard) {
+    words_.add(guard.value ? "value" : "absent", records(), guard.key);
+    if (guard.value) words_.add(*guard.value);
+  }
+  void add(const RecordExists& guard) { words_.add("exists", records(), guard.key); }
+  void add(const ScoreIs& guard) {
+    words_.add("score", key(Kind::index, guard.index), guard.member, optional_number(guard.score));
+  }
+
+  void add(const Put& put) { run("HSET", records()).add(put.key, put.value); }
+  void add(const Erase& erase) { run("HDEL", records()).add(erase.key); }
+  void add(const Append& append) { run("append", key(Kind::log, append.log)).add(append.value); }
+  void add(const TrimThrough& trim) {
+    run("trim", key(Kind::log, trim.log)).add("MINID", id_after(trim.last));
+  }
+  void add(const TrimToLength& trim) { run("trim", key(Kind::log, trim.log)).add("MAXLEN", trim.length); }
+  void add(const EraseLog& erase) { run("erase", key(Kind::log, erase.log)); }
+  void add(const SetScore& set) {
+    run(set.from_now ? "from_now" : "ZADD", key(Kind::index, set.index)).add(set.score, set.member);
+  }
+  void add(const RemoveMember& remove) { run("ZREM", key(Kind::index, remove.index)).add(remove.member); }
+
+  /// Only the order of the writes to one key matters, so a write joins that key's latest run if it is alike.
+  Words& run(std::string_view name, std::size_t key) {
+    const auto [latest, first] = latest_runs_.try_emplace(key);
+    if (first || runs_[latest->second].name != name) {
+      latest->second = runs_.size();
+      runs_.push_back({name, key});
+    }
+    return runs_[latest->second].words;
+  }
+
+  const std::uint64_t id_;
+  const Scope& scope_;
+  const Sender& sender_;
+  Keys& keys_;
+  Words words_;
+  std::size_t records_ = no_key;
+  std::vector<Run> runs_;
+  std::unordered_map<std::size_t, std::size_t> latest_runs_;
+};
+
+}  // namespace
+
+Words encode(const Batch& batch, const Sender& sender, std::optional<Millis> remembered_until) {
+  Keys keys{sender.prefix};
+  std::size_t probe = no_key;
+  Words calls;
+  for (const Call* call : batch.calls) {
+    std::visit(
+        [&]<class Type>(const Type& request) {
+          if constexpr (std::is_same_v<Type, Now>) {
+            calls.add("now", 0);
+          } else {
+            CallEncoder encoder{*call, request.scope, sender, keys};
+            const std::string_view operation = encoder.encode(request);
+            calls.add(operation, encoder.words().count(), encoder.words());
+            if (probe == no_key && may_write(call->request))
+              probe = keys.place(request.scope, Kind::probe, "");
+          }
+        },
+        call->request);
+  }
+  Words command{"EVALSHA", sender.script};
+  command.add(keys.words().count(), keys.words(), batch.number, answer_lifetime,
+              optional_number(remembered_until), probe, calls);
+  return command;
+}
+
+}  // namespace weir::store::redis

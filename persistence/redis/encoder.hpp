@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "persistence/backend.hpp"
+#include "persistence/redis/connection.hpp"
+
+namespace weir::store::redis {
+
+/// What the script must know about who sends a batch.
+struct Sender {
+  std::string prefix;
+  /// Names this sender's marks.
+  std::string id;
+  /// The digest of batch.lua.
+  std::string script = {};
+};
+
+/// The command that runs a batch. If the batch may have run before, `remembered_until` is the time on the
+/// store's clock up to which its marks are sure to have been kept.
+Words encode(const Batch& batch, const Sender& sender, std::optional<Millis> remembered_until);
+
+}  // namespace weir::store::redis
