@@ -19,6 +19,8 @@ inline constexpr std::size_t mebibyte = std::size_t{1} << 20;
 
 /// A stored value: a checkpoint, a controller's state, a run's params.
 inline constexpr Limit value_size{"value size", 16 * mebibyte, "bytes"};
+/// What the policy of a per-item task saves.
+inline constexpr Limit policy_state_size{"policy state size", mebibyte, "bytes"};
 /// A name or an id.
 inline constexpr Limit name_size{"name size", 1024, "bytes"};
 /// A key or other name in the store, which may join two names and a prefix.
@@ -37,6 +39,7 @@ inline constexpr Limit tasks{"tasks", 100'000, "tasks"};
 inline constexpr Limit queue_capacity{"queue capacity", std::size_t{1} << 24, "items"};
 /// The workers of one task, and those alive at once in a Runtime. Each has a thread.
 inline constexpr Limit workers{"workers", 4096, "workers"};
+inline constexpr Limit page_size{"page size", 10'000, "runs"};
 /// The timers that one controller has pending.
 inline constexpr Limit timers{"pending timers", 200'000, "timers"};
 /// Enough for a task's name and a prefix.

@@ -1,0 +1,110 @@
+#include "tasks/command_pipeline.hpp"
+
+#include <chrono>
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <weir/limits.hpp>
+
+#include "tasks/handlers.hpp"
+#include "tasks/version.hpp"
+
+namespace weir::tasks {
+namespace {
+
+using In = Source<Chunk>;
+using Out = Sink<Chunk>;
+
+/// A command is killed at its stop timeout. Its worker gets this much longer to see it die.
+constexpr std::chrono::seconds time_to_die{5};
+
+TaskOptions engine_options(const PlannedTask& task, Versions& versions) {
+  TaskOptions options = task.options;
+  options.capacity = limits::queued_chunks;
+  options.version = versions.of(task);
+  if (task.child) {
+    if (options.workers > 1) {
+      throw InvalidPipeline{fmt::format("task \"{}\": a pipeline cannot have several workers", task.name),
+                            {task.name}};
+    }
+    options.stop_timeout = forever;  // The child bounds its own stops.
+  } else {
+    options.stop_timeout += time_to_die;
+  }
+  return options;
+}
+
+void add_task(Pipeline& pipeline, const std::shared_ptr<Handlers>& handlers, const TaskOptions& options) {
+  const PlannedTask& task = handlers->task();
+  const auto add_needs = [&](const auto& stage) {
+    for (const TaskId& need : task.needs) stage.needs(need);
+  };
+  const Stream<Chunk> input = pipeline.from<Chunk>(task.from);
+
+  if (task.kind == CommandKind::each && task.prints) {
+    const auto make_handler = [handlers] {
+      return [handlers, printer = handlers->printer()](TaskContext& context, const Chunk& line) mutable {
+        handlers->print_line(context, line, printer);
+      };
+    };
+    add_needs(input.sink(task.name, per_worker(make_handler), options));
+  } else if (task.kind == CommandKind::each) {
+    const auto handler = [=](TaskContext& context, const Chunk& line) {
+      return handlers->handle_line(context, line);
+    };
+    add_needs(input.flat_map(task.name, handler, options));
+  } else if (task.from.empty() && task.prints) {
+    const auto handler = [=](TaskContext& context) { handlers->handle_stream(context, nullptr, nullptr); };
+    add_needs(pipeline.task(task.name, handler, options));
+  } else if (task.from.empty()) {
+    const auto handler = [=](TaskContext& context, Out& out) {
+      handlers->handle_stream(context, nullptr, &out);
+    };
+    add_needs(pipeline.source<Chunk>(task.name, handler, options));
+  } else if (task.prints) {
+    const auto handler = [=](TaskContext& context, In& in) {
+      handlers->handle_stream(context, &in, nullptr);
+    };
+    add_needs(input.consume(task.name, handler, options));
+  } else {
+    const auto handler = [=](TaskContext& context, In& in, Out& out) {
+      handlers->handle_stream(context, &in, &out);
+    };
+    add_needs(input.transform<Chunk>(task.name, handler, options));
+  }
+}
+
+void print_error_line(Printer& printer, const TaskContext& context, const TaskId& task,
+                      std::string_view line) {
+  try {
+    printer.print(fmt::format("[{}] {}\n", task, line), context.stop_token());
+  } catch (const Error&) {
+    return;  // Work does not fail for want of a place to put its messages.
+  }
+}
+
+}  // namespace
+
+Pipeline make_pipeline_in(const CommandPipeline& commands, Surroundings surroundings) {
+  const auto shared = std::make_shared<const Surroundings>(std::move(surroundings));
+  Pipeline pipeline{commands.name, commands.options};
+  Versions versions;
+  for (PlannedTask& task : plan(commands, shared->printing)) {
+    const TaskOptions options = engine_options(task, versions);
+    add_task(pipeline, std::make_shared<Handlers>(std::move(task), shared), options);
+  }
+  return pipeline;
+}
+
+Pipeline make_pipeline(const CommandPipeline& commands, const StandardStreams& streams) {
+  auto on_error_line = [report = streams.on_error_line, printer = std::make_shared<Printer>(STDERR_FILENO)](
+                           const TaskContext& context, const TaskId& task, std::string_view line) {
+    report ? report(task, line) : print_error_line(*printer, context, task, line);
+  };
+  return make_pipeline_in(commands, {.input = std::make_shared<const int>(streams.input),
+                                     .output = std::make_shared<Printer>(streams.output),
+                                     .on_error_line = std::move(on_error_line)});
+}
+
+}  // namespace weir::tasks

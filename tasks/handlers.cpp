@@ -1,0 +1,198 @@
+#include "tasks/handlers.hpp"
+
+#include <filesystem>
+#include <future>
+
+#include "tasks/feeder.hpp"
+#include "tasks/shell.hpp"
+
+namespace weir::tasks {
+namespace {
+
+void forbid_restart(const TaskContext& context) {
+  context.forbid_restart("it has read the standard input, which cannot be read again");
+}
+
+/// The number of a descriptor that stays open for as long as anything refers to it.
+std::shared_ptr<const int> share(Descriptor descriptor) {
+  const auto both = std::make_shared<std::pair<int, Descriptor>>(descriptor.get(), std::move(descriptor));
+  return {both, &both->first};
+}
+
+/// The task's child, whose tasks have inherited its variables and directory.
+CommandPipeline child_of(const TaskContext& context, const CommandTask& task) {
+  const Params variables = task_variables(context, task);
+  CommandPipeline child = *task.child;
+  for (CommandTask& inner : child.tasks) {
+    inner.env.insert(variables.begin(), variables.end());
+    inner.dir = inner.dir.empty() ? task.dir : (std::filesystem::path{task.dir} / inner.dir).string();
+  }
+  return child;
+}
+
+}  // namespace
+
+void WorkerPrinter::print(const TaskContext& context, const Chunk& chunk) {
+  if (!spools_) return printer_->print(chunk.bytes(), context.stop_token());
+  if (!spool_) {
+    spool_ = std::make_shared<Spool>();
+    context.on_region_completed([spool = spool_, printer = printer_, context] {
+      try {
+        for (const Chunk& held : *spool) printer->print(held.bytes(), context.stop_token());
+      } catch (const ReaderLeft&) {
+        return;
+      }
+    });
+  }
+  spool_->add(chunk);
+}
+
+void Handlers::handle_stream(const TaskContext& context, Source<Chunk>* in, Sink<Chunk>* out) {
+  if (in == nullptr) {
+    const Input input = task_.reads_standard_input ? surroundings_->input : nullptr;
+    if (input) forbid_restart(context);
+    return produce(context, input, out);
+  }
+  if (task_.role == Role::standard_output) {
+    try {
+      WorkerPrinter own = printer();
+      for (const Chunk& chunk : *in) own.print(context, chunk);
+    } catch (const ReaderLeft&) {
+      in->close();
+    }
+    return;
+  }
+  Pipe pipe = Pipe::open();
+  Feeder feeder{*in, std::move(pipe.writer)};
+  produce(context, share(std::move(pipe.reader)), out);
+  if (is_last_to_finish(context)) in->close();
+  feeder.finish();
+}
+
+Spool Handlers::handle_line(const TaskContext& context, const Chunk& line) const {
+  Spool output;
+  if (output_unwanted()) return output;
+  Framer framer{task_.framing, [&](const Chunk& chunk) { output.add(chunk); }};
+  run_in_shell(context, task_,
+               {.line = line.bytes().substr(0, line.bytes().size() - 1),
+                .on_output = [&](const Chunk& chunk) { framer.write(chunk); },
+                .on_error_line = error_reporter(context)});
+  framer.finish();
+  return output;
+}
+
+void Handlers::print_line(const TaskContext& context, const Chunk& line, WorkerPrinter& printer) const {
+  try {
+    for (const Chunk& chunk : handle_line(context, line)) printer.print(context, chunk);
+  } catch (const ReaderLeft&) {
+    return;
+  }
+}
+
+/// Returns normally, having stopped the work, if nobody is left to read its output.
+void Handlers::produce(const TaskContext& context, const Input& input, Sink<Chunk>* out) const {
+  // A child that a later attempt resumes skips its completed regions, so each must release its own output.
+  if (task_.child && task_.prints && task_.from.empty() && !task_.options.finally) {
+    return run_child(context, input, surroundings_->output, {task_.framing, task_.spools});
+  }
+  WorkerPrinter own = printer();
+  Framer framer{task_.framing, [&](const Chunk& chunk) {
+                  if (output_unwanted()) throw ReaderLeft{};
+                  out != nullptr ? out->put(chunk) : own.print(context, chunk);
+                }};
+  const ChunkHandler deliver = [&](const Chunk& chunk) { framer.write(chunk); };
+  std::exception_ptr failure;
+  try {
+    try {
+      if (task_.role == Role::standard_input) {
+        read_standard_input(context, deliver);
+      } else if (task_.child) {
+        run_child_into(context, input, deliver);
+      } else {
+        run_in_shell(context, task_,
+                     {.input = input ? std::optional{*input} : std::nullopt,
+                      .on_output = deliver,
+                      .on_error_line = error_reporter(context)});
+      }
+    } catch (const CommandFailed&) {
+      // A person may want a failed command's last words, but a reader must not take them for a whole line.
+      if (!task_.prints) throw;
+      failure = std::current_exception();
+    }
+    framer.finish();
+  } catch (const ReaderLeft&) {
+    if (!failure) return;
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+void Handlers::read_standard_input(const TaskContext& context, const ChunkHandler& deliver) const {
+  if (!surroundings_->input) return;
+  bool has_read = false;
+  read_all(*surroundings_->input, StopEvent{context.stop_token()}, [&](const Chunk& chunk) {
+    if (!std::exchange(has_read, true)) forbid_restart(context);
+    deliver(chunk);
+  });
+  if (context.stop_requested()) throw Stopped{};
+}
+
+void Handlers::run_child(const TaskContext& context, const Input& input, std::shared_ptr<Printer> output,
+                         Printing printing) const {
+  auto on_error_line = [outer = surroundings_, prefix = task_.name + '/'](
+                           const TaskContext& inner, const TaskId& task, std::string_view line) {
+    outer->on_error_line(inner, prefix + task, line);
+  };
+  context.run_nested(
+      make_pipeline_in(child_of(context, task_), {input, std::move(output), printing, on_error_line}),
+      context.params());
+}
+
+/// The child prints to a pipe, so that none of its workers uses this one's Sink or can outlive it.
+void Handlers::run_child_into(const TaskContext& context, const Input& input,
+                              const ChunkHandler& deliver) const {
+  Pipe pipe = Pipe::open();
+  const auto output = std::make_shared<Printer>(std::move(pipe.writer));
+  std::stop_source child_ended;
+  const StopEvent end{child_ended.get_token()};
+  auto relay = std::async(std::launch::async, [&] {
+    const Descriptor reader = std::move(pipe.reader);
+    try {
+      read_all(reader.get(), end, deliver);
+    } catch (const Stopped&) {
+      read_all(reader.get(), end, [](const Chunk&) {});  // The child's `finally` tasks may still print.
+      throw;
+    }
+  });
+  try {
+    run_child(context, input, output, {});
+  } catch (...) {
+    child_ended.request_stop();
+    throw;
+  }
+  child_ended.request_stop();
+  relay.get();
+}
+
+std::function<void(std::string_view)> Handlers::error_reporter(const TaskContext& context) const {
+  return [&](std::string_view line) { surroundings_->on_error_line(context, task_.name, line); };
+}
+
+bool Handlers::output_unwanted() const {
+  return task_.leaves_with_standard_output && surroundings_->output->reader_left();
+}
+
+bool Handlers::is_last_to_finish(const TaskContext& context) {
+  if (task_.options.workers == 1) return true;
+  const std::lock_guard lock{mutex_};
+  std::erase_if(finished_, [](const auto& entry) { return entry.second.expired(); });
+  std::weak_ptr<int>& known = finished_[{context.run_id(), context.attempt()}];
+  std::shared_ptr<int> count = known.lock();
+  if (!count) {
+    known = count = std::make_shared<int>(0);
+    // The region keeps the count, so that it is gone when the region ends or starts over.
+    context.on_region_completed([count] {});
+  }
+  return ++*count == task_.options.workers;
+}
+
+}  // namespace weir::tasks

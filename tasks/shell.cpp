@@ -1,0 +1,251 @@
+#include "tasks/shell.hpp"
+
+#include <array>
+#include <chrono>
+#include <csignal>
+#include <cstdlib>
+#include <cstring>
+#include <exception>
+#include <filesystem>
+#include <ranges>
+#include <string>
+#include <vector>
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <weir/limits.hpp>
+
+#include "tasks/framer.hpp"
+#include "tasks/process.hpp"
+
+namespace weir::tasks {
+namespace {
+
+std::string find_bash() {
+  const char* const path = std::getenv("PATH");
+  for (const auto folder :
+       std::views::split(std::string_view{path != nullptr ? path : "/usr/bin:/bin"}, ':')) {
+    const std::string file = std::string{folder.begin(), folder.end()} + (folder.empty() ? "bash" : "/bash");
+    if (::access(file.c_str(), X_OK) == 0) return std::filesystem::absolute(file);
+  }
+  throw Error{"cannot find bash on the PATH"};
+}
+
+/// The text as exec needs it.
+const char* checked(const std::string& text, std::string_view what) {
+  if (text.find('\0') != std::string::npos) {
+    throw PermanentError{fmt::format("{} holds a NUL byte, which cannot be passed to a command", what)};
+  }
+  try {
+    limits::argument_size.check(text.size(), what);
+  } catch (const LimitExceeded& error) {
+    throw PermanentError{error.what()};
+  }
+  return text.c_str();
+}
+
+/// This process's variables, overridden by the run's and the task's.
+class Environment {
+ public:
+  Environment(const TaskContext& context, const CommandTask& task) : own_{task_variables(context, task)} {
+    own_.insert(context.params().begin(), context.params().end());
+    own_["WEIR_RUN"] = context.run_id();
+    own_["WEIR_TASK"] = context.task();
+    own_["WEIR_ATTEMPT"] = std::to_string(context.attempt());
+    for (auto& [name, value] : own_) {
+      if (name.empty() || name.find('=') != std::string::npos) {
+        throw PermanentError{fmt::format("\"{}\" cannot be the name of a variable", name)};
+      }
+      value.insert(0, name + '=');
+    }
+  }
+
+  std::vector<const char*> entries() const {
+    std::vector<const char*> entries;
+    for (char** inherited = environ; inherited != nullptr && *inherited != nullptr; ++inherited) {
+      const std::string_view entry = *inherited;
+      if (!own_.contains(entry.substr(0, entry.find('=')))) entries.push_back(*inherited);
+    }
+    for (const auto& [name, entry] : own_) entries.push_back(checked(entry, "the variable " + name));
+    entries.push_back(nullptr);
+    return entries;
+  }
+
+ private:
+  /// From each name to "name=value".
+  Params own_;
+};
+
+Process start_bash(const TaskContext& context, const CommandTask& task, const ShellCall& call,
+                   const Descriptor output, const Descriptor error) {
+  const Environment environment{context, task};
+  const std::string line{call.line.value_or("")};
+  Descriptor nothing;
+  if (!call.input) nothing = {::open("/dev/null", O_RDONLY | O_CLOEXEC), "open /dev/null"};
+  return Process{{
+      .program = find_bash(),
+      .arguments = {"bash", "-e", "-o", "pipefail", "-c", "--", checked(task.command, "the command"), "bash",
+                    call.line ? checked(line, "a line of input") : nullptr, nullptr},
+      .environment = environment.entries(),
+      .dir = checked(task.dir, "the directory"),
+      .input = call.input.value_or(nothing.get()),
+      .output = output.get(),
+      .error = error.get(),
+  }};
+}
+
+/// The start of the text, cut between UTF-8 characters.
+std::string excerpt(std::string_view text, std::size_t size) {
+  if (text.size() <= size) return std::string{text};
+  while (size > 0 && (text[size] & 0xC0) == 0x80) --size;
+  return fmt::format("{}...", text.substr(0, size));
+}
+
+std::string describe(Exit exit, std::optional<std::string_view> line, std::string_view last_error_line) {
+  std::string text =
+      fmt::format(fmt::runtime(exit.signalled ? "killed by signal {}" : "exit code {}"), exit.number);
+  if (const char* const name = exit.signalled ? ::sigabbrev_np(exit.number) : nullptr) {
+    text += fmt::format(" (SIG{})", name);
+  }
+  if (line) text += fmt::format(" for the line \"{}\"", excerpt(*line, 100));
+  if (!last_error_line.empty()) text += ": " + excerpt(last_error_line, 1000);
+  return text;
+}
+
+/// Passes on what a command writes to one of its pipes.
+class Relay {
+ public:
+  Relay(Descriptor pipe, ChunkHandler deliver, std::exception_ptr& first_error)
+      : pipe_{std::move(pipe)}, deliver_{std::move(deliver)}, first_error_{first_error} {}
+
+  bool open() const { return static_cast<bool>(pipe_); }
+  pollfd watch() const { return {pipe_.get(), POLLIN, 0}; }
+
+  void handle(const pollfd& watched) {
+    if ((watched.revents & POLLIN) != 0) {
+      read();
+    } else if (watched.revents != 0) {
+      pipe_.close();
+    }
+  }
+
+  /// Reads what is there now. A process that left the group may keep the pipe open, and write to it for ever.
+  void drain() {
+    int waiting = 0;
+    if (open()) ::ioctl(pipe_.get(), FIONREAD, &waiting);
+    while (waiting > 0 && open()) waiting -= static_cast<int>(read());
+  }
+
+ private:
+  /// After an error it drops what it reads, so that the command is not blocked while it stops.
+  std::size_t read() {
+    const std::optional<Chunk> chunk = read_chunk(pipe_.get());
+    if (!chunk) {
+      pipe_.close();
+      return 0;
+    }
+    sizer_.fit(pipe_.get(), *chunk);
+    try {
+      if (deliver_) deliver_(*chunk);
+    } catch (...) {
+      deliver_ = nullptr;
+      if (!first_error_) first_error_ = std::current_exception();
+    }
+    return chunk->bytes().size();
+  }
+
+  Descriptor pipe_;
+  PipeSizer sizer_;
+  ChunkHandler deliver_;
+  std::exception_ptr& first_error_;
+};
+
+/// Sees a command through to its end.
+class Supervisor {
+ public:
+  Supervisor(const Process& process, Descriptor output, ChunkHandler on_output, Descriptor error,
+             ChunkHandler on_error)
+      : process_{process},
+        output_{std::move(output), std::move(on_output), interruption_},
+        error_{std::move(error), std::move(on_error), interruption_} {}
+
+  /// Throws what made it stop the command, if anything did.
+  Exit run(const TaskContext& context, Duration stop_timeout) {
+    // This works even while this thread is stuck in a handler.
+    const std::stop_callback force{context.abandon_token(), [&] { process_.signal_group(SIGKILL); }};
+    const StopEvent stop{context.stop_token()};
+    while (!exited_ && !interruption_) {
+      if (!relay(stop, forever) && !interruption_) interruption_ = std::make_exception_ptr(Stopped{});
+    }
+    if (!exited_) terminate(StopEvent{context.abandon_token()}, stop_timeout);
+    const Exit exit = process_.end();
+    output_.drain();
+    error_.drain();
+    if (interruption_) std::rethrow_exception(interruption_);
+    return exit;
+  }
+
+ private:
+  /// Bash dies of SIGTERM at once. Its children, which hold the pipes, get their time to clean up too.
+  void terminate(const StopEvent& abandon, Duration stop_timeout) {
+    process_.signal_group(SIGTERM);
+    process_.signal_group(SIGCONT);
+    const auto start = std::chrono::steady_clock::now();
+    while (!exited_ || output_.open() || error_.open()) {
+      const Duration left = stop_timeout - (std::chrono::steady_clock::now() - start);
+      if (left <= Duration::zero() || !relay(abandon, left)) return;
+    }
+  }
+
+  /// Waits for something to happen, and handles it. False if `stop` has been raised.
+  bool relay(const StopEvent& stop, Duration limit) {
+    std::array<pollfd, 4> watched{{output_.watch(),
+                                   error_.watch(),
+                                   {exited_ ? -1 : process_.exit_event(), POLLIN, 0},
+                                   {stop.get(), POLLIN, 0}}};
+    poll_for(watched, limit);
+    const auto& [output, error, exit, stopped] = watched;
+    if (exit.revents != 0) exited_ = true;
+    error_.handle(error);
+    output_.handle(output);
+    return stopped.revents == 0;
+  }
+
+  const Process& process_;
+  std::exception_ptr interruption_;
+  Relay output_;
+  Relay error_;
+  bool exited_ = false;
+};
+
+}  // namespace
+
+void run_in_shell(const TaskContext& context, const CommandTask& task, const ShellCall& call) {
+  if (context.stop_requested()) throw Stopped{};
+  Pipe output = Pipe::open();
+  Pipe error = Pipe::open();
+  const Process process = start_bash(context, task, call, std::move(output.writer), std::move(error.writer));
+  ErrorLines error_lines{call.on_error_line};
+  Supervisor supervisor{process, std::move(output.reader), call.on_output, std::move(error.reader),
+                        [&](const Chunk& chunk) { error_lines.write(chunk.bytes()); }};
+  Exit exit;
+  try {
+    exit = supervisor.run(context, task.options.stop_timeout);
+  } catch (...) {
+    error_lines.finish();
+    throw;
+  }
+  error_lines.finish();
+  if (!exit.succeeded()) throw CommandFailed{describe(exit, call.line, error_lines.last())};
+}
+
+Params task_variables(const TaskContext& context, const CommandTask& task) {
+  Params variables = task.env;
+  if (task.options.finally) variables["WEIR_OUTCOME"] = to_string(context.outcome());
+  return variables;
+}
+
+}  // namespace weir::tasks

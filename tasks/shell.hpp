@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string_view>
+
+#include <weir/task_context.hpp>
+
+#include "tasks/chunk.hpp"
+#include "tasks/command_pipeline.hpp"
+
+namespace weir::tasks {
+
+/// One call of a task's command.
+struct ShellCall {
+  /// For an `each` task.
+  std::optional<std::string_view> line = {};
+  /// Without one, the input is empty.
+  std::optional<int> input = {};
+  /// If either throws, the command is stopped and the exception passed on.
+  ChunkHandler on_output = nullptr;
+  std::function<void(std::string_view)> on_error_line = nullptr;
+};
+
+/// A command ended by itself, and not with code 0.
+struct CommandFailed : Error {
+  using Error::Error;
+};
+
+/// Runs the command in bash, and relays its output on this thread. However this ends, the command's process
+/// group has been killed. Throws CommandFailed, or Stopped if the command was stopped.
+void run_in_shell(const TaskContext& context, const CommandTask& task, const ShellCall& call);
+
+/// The task's `env`, with WEIR_OUTCOME if it is a `finally` task.
+Params task_variables(const TaskContext& context, const CommandTask& task);
+
+}  // namespace weir::tasks
