@@ -99,7 +99,7 @@ struct Ownership {
 
 /// Writes within one scope, applied together if every guard holds, or not at all.
 struct Commit {
-  Scope scope;
+  Scope scope = {};
   std::optional<Ownership> owner = {};
   std::vector<Guard> guards = {};
   std::vector<Write> writes = {};

@@ -20,7 +20,8 @@ namespace urls = boost::urls;
 
 /// Anything that could be a mistyped URL counts as one, so that its password never names a file.
 bool is_url(const std::string& text) {
-  return text != ":memory:" && (text.find(':') < text.find('/') || text.find("://") != std::string::npos);
+  return text.find(':') != std::string::npos && text != ":memory:" && !text.starts_with('/') &&
+         !text.starts_with("./");
 }
 
 void check_path(const std::string& path) {
@@ -33,11 +34,16 @@ void check_path(const std::string& path) {
   }
 }
 
-unsigned parse_database(std::string_view text) {
-  unsigned number = 0;
+template <class Number>
+Number parse_number(std::string_view text, std::string_view complaint) {
+  Number number = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  if (error != std::errc{} || end != text.end()) refuse("the database must be a number");
+  if (error != std::errc{} || end != text.end()) refuse(complaint);
   return number;
+}
+
+unsigned parse_database(std::string_view text) {
+  return parse_number<unsigned>(text, "the database must be a number");
 }
 
 void read_address(const urls::url_view& url, RedisUrl& redis) {
@@ -46,8 +52,9 @@ void read_address(const urls::url_view& url, RedisUrl& redis) {
   if (scheme == "redis") {
     redis.host = url.host_address();
     if (redis.host.empty()) refuse("it names no host");
-    if (url.has_port()) redis.port = url.port_number();
-    if (redis.port == 0) refuse("the port must be from 1 to 65535");
+    // Boost 1.81's port_number() lets some numbers that are too large wrap around.
+    if (url.has_port())
+      redis.port = parse_number<std::uint16_t>(url.port(), "the port must be a number up to 65535");
     if (path.size() > 1) redis.database = parse_database(std::string_view{path}.substr(1));
   } else if (scheme == "unix") {
     if (!url.encoded_host_and_port().empty() || path.empty()) {
@@ -86,7 +93,7 @@ RedisUrl parse_redis(const std::string& text) {
     refuse(
         "it is not of the form redis://user:password@host:port/database?option=value, with special "
         "characters "
-        "percent-encoded; for a file with a colon in its name, begin with ./");
+        "percent-encoded; for a relative path with a colon in it, begin with ./");
   }
   RedisUrl redis;
   read_address(*parsed, redis);

@@ -1,5 +1,6 @@
 #include "persistence/redis/backend.hpp"
 
+#include <algorithm>
 #include <unordered_map>
 #include <utility>
 
@@ -48,7 +49,7 @@ class Subscriber final : public Feed {
   std::unordered_map<std::string, LogName> logs_;
 };
 
-/// A batch is one run of one script, so Redis carries out all of it or none, and nothing can reorder it.
+/// A batch that writes is one run of one script, so Redis carries out all of it or none, in order.
 class RedisBackend final : public Backend {
  public:
   explicit RedisBackend(RedisUrl url) : url_{std::move(url)}, sender_{url_.prefix, random_id()} {}
@@ -62,15 +63,17 @@ class RedisBackend final : public Backend {
   }
 
   void execute(const Batch& batch) override {
-    if (!batch.resent) first_sent_ = estimated_time();
-    // Half of a mark's lifetime is left for the error in the estimate.
-    const auto remembered_until =
-        batch.resent ? std::optional{first_sent_ + answer_lifetime / 2} : std::nullopt;
-    const Reply reply = call(encode(batch, sender_, remembered_until));
-    clock_read_ = std::chrono::steady_clock::now();
-    clock_ = element(*reply, 0).integer;
-    for (std::size_t i = 0; i < batch.calls.size(); ++i) {
-      batch.calls[i]->answer = decode(batch.calls[i]->request, element(*reply, i + 1), url_.name);
+    const auto is_read = [](const Call* call) { return std::holds_alternative<Read>(call->request); };
+    try {
+      if (std::ranges::all_of(batch.calls, is_read)) {
+        read_logs(batch);
+      } else {
+        run_script(batch);
+      }
+    } catch (const std::exception& error) {
+      // Whatever went wrong, a new connection's handshake mends it or names its cause.
+      connection_.reset();
+      throw Outage{error.what()};
     }
   }
 
@@ -81,16 +84,26 @@ class RedisBackend final : public Backend {
   bool feed_is_prompt() const override { return true; }
 
  private:
-  /// Whatever goes wrong, a new connection's handshake mends it or names its cause.
-  Reply call(const Words& command) {
-    try {
-      Reply reply = connection_->call(command);
-      if (is_error(*reply)) throw Outage{std::string{text(*reply)}};
-      return reply;
-    } catch (const std::exception& error) {
-      connection_.reset();
-      throw Outage{error.what()};
-    }
+  void run_script(const Batch& batch) {
+    if (!batch.resent) first_sent_ = estimated_time();
+    // Half of a mark's lifetime is left for the error in the estimate.
+    const auto remembered_until =
+        batch.resent ? std::optional{first_sent_ + answer_lifetime / 2} : std::nullopt;
+    const Reply reply = connection_->call(encode(batch, sender_, remembered_until));
+    if (is_error(*reply)) throw Outage{std::string{text(*reply)}};
+    clock_read_ = std::chrono::steady_clock::now();
+    clock_ = element(*reply, 0).integer;
+    for (std::size_t i = 0; i < batch.calls.size(); ++i) answer(*batch.calls[i], element(*reply, i + 1));
+  }
+
+  /// Entries come several times faster when they do not pass through Lua.
+  void read_logs(const Batch& batch) {
+    for (const Call* call : batch.calls) connection_->send(encode(std::get<Read>(call->request), sender_));
+    for (Call* call : batch.calls) answer(*call, *connection_->receive());
+  }
+
+  void answer(Call& call, const redisReply& reply) const {
+    call.answer = decode(call.request, reply, url_.name);
   }
 
   Millis estimated_time() const { return clock_ + to_millis(std::chrono::steady_clock::now() - clock_read_); }

@@ -108,12 +108,11 @@ void Connection::send(const Words& command) {
   write(command.bytes(), 0);
 }
 
-Reply Connection::call(const Words& command) {
-  send(command);
+Reply Connection::receive() {
   for (;;) {
+    if (Reply reply = next_reply()) return reply;
     await(POLLIN);
     read();
-    if (Reply reply = next_reply()) return reply;
   }
 }
 

@@ -63,8 +63,12 @@ class Connection {
   Connection(const RedisUrl& url, const Signal& stop);
 
   void send(const Words& command);
-  /// Sends a command and returns its reply, which may be an error.
-  Reply call(const Words& command);
+  /// Waits for the next reply, which may be an error.
+  Reply receive();
+  Reply call(const Words& command) {
+    send(command);
+    return receive();
+  }
 
   /// Waits without a limit for bytes to arrive, or for `interrupt` to be raised.
   void listen(const Signal& interrupt);

@@ -196,4 +196,13 @@ Words encode(const Batch& batch, const Sender& sender, std::optional<Millis> rem
   return command;
 }
 
+Words encode(const Read& read, const Sender& sender) {
+  return {"XRANGE",
+          make_key(sender.prefix, read.scope, Kind::log, read.log),
+          id_after(read.after),
+          "+",
+          "COUNT",
+          std::to_string(read.limit)};
+}
+
 }  // namespace weir::store::redis

@@ -21,4 +21,7 @@ struct Sender {
 /// store's clock up to which its marks are sure to have been kept.
 Words encode(const Batch& batch, const Sender& sender, std::optional<Millis> remembered_until);
 
+/// The plain command for a read, whose reply is the same as the script's answer.
+Words encode(const Read& read, const Sender& sender);
+
 }  // namespace weir::store::redis

@@ -16,9 +16,14 @@ constexpr std::string_view batch_script =
 
 /// A script that is denied a command midway is not undone, so all that it uses are checked beforehand.
 constexpr std::string_view permission_script = R"(
-  for command in string.gmatch('TIME GET SET UNLINK HGET HMGET HEXISTS HSET HDEL XADD XRANGE XTRIM ZADD ZREM ' ..
-                               'ZSCORE ZCOUNT ZRANGE PUBLISH SUBSCRIBE', '%u+') do
-    if not redis.acl_check_cmd(command, KEYS[1], KEYS[1]) then return command end
+  local key = KEYS[1]
+  for _, command in ipairs{
+    {'TIME'}, {'GET', key}, {'SET', key, ''}, {'UNLINK', key}, {'HGET', key, ''}, {'HMGET', key, ''},
+    {'HEXISTS', key, ''}, {'HSET', key, '', ''}, {'HDEL', key, ''}, {'XADD', key, '*', '', ''},
+    {'XRANGE', key, '-', '+'}, {'XTRIM', key, 'MAXLEN', 0}, {'ZADD', key, 0, ''}, {'ZREM', key, ''},
+    {'ZSCORE', key, ''}, {'ZCOUNT', key, 0, 0}, {'ZRANGE', key, 0, 0}, {'PUBLISH', key, ''}, {'SUBSCRIBE', key},
+  } do
+    if not redis.acl_check_cmd(unpack(command)) then return command[1] end
   end
 )";
 

@@ -19,7 +19,7 @@ namespace {
 constexpr std::string_view in_memory = ":memory:";
 /// "Weir" in ASCII, which marks a file as ours.
 constexpr std::int64_t application_id = 0x57656972;
-constexpr std::chrono::milliseconds poll_interval{35};
+constexpr std::chrono::milliseconds poll_interval{40};
 
 /// Creates the file if it is absent. SQLite would let others read it; it gives -wal and -shm the same mode.
 void create_private(const std::filesystem::path& path) {
@@ -52,9 +52,10 @@ bool is_blank(Database& database, const std::string& path) {
 
 void prepare(Database& database, const std::string& path) {
   const bool blank = is_blank(database, path);
+  // Checkpoints are 32 MiB apart, so that a page which many commits change is copied once.
   database.run_script(
       "PRAGMA synchronous = FULL; PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 67108864;"
-      "PRAGMA cache_size = -32768; PRAGMA temp_store = MEMORY");
+      "PRAGMA wal_autocheckpoint = 8192; PRAGMA cache_size = -32768; PRAGMA temp_store = MEMORY");
   if (!blank) return;
   database.run("BEGIN IMMEDIATE");
   // Another process may have got the lock first.

@@ -1,6 +1,8 @@
 #include <future>
 #include <tuple>
 
+#include <fcntl.h>
+
 #include <weir/limits.hpp>
 
 #include "test/persistence/fixtures.hpp"
@@ -159,6 +161,16 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(a_log_is_read_in_pages_after_a_position, Place, Pl
   BOOST_TEST(s.log("log", first[1].position) == "c");
   BOOST_TEST(s.log("log", {UINT64_MAX, UINT64_MAX}) == "");
   BOOST_TEST(s.store->read(scope, "log", {}, 0).get().empty());
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(a_read_among_commits_sees_just_those_before_it, Place, Places) {
+  const StoreIn<Place> s;
+  std::vector<Future<std::vector<LogEntry>>> reads;
+  for (std::size_t n = 0; n < 100; ++n) {
+    reads.push_back(s.store->read(scope, "log", {}, 100));
+    s.store->commit({.scope = scope, .writes = {Append{"log", "x"}}});
+  }
+  for (std::size_t n = 0; n < reads.size(); ++n) BOOST_TEST(reads[n].get().size() == n);
 }
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(trimming_drops_the_oldest_and_positions_go_on_rising, Place, Places) {
@@ -337,6 +349,19 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(stores_that_race_lose_no_update, Place, SharedPlac
   add_fifty();
   rival.get();
   BOOST_TEST(s.value("n") == "100");
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(a_child_process_inherits_no_descriptor, Place, SharedPlaces) {
+  const auto inheritable = [] {
+    return std::ranges::count_if(std::filesystem::directory_iterator{"/proc/self/fd"}, [](const auto& entry) {
+      return ::fcntl(std::stoi(entry.path().filename()), F_GETFD) == 0;
+    });
+  };
+  const auto before = inheritable();
+  const StoreIn<Place> s;
+  const Wakes wakes{*s.store, "log"};
+  s.write({Put{"a", "1"}});
+  BOOST_TEST(inheritable() == before);
 }
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(a_closed_store_fails_later_calls, Place, Places) {

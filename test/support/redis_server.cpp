@@ -20,16 +20,10 @@ namespace weir::test {
 namespace {
 
 std::uint16_t free_port() {
-  sockaddr_in address{};
-  address.sin_family = AF_INET;
-  address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-  socklen_t size = sizeof address;
-  auto* generic = reinterpret_cast<sockaddr*>(&address);
   const int fd = ::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-  const bool bound = fd >= 0 && ::bind(fd, generic, size) == 0 && ::getsockname(fd, generic, &size) == 0;
-  if (!bound) throw std::system_error{errno, std::generic_category(), "no free port"};
+  const std::uint16_t port = bind_to_loopback(fd);
   ::close(fd);
-  return ntohs(address.sin_port);
+  return port;
 }
 
 pid_t spawn(std::vector<std::string> words) {
@@ -58,6 +52,18 @@ std::string to_text(const redisReply& reply) {
 }
 
 }  // namespace
+
+std::uint16_t bind_to_loopback(int socket) {
+  sockaddr_in address{};
+  address.sin_family = AF_INET;
+  address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+  socklen_t size = sizeof address;
+  auto* generic = reinterpret_cast<sockaddr*>(&address);
+  if (::bind(socket, generic, size) != 0 || ::getsockname(socket, generic, &size) != 0) {
+    throw std::system_error{errno, std::generic_category(), "no free port"};
+  }
+  return ntohs(address.sin_port);
+}
 
 RedisServer::RedisServer(std::vector<std::string> settings) : settings_{std::move(settings)} {
   // Another process may take the port before the server does.

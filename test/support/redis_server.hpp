@@ -10,6 +10,9 @@
 
 namespace weir::test {
 
+/// Binds a TCP socket to a free loopback port, which it returns.
+std::uint16_t bind_to_loopback(int socket);
+
 /// A real redis-server on a free loopback port, which syncs every write. It is killed when this is destroyed,
 /// or when the thread that started it ends, so it never outlives the test process.
 class RedisServer {
