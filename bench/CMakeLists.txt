@@ -1,0 +1,17 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(weir-bench ${sources})
+weir_strict(weir-bench)
+target_include_directories(weir-bench PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(weir-bench PRIVATE weir::weir fmt::fmt)
+
+# The peers are optional. `./dev bench` installs them.
+find_package(TBB QUIET)
+find_path(WEIR_TASKFLOW_INCLUDE_DIR taskflow/taskflow.hpp)
+if(TBB_FOUND)
+  target_link_libraries(weir-bench PRIVATE TBB::tbb)
+  set_property(SOURCE pipe3_peers.cpp APPEND PROPERTY COMPILE_DEFINITIONS WEIR_BENCH_TBB)
+endif()
+if(WEIR_TASKFLOW_INCLUDE_DIR)
+  set_property(SOURCE pipe3_peers.cpp APPEND PROPERTY COMPILE_DEFINITIONS WEIR_BENCH_TASKFLOW)
+  set_property(SOURCE pipe3_peers.cpp APPEND PROPERTY COMPILE_OPTIONS -isystem ${WEIR_TASKFLOW_INCLUDE_DIR})
+endif()

@@ -16,6 +16,8 @@ namespace weir {
 
 struct Services;
 
+inline constexpr Duration default_shutdown_limit = std::chrono::seconds{25};
+
 struct ClientOptions {
   /// A SQLite path, ":memory:" or a Redis URL.
   std::string store = "weir.db";
@@ -44,6 +46,7 @@ struct RunPage {
 /// Starts, steers and reads runs through the store alone, so they may be in any process, or in none.
 /// Safe to use from any thread.
 ///
+/// An empty or overlong id throws InvalidArgument.
 /// A future fails with NotFound for an unknown id, and with OutcomeUnknown if the store stays away past the
 /// deadline. Destroying the Client fails those that are pending with ShutDown.
 class Client {

@@ -72,6 +72,8 @@ inline constexpr std::size_t spool_memory = mebibyte / 16;
 inline constexpr std::size_t error_line_size = mebibyte / 16;
 /// Threads for controllers, listeners and continuations. More calls wait their turn.
 inline constexpr std::size_t callback_threads = 1024;
+/// Runs of one hosted pipeline that a process carries out at once. More stay ready, for any host.
+inline constexpr std::size_t hosted_runs = 64;
 /// Crashes without progress after which hosts leave a run alone.
 inline constexpr std::size_t crashes_without_progress = 20;
 /// The calls, and their bytes, that share one round trip to the store. The rest go in the next.

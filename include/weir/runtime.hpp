@@ -70,7 +70,7 @@ struct ShutdownReport {
 /// Carries out runs in this process. Safe to use from any thread.
 class Runtime : public Client {
  public:
-  explicit Runtime(RuntimeOptions options = {});
+  explicit Runtime(const RuntimeOptions& options = {});
   /// Calls `shutdown()`.
   ~Runtime() override;
 
@@ -90,13 +90,16 @@ class Runtime : public Client {
   /// Raises every stop token with StopReason::shutdown, waits up to `limit` for the workers, and gives up the
   /// leases, so that any process can resume the runs at once. Pending futures fail with ShutDown.
   /// It is idempotent.
-  ShutdownReport shutdown(Duration limit = std::chrono::seconds{25});
+  ShutdownReport shutdown(Duration limit = default_shutdown_limit);
 
   /// Begins a shutdown and returns. Safe in a signal handler.
   void request_shutdown() noexcept;
 
  private:
+  class ShutdownTrigger;
+
   std::shared_ptr<Node> node_;
+  std::unique_ptr<ShutdownTrigger> trigger_;
 };
 
 }  // namespace weir

@@ -15,6 +15,7 @@
 namespace weir {
 
 class Pipeline;
+struct Plan;
 
 namespace detail {
 class Worker;
@@ -53,8 +54,9 @@ class TaskContext {
   void count(std::string_view metric, std::uint64_t amount = 1) const;
 
   /// Has `action` called once every task of this region has completed, before that is recorded. If the
-  /// region starts over, it is dropped. If it throws, the region's last task fails.
-  void on_region_completed(std::function<void()> action) const;
+  /// region starts over, it is dropped. If it throws, the region's last task fails. The token is that
+  /// task's.
+  void on_region_completed(std::function<void(std::stop_token)> action) const;
   /// Says that the region has used up something that it could not have again. A failure in it is then final,
   /// and gives `reason`.
   void forbid_restart(std::string reason) const;
@@ -65,6 +67,9 @@ class TaskContext {
   void run_nested(const Pipeline& child, const Params& params = {}) const;
 
  private:
+  friend class Pipeline;
+  void run_nested(std::shared_ptr<const Plan> child, const Params& params) const;
+
   std::shared_ptr<detail::Worker> worker_;
 };
 

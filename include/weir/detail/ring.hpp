@@ -37,7 +37,6 @@ class Ring {
   virtual bool push_moved(void* item) = 0;
   virtual bool push_copied(const void* item) = 0;
   virtual bool pop_into(void* slot) = 0;
-  virtual void clear() = 0;
   /// Moves the item of a slot to the heap, and back.
   virtual std::shared_ptr<void> box(void* slot) const = 0;
   virtual void unbox(void* boxed, void* slot) const = 0;
@@ -69,7 +68,7 @@ class RingOf final : public Ring {
   explicit RingOf(std::size_t capacity) : Ring{capacity} { slots_ = std::allocator<T>{}.allocate(mask_ + 1); }
 
   ~RingOf() override {
-    clear();
+    for (std::uint64_t position = popped(); position != pushed(); ++position) std::destroy_at(at(position));
     std::allocator<T>{}.deallocate(at(0), mask_ + 1);
   }
 
@@ -110,10 +109,6 @@ class RingOf final : public Ring {
   }
 
   bool pop_into(void* slot) override { return pop(*static_cast<std::optional<T>*>(slot)); }
-
-  void clear() override {
-    for (std::optional<T> dropped; pop(dropped);) dropped.reset();
-  }
 
   std::shared_ptr<void> box(void* slot) const override {
     return std::make_shared<T>(std::move(**static_cast<std::optional<T>*>(slot)));

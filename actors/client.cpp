@@ -1,0 +1,71 @@
+#include <weir/client.hpp>
+
+#include "actors/doorbell.hpp"
+#include "actors/services.hpp"
+#include "persistence/pipeline/run_requests.hpp"
+
+namespace weir {
+namespace {
+
+using messages::Request;
+
+/// Every end is written to the history, so that is the log to watch.
+Future<Outcome> await_end(std::shared_ptr<Services> services, RunLayout layout) {
+  const auto bell = std::make_shared<Doorbell>();
+  const store::Watch watch = services->store->watch(layout.scope(), layout.history(), [bell] { bell->ring(); });
+  // Rung from the pool, as this coroutine may end, and destroy the callback, within the ring.
+  const std::stop_callback on_close{services->closing.get_token(),
+                                    [bell, pool = services->callbacks] { pool.run([bell] { bell->ring(); }); }};
+  for (;;) {
+    if (services->closing.stop_requested()) throw ShutDown{"the client was closed before the run ended"};
+    try {
+      const HeaderRead read = co_await read_header(services->store, layout);
+      if (!read.bytes) throw_unknown_run(layout.id());
+      if (has_ended(from_stored(read.header.state()))) co_return outcome_of(read.header);
+    } catch (const OutcomeUnknown&) {
+      continue;
+    }
+    co_await bell->next_ring();
+  }
+}
+
+}  // namespace
+
+Client::Client(ClientOptions options) : services_{std::make_shared<Services>(std::move(options))} {}
+
+Client::~Client() { services_->close(default_shutdown_limit); }
+
+Future<bool> Client::start(std::string pipeline, std::string id, Params params) const {
+  return services_->hand_over(submit_run(services_->store, RunLayout{std::move(id)}, std::move(pipeline), std::move(params)));
+}
+
+Future<Outcome> Client::result(std::string id) const {
+  return services_->hand_over(await_end(services_, RunLayout{std::move(id)}));
+}
+
+Future<bool> Client::cancel(std::string id) const {
+  return services_->hand_over(send_request(services_->store, RunLayout{std::move(id)}, Request::CANCEL));
+}
+
+Future<bool> Client::terminate(std::string id) const {
+  return services_->hand_over(send_request(services_->store, RunLayout{std::move(id)}, Request::TERMINATE));
+}
+
+Future<bool> Client::command_breaker(std::string id, TaskId task, BreakerCommand command) const {
+  const auto kind = command == BreakerCommand::force_open ? Request::OPEN_BREAKER : Request::RESET_BREAKER;
+  return services_->hand_over(send_request(services_->store, RunLayout{std::move(id)}, kind, std::move(task)));
+}
+
+Future<RunStatus> Client::status(std::string id) const {
+  return services_->hand_over(read_status(services_->store, RunLayout{std::move(id)}));
+}
+
+Future<std::vector<HistoryEntry>> Client::history(std::string id) const {
+  return services_->hand_over(read_history(services_->store, RunLayout{std::move(id)}));
+}
+
+Future<RunPage> Client::list(ListOptions options, std::string page) const {
+  return services_->hand_over(list_runs(services_->store, options, std::move(page)));
+}
+
+}  // namespace weir

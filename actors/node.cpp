@@ -1,0 +1,132 @@
+#include "actors/node.hpp"
+
+#include <array>
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "actors/pipeline/run.hpp"
+#include "core/wait.hpp"
+
+namespace weir {
+namespace {
+
+std::string process_name() {
+  std::array<char, 256> host{};
+  ::gethostname(host.data(), host.size() - 1);
+  return fmt::format("{}:{}", host.data(), ::getpid());
+}
+
+}  // namespace
+
+Node::Node(std::shared_ptr<Services> services, Duration lease_period)
+    : services_{std::move(services)}, lease_period_{lease_period}, name_{process_name()} {}
+
+std::shared_ptr<Run> Node::run(std::shared_ptr<const Plan> plan, RunRequest request) {
+  to_stored(request.params);
+  const auto run = std::make_shared<Run>(shared_from_this(), std::move(plan), std::move(request), Run::Origin::caller);
+  const RunRequest& wanted = run->request();
+  std::unique_lock lock{mutex_};
+  // A nested run is part of one that is in progress.
+  if (stage_ == Stage::stopping || (stage_ == Stage::draining && wanted.parent.empty())) {
+    throw ShutDown{"the runtime takes no more runs"};
+  }
+  const auto going = runs_.find(wanted.id);
+  if (going == runs_.end()) return launch(run, lock);
+  const Run& other = *going->second;
+  const bool same_params = wanted.params.empty() || wanted.params == other.request().params;
+  if (other.pipeline() == run->pipeline() && other.request().parent == wanted.parent && same_params) return going->second;
+  throw Conflict{fmt::format(R"(run "{}" is going on in this process with another pipeline or other params)", wanted.id)};
+}
+
+std::shared_ptr<Run> Node::run_hosted(std::shared_ptr<const Plan> plan, const std::string& id) {
+  const auto run = std::make_shared<Run>(shared_from_this(), std::move(plan), RunRequest{id}, Run::Origin::host);
+  std::unique_lock lock{mutex_};
+  if (stage_ != Stage::open || runs_.contains(id)) return nullptr;
+  return launch(run, lock);
+}
+
+std::shared_ptr<Run> Node::launch(std::shared_ptr<Run> run, std::unique_lock<std::mutex>& lock) {
+  const auto by_id = runs_.emplace(run->request().id, run).first;
+  const auto listed = unfinished_.insert(unfinished_.end(), run);
+  lock.unlock();
+  run->let_go().on_ready([self = shared_from_this(), by_id](const Future<void>& /*done*/) {
+    const std::lock_guard guard{self->mutex_};
+    self->runs_.erase(by_id);
+  });
+  run->result().on_ready([self = shared_from_this(), listed](const Future<Outcome>& /*result*/) {
+    // Declared first, so that the run is destroyed outside the lock.
+    std::list<std::shared_ptr<Run>> finished;
+    const std::lock_guard guard{self->mutex_};
+    finished.splice(finished.end(), self->unfinished_, listed);
+    self->changed_.notify_all();
+  });
+  run->start();
+  return run;
+}
+
+void Node::host(std::shared_ptr<const Plan> plan) {
+  const std::string name = plan->graph.name;
+  const std::lock_guard lock{mutex_};
+  if (stage_ != Stage::open) throw ShutDown{"the runtime takes no more runs"};
+  if (hosts_.contains(name)) throw Conflict{fmt::format(R"(a pipeline named "{}" is hosted already)", name)};
+  hosts_[name] = spawn_host(shared_from_this(), std::move(plan));
+}
+
+void Node::start_worker(const std::string& run, const TaskId& task, std::function<void()> body) {
+  const std::lock_guard lock{mutex_};
+  limits::workers.check(workers_.size() + 1, "the runtime");
+  std::list<std::string> name{fmt::format("{}/{}", run, task)};
+  const bool started = worker_threads_.try_run([self = shared_from_this(), listed = name.begin(), body = std::move(body)] {
+    body();
+    const std::lock_guard guard{self->mutex_};
+    self->workers_.erase(listed);
+    if (self->stage_ == Stage::stopping) self->changed_.notify_all();
+  });
+  if (!started) throw LimitExceeded{"the runtime has no thread left for a worker"};
+  workers_.splice(workers_.end(), name);
+}
+
+void Node::retire_hosts() {
+  for (const auto& [name, host] : std::exchange(hosts_, {})) host.send(host_messages::Retire{});
+}
+
+bool Node::drain(Duration limit) {
+  std::unique_lock lock{mutex_};
+  if (stage_ == Stage::open) stage_ = Stage::draining;
+  retire_hosts();
+  return changed_.wait_until(lock, steady_deadline(limit), [this] { return unfinished_.empty(); });
+}
+
+ShutdownReport Node::shutdown(Duration limit) {
+  const std::lock_guard once{shutdown_mutex_};
+  if (report_) return *report_;
+  const auto deadline = steady_deadline(limit);
+  // The last part of the limit is for killing what is stuck, and for giving up the leases.
+  const Duration reserve = std::min<Duration>(limit / 4, std::chrono::seconds{1});
+
+  std::unique_lock lock{mutex_};
+  stage_ = Stage::stopping;
+  retire_hosts();
+  const std::list<std::shared_ptr<Run>> runs = unfinished_;
+  lock.unlock();
+  for (const auto& run : runs) run->suspend(StopReason::shutdown, limit - reserve);
+  lock.lock();
+  changed_.wait_until(lock, deadline, [this] { return unfinished_.empty(); });
+  lock.unlock();
+
+  for (const auto& run : runs) run->give_up();
+  actors_.stop();
+  worker_threads_.stop(reserve);
+  services_->close(std::max<Duration>(deadline - std::chrono::steady_clock::now(), reserve));
+
+  lock.lock();
+  report_ = ShutdownReport{{workers_.begin(), workers_.end()}};
+  lock.unlock();
+  for (const std::string& worker : report_->abandoned) {
+    services_->log(LogLevel::warning, fmt::format("a worker of {} is still going after the shutdown", worker));
+  }
+  return *report_;
+}
+
+}  // namespace weir

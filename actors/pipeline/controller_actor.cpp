@@ -1,0 +1,77 @@
+#include "actors/pipeline/controller_actor.hpp"
+
+#include <weir/controllers.hpp>
+
+#include "actors/node.hpp"
+
+namespace weir {
+namespace {
+
+/// All that a call needs, so that a controller that blocks can outlive its actor.
+struct Seat {
+  ControllerAnswer consult(const Consultation& consultation) {
+    try {
+      if (!controller) controller = make();
+      if (consultation.gate) consultation.gate->command(std::get<BreakerRequested>(consultation.event).command);
+      ControllerAnswer answer{{controller->on_event(*consultation.view, consultation.event)}};
+      answer.decision.saved = controller->save();
+      answer.heartbeat = controller->heartbeat_interval();
+      if (!(answer.heartbeat > Duration::zero())) throw Error{"the heartbeat interval must be positive"};
+      return answer;
+    } catch (...) {
+      return {{.error = Failure::from(std::current_exception())}};
+    }
+  }
+
+  std::unique_ptr<PipelineController> make() const {
+    const ControllerFactory& factory = tenure->plan->controller;
+    auto own = factory ? factory() : std::make_unique<DefaultPipelineController>();
+    if (!own) throw Error{"the controller's factory returned null"};
+    auto whole = with_task_options(std::move(own));
+    if (!saved.empty()) whole->restore(saved);
+    return whole;
+  }
+
+  std::shared_ptr<const Tenure> tenure;
+  std::string saved;
+  std::function<void(ControllerAnswer)> answer;
+  std::unique_ptr<PipelineController> controller = nullptr;
+};
+
+class PipelineControllerActor final : public Actor<ControllerMessage> {
+ public:
+  explicit PipelineControllerActor(std::shared_ptr<Seat> seat) : seat_{std::move(seat)} {}
+
+  ~PipelineControllerActor() override {
+    if (seat_) threads_.run([seat = std::move(seat_)] {});
+  }
+
+ private:
+  void receive(Message& message) override {
+    auto* const consultation = std::get_if<Consultation>(&message);
+    if (consultation == nullptr) return quit();
+    const bool last = std::holds_alternative<Ended>(consultation->event);
+    threads_.run([seat = last ? std::move(seat_) : seat_, consultation = std::move(*consultation), last] {
+      ControllerAnswer answer = seat->controller || !last ? seat->consult(consultation) : ControllerAnswer{};
+      if (last) seat->controller.reset();
+      seat->answer(std::move(answer));
+    });
+    if (last) quit();
+  }
+
+  void crashed(std::exception_ptr error) override { answer_({{.error = Failure::from(std::move(error))}}); }
+
+  std::shared_ptr<Seat> seat_;
+  const ThreadPool threads_ = seat_->tenure->services->callbacks;
+  const std::function<void(ControllerAnswer)> answer_ = seat_->answer;
+};
+
+}  // namespace
+
+Address<ControllerMessage> spawn_controller(std::shared_ptr<const Tenure> tenure, std::string saved,
+                                            std::function<void(ControllerAnswer)> answer) {
+  ActorSystem& actors = tenure->node->actors();
+  return actors.spawn<PipelineControllerActor>(std::make_shared<Seat>(Seat{std::move(tenure), std::move(saved), std::move(answer)}));
+}
+
+}  // namespace weir

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+#include <variant>
+
+#include "actors/actor.hpp"
+#include "core/pipeline/plan.hpp"
+#include "persistence/store.hpp"
+
+namespace weir {
+
+class Node;
+
+namespace host_messages {
+
+/// Runs may be waiting in this scope.
+struct Look {
+  std::size_t scope = 0;
+};
+struct Found {
+  std::size_t scope = 0;
+  std::size_t asked_for = 0;
+  Future<std::vector<store::Member>> runs;
+};
+struct RunLeft {};
+struct Tick {};
+/// Takes no more runs.
+struct Retire {};
+
+}  // namespace host_messages
+
+using HostMessage = std::variant<host_messages::Retire, host_messages::Look, host_messages::Found,
+                                 host_messages::RunLeft, host_messages::Tick>;
+
+/// Starts the actor that takes up a pipeline's runs when they are submitted or lose their owner.
+Address<HostMessage> spawn_host(std::shared_ptr<Node> node, std::shared_ptr<const Plan> plan);
+
+}  // namespace weir

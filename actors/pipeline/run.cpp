@@ -1,0 +1,180 @@
+#include "actors/pipeline/run.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "actors/node.hpp"
+#include "persistence/pipeline/run_requests.hpp"
+
+namespace weir {
+namespace {
+
+/// How often another process's lease is looked at.
+constexpr Duration lease_poll = std::chrono::milliseconds{250};
+
+ShutDown left_unfinished(const std::string& id) {
+  return ShutDown{fmt::format(R"(the runtime shut down before run "{}" ended; it can be resumed)", id)};
+}
+
+}  // namespace
+
+Run::Run(std::shared_ptr<Node> node, std::shared_ptr<const Plan> plan, RunRequest request, Origin origin)
+    : node_{std::move(node)},
+      plan_{std::move(plan)},
+      request_{std::move(request)},
+      origin_{origin},
+      layout_{request_.id},
+      board_{std::make_shared<RunBoard>(plan_, request_.id)},
+      listeners_{std::make_shared<Listeners>(services())} {
+  for (const Listener& listener : plan_->listeners) listeners_->add(listener);
+}
+
+const std::shared_ptr<Services>& Run::services() const { return node_->services(); }
+
+void Run::start() {
+  drive(shared_from_this()).on_ready([self = shared_from_this()](const Future<Outcome>& ended) {
+    self->let_go_.set_value();
+    self->stored_.set_from([&] { ended.get(); });
+    self->result_.set_from([&] {
+      Outcome outcome = ended.get();
+      return self->listeners_->announce_end(outcome).then([outcome] { return outcome; });
+    });
+  });
+}
+
+Future<Outcome> Run::drive(std::shared_ptr<Run> self) {
+  for (std::optional<store::Fence> last_fence;;) {
+    ClaimedRun claimed = co_await claim(self, last_fence);
+    last_fence = claimed.lease.fence;
+    std::exception_ptr error;
+    try {
+      claimed = co_await load(self, claimed);
+      if (!self->wanted(claimed)) {
+        co_await self->decline(claimed, true);
+        const auto& header = claimed.read.run.header;
+        if (header && has_ended(from_stored(header->state()))) co_return outcome_of(*header);
+        throw Conflict{fmt::format(R"(run "{}" is not for hosts to take)", self->layout_.id())};
+      }
+      const std::optional<Outcome> outcome = co_await self->manage(claimed);
+      if (outcome) co_return *outcome;
+    } catch (const OutcomeUnknown&) {
+      self->services()->log(LogLevel::debug, "the store is away, so a run will be read again");
+    } catch (const Error&) {
+      error = std::current_exception();
+    }
+    if (!error) continue;
+    co_await self->decline(claimed, false);
+    std::rethrow_exception(error);
+  }
+}
+
+Future<ClaimedRun> Run::claim(std::shared_ptr<Run> self, std::optional<store::Fence> last_fence) {
+  const Services& services = *self->services();
+  const RunLayout& layout = self->layout_;
+  const Duration period = self->node_->lease_period();
+  for (std::optional<store::LeaseState> first_seen;;) {
+    self->throw_if_suspended();
+    const Time asked_at = services.clock->now();
+    store::LeaseGrant grant;
+    try {
+      grant = co_await services.store->acquire(layout.scope(), layout.lease(), self->node_->name(), period, last_fence);
+    } catch (const OutcomeUnknown&) {
+      continue;
+    }
+    const store::LeaseState& lease = grant.state;
+    if (grant.fence) {
+      ClaimedRun claimed{{layout.scope(), layout.lease(), *grant.fence, period, asked_at}, lease.now, grant.took_over};
+      co_return claimed;
+    }
+
+    // After losing the lease, a caller waits for the new owner to end the run, or to die.
+    const bool renewed = first_seen && first_seen->expires != lease.expires && !last_fence;
+    if (renewed || self->origin_ == Origin::host) {
+      throw Conflict{fmt::format(R"(run "{}" is being run by the live process {})", layout.id(), lease.holder)};
+    }
+    const Duration left = lease.expires - lease.now;
+    if (!first_seen) {
+      services.log(LogLevel::info, fmt::format(R"(waiting up to {:.1f}s for the lease of {} on run "{}" to run out)",
+                                               left.count(), lease.holder, layout.id()));
+      first_seen = lease;
+    }
+    const Duration pause = std::min<Duration>(lease_poll, left + std::chrono::milliseconds(1));
+    const Timer timer = services.clock->after(pause, [bell = self->bell_] { bell->ring(); });
+    co_await self->bell_->next_ring();
+  }
+}
+
+Future<ClaimedRun> Run::load(std::shared_ptr<Run> self, ClaimedRun claimed) {
+  const StorePtr& store = self->services()->store;
+  claimed.read = co_await read_run(store, self->layout_, true);
+  if (const auto& header = claimed.read.run.header) {
+    const store::Position position{header->inbox_major(), header->inbox_minor()};
+    claimed.inbox = co_await read_inbox(store, self->layout_, position);
+  }
+  co_return claimed;
+}
+
+bool Run::wanted(const ClaimedRun& claimed) const {
+  const std::optional<messages::RunHeader>& header = claimed.read.run.header;
+  if (!header) return origin_ == Origin::caller;
+  check_identity(layout_.id(), *header, pipeline(), request_.parent);
+  if (has_ended(from_stored(header->state()))) return origin_ == Origin::caller && !stored_.future().ready();
+  if (origin_ == Origin::host && claimed.crashed && header->crashes() + 1 >= limits::crashes_without_progress) {
+    services()->log(LogLevel::error,
+                    fmt::format(R"(run "{}" has crashed {} times without progress, so hosts leave it alone until it is run by its id)",
+                                layout_.id(), header->crashes() + 1));
+    return false;
+  }
+  return true;
+}
+
+Future<void> Run::decline(const ClaimedRun& claimed, bool withdraw) const {
+  store::Commit commit{layout_.scope(), store::Ownership{.lease = layout_.lease(), .fence = claimed.lease.fence, .release = true}};
+  if (withdraw) commit.writes.emplace_back(store::RemoveMember{RunLayout::unowned(pipeline()), layout_.id()});
+  const Promise<void> done;
+  services()->store->commit(std::move(commit)).on_ready([done](const auto& /*result*/) { done.set_value(); });
+  return done.future();
+}
+
+Future<std::optional<Outcome>> Run::manage(ClaimedRun claimed) {
+  const Promise<std::optional<Outcome>> ended;
+  const std::lock_guard lock{mutex_};
+  if (suspended_) throw left_unfinished(layout_.id());
+  manager_ = spawn_manager({node_, plan_, request_, board_, listeners_, std::move(claimed), stored_, ended});
+  for (const ManagerMessage& order : standing_orders_) manager_.send(order);
+  return ended.future();
+}
+
+void Run::throw_if_suspended() {
+  const std::lock_guard lock{mutex_};
+  if (suspended_) throw left_unfinished(layout_.id());
+}
+
+Future<bool> Run::send(messages::Request::Kind kind) {
+  return stored_.future().then(
+      [store = services()->store, layout = layout_, kind] { return send_request(store, layout, kind); });
+}
+
+void Run::request_locally(messages::Request::Kind kind) {
+  const std::lock_guard lock{mutex_};
+  standing_orders_.emplace_back(LocalRequest{kind});
+  manager_.send(standing_orders_.back());
+}
+
+void Run::suspend(StopReason reason, Duration grace) {
+  {
+    const std::lock_guard lock{mutex_};
+    suspended_ = true;
+    manager_.send(SuspendAttempt{reason, grace});
+  }
+  bell_->ring();
+}
+
+void Run::give_up() {
+  const auto error = std::make_exception_ptr(left_unfinished(layout_.id()));
+  stored_.set_error(error);
+  result_.set_error(error);
+}
+
+}  // namespace weir

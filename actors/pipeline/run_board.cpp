@@ -1,0 +1,78 @@
+#include "actors/pipeline/run_board.hpp"
+
+namespace weir {
+
+RunBoard::RunBoard(std::shared_ptr<const Plan> plan, const std::string& id)
+    : plan_{std::move(plan)}, status_{{.id = id, .pipeline = plan_->graph.name}}, meters_(plan_->tasks.size()) {
+  for (const TaskInfo& task : plan_->graph.tasks) status_.tasks.push_back({task.name});
+}
+
+void RunBoard::show(const StoredRun& stored) {
+  RunUpdate whole{.header = stored.header, .setup = stored.setup};
+  for (const auto& [task, record] : stored.tasks) whole.tasks.emplace(task, record);
+  show(whole);
+}
+
+void RunBoard::show(const RunUpdate& update) {
+  const std::lock_guard lock{mutex_};
+  if (update.header) static_cast<RunSummary&>(status_) = summary_of(status_.id, *update.header);
+  if (update.setup) status_.params = params_of(*update.setup);
+  for (const auto& [task, record] : update.tasks) {
+    const auto found = plan_->graph.indexes.find(task);
+    if (found == plan_->graph.indexes.end()) continue;
+    status_.tasks[found->second] = record ? status_of(task, *record) : TaskStatus{task};
+  }
+}
+
+void RunBoard::set_queue(std::size_t task, std::weak_ptr<const InputQueue> queue) {
+  const std::lock_guard lock{mutex_};
+  meters_[task].queue = std::move(queue);
+}
+
+void RunBoard::worker_started(std::size_t task, const Metered& worker) {
+  const std::lock_guard lock{mutex_};
+  meters_[task].workers.push_back(&worker);
+  ++meters_[task].ended.workers_started;
+}
+
+void RunBoard::worker_ended(std::size_t task, const Metered& worker, State end) {
+  const std::lock_guard lock{mutex_};
+  TaskMetrics& totals = meters_[task].ended;
+  std::erase(meters_[task].workers, &worker);
+  worker.add_figures(totals);
+  totals.held_by_policy = false;
+  if (end == State::completed) ++totals.workers_completed;
+  if (end == State::cancelled) ++totals.workers_stopped;
+  if (end == State::failed) ++totals.workers_failed;
+}
+
+void RunBoard::count(std::size_t task, std::string_view metric, std::uint64_t amount) {
+  const std::lock_guard lock{mutex_};
+  auto& custom = meters_[task].ended.custom;
+  auto found = custom.find(metric);
+  if (found == custom.end()) found = custom.emplace(metric, 0).first;
+  found->second += amount;
+}
+
+TaskMetrics RunBoard::metrics(std::size_t task) const {
+  // Declared first: if this is the last reference, the queue's items are destroyed outside the lock.
+  std::shared_ptr<const InputQueue> queue;
+  const std::lock_guard lock{mutex_};
+  const Meter& meter = meters_[task];
+  TaskMetrics metrics = meter.ended;
+  metrics.live_workers = meter.workers.size();
+  for (const Metered* const worker : meter.workers) worker->add_figures(metrics);
+  queue = meter.queue.lock();
+  if (queue) metrics.queue_depth = queue->depth();
+  return metrics;
+}
+
+RunStatus RunBoard::snapshot() const {
+  std::unique_lock lock{mutex_};
+  RunStatus status = status_;
+  lock.unlock();
+  for (std::size_t task = 0; task < status.tasks.size(); ++task) status.tasks[task].metrics = metrics(task);
+  return status;
+}
+
+}  // namespace weir

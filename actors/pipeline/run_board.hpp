@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <mutex>
+#include <string_view>
+#include <vector>
+
+#include "actors/pipeline/input_queue.hpp"
+#include "core/pipeline/plan.hpp"
+#include "core/pipeline/records.hpp"
+
+namespace weir {
+
+/// A live worker, as far as its figures go.
+class Metered {
+ public:
+  virtual ~Metered() = default;
+  /// Called on any thread.
+  virtual void add_figures(TaskMetrics& metrics) const = 0;
+};
+
+/// What this process shows of a run: its state as last committed, and live figures. Safe on any thread.
+class RunBoard {
+ public:
+  RunBoard(std::shared_ptr<const Plan> plan, const std::string& id);
+
+  void show(const StoredRun& stored);
+  void show(const RunUpdate& update);
+
+  void set_queue(std::size_t task, std::weak_ptr<const InputQueue> queue);
+  void worker_started(std::size_t task, const Metered& worker);
+  /// Its figures stay in the task's.
+  void worker_ended(std::size_t task, const Metered& worker, State end);
+  void count(std::size_t task, std::string_view metric, std::uint64_t amount);
+
+  TaskMetrics metrics(std::size_t task) const;
+  RunStatus snapshot() const;
+
+ private:
+  struct Meter {
+    TaskMetrics ended;
+    std::vector<const Metered*> workers;
+    std::weak_ptr<const InputQueue> queue;
+  };
+
+  const std::shared_ptr<const Plan> plan_;
+  mutable std::mutex mutex_;
+  RunStatus status_;
+  std::vector<Meter> meters_;
+};
+
+}  // namespace weir

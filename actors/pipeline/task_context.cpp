@@ -1,0 +1,94 @@
+#include <fmt/core.h>
+
+#include <weir/task_context.hpp>
+
+#include "actors/node.hpp"
+#include "actors/pipeline/run.hpp"
+#include "actors/pipeline/task_worker.hpp"
+#include "core/pipeline/fingerprints.hpp"
+#include "core/random_id.hpp"
+
+namespace weir {
+namespace {
+
+TaskWorker& engine(const std::shared_ptr<detail::Worker>& worker) { return static_cast<TaskWorker&>(*worker); }
+
+/// Passes a parent's stop on to its nested run.
+void stop_nested(Run& child, StopReason reason) {
+  if (reason == StopReason::shutdown || reason == StopReason::lease_lost) return child.suspend(reason, forever);
+  child.request_locally(reason == StopReason::terminated ? messages::Request::TERMINATE : messages::Request::CANCEL);
+}
+
+}  // namespace
+
+const std::string& TaskContext::run_id() const { return engine(worker_).attempt().tenure->id; }
+const TaskId& TaskContext::task() const { return engine(worker_).attempt().info().name; }
+int TaskContext::attempt() const { return engine(worker_).attempt_number(); }
+int TaskContext::worker() const { return engine(worker_).id(); }
+const Params& TaskContext::params() const { return engine(worker_).attempt().tenure->params; }
+std::string TaskContext::idempotency_key() const { return fmt::format("{}:{}/{}", run_id().size(), run_id(), task()); }
+State TaskContext::outcome() const { return engine(worker_).attempt().start.outcome; }
+std::stop_token TaskContext::stop_token() const { return engine(worker_).control().handler_token(); }
+StopReason TaskContext::stop_reason() const { return engine(worker_).control().handler_reason(); }
+std::stop_token TaskContext::abandon_token() const { return engine(worker_).control().abandon_token(); }
+void TaskContext::sleep_for(Duration duration) const { engine(worker_).control().sleep_for(duration); }
+
+const std::string& TaskContext::param(std::string_view name) const {
+  const auto found = params().find(name);
+  if (found == params().end()) throw NotFound{fmt::format(R"(the run has no param "{}")", name)};
+  return found->second;
+}
+
+void TaskContext::count(std::string_view metric, std::uint64_t amount) const {
+  const Attempt& attempt = engine(worker_).attempt();
+  attempt.tenure->board->count(attempt.start.task, metric, amount);
+}
+
+void TaskContext::on_region_completed(std::function<void(std::stop_token)> action) const {
+  if (const auto region = engine(worker_).region()) region->on_completed(std::move(action));
+}
+
+void TaskContext::forbid_restart(std::string reason) const {
+  if (const auto region = engine(worker_).region()) region->forbid_restart(std::move(reason));
+}
+
+void TaskContext::run_nested(const Pipeline& child, const Params& params) const { run_nested(make_plan(child), params); }
+
+void TaskContext::run_nested(std::shared_ptr<const Plan> child, const Params& params) const {
+  TaskWorker& worker = engine(worker_);
+  const Attempt& attempt = worker.attempt();
+  const auto region = worker.region();
+  if (!region || stop_requested()) throw Stopped{};
+  const TaskInfo& info = attempt.info();
+  if (info.options.workers > 1) throw InvalidArgument{"a task that runs a nested pipeline has one worker"};
+
+  const bool afresh = !info.sources.empty() || !info.subscribers.empty() || info.options.finally;
+  const RunRequest request{.id = fmt::format("{}/{}", run_id(), task()),
+                           .params = params,
+                           .parent = run_id(),
+                           .salt = afresh ? random_id() : region->inputs_fingerprint()};
+  const std::shared_ptr<Run> run = attempt.tenure->node->run(std::move(child), request);
+  const std::stop_callback on_stop{stop_token(), [&] { stop_nested(*run, stop_reason()); }};
+  const std::stop_callback on_abandon{abandon_token(), [&] { run->request_locally(messages::Request::TERMINATE); }};
+
+  try {
+    const Outcome outcome = run->result().get();
+    if (outcome.completed()) return;
+    if (!outcome.failures.empty()) throw Error{to_string(outcome.failures.front())};
+    if (!stop_requested()) throw Error{fmt::format(R"(the nested run "{}" was cancelled)", request.id)};
+  } catch (const ShutDown&) {
+    // The parent's own stop may still be on its way.
+    sleep_for(forever);
+  }
+  throw Stopped{};
+}
+
+Stage<void, void> Pipeline::nest(TaskId name, const Pipeline& child, TaskOptions options) {
+  std::shared_ptr<const Plan> plan = make_plan(child);
+  // A change to the child is a change to this task. The child bounds its own stops.
+  options.version += fingerprint(plan->graph, plan->graph.options.params, "").whole;
+  options.stop_timeout = forever;
+  return task(std::move(name), [plan](TaskContext& context) { context.run_nested(plan, context.params()); }, std::move(options));
+}
+
+}  // namespace weir

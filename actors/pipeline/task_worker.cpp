@@ -1,0 +1,89 @@
+#include "actors/pipeline/task_worker.hpp"
+
+namespace weir {
+
+using detail::TaskKind;
+
+std::shared_ptr<TaskWorker> TaskWorker::make(Attempt attempt, const std::shared_ptr<Region>& region, WorkerId id,
+                                             std::function<void(WorkerEnd)> on_end) {
+  std::shared_ptr<TaskWorker> worker{new TaskWorker{std::move(attempt), region, id, std::move(on_end)}};
+  worker->control_.set_owner(worker);
+  worker->attempt_.tenure->board->worker_started(worker->attempt_.start.task, *worker);
+  return worker;
+}
+
+TaskWorker::TaskWorker(Attempt attempt, const std::shared_ptr<Region>& region, WorkerId id,
+                       std::function<void(WorkerEnd)> on_end)
+    : attempt_{std::move(attempt)},
+      id_{id},
+      on_end_{std::move(on_end)},
+      weak_region_{region},
+      region_{*region},
+      ports_{region->ports(attempt_.start.task)},
+      control_{attempt_.tenure, attempt_.info().options.stop_timeout, needs_engine_,
+               [this] {
+                 report({id_, State::failed,
+                         Failure{"stop timeout: a worker went on after it was asked to stop, and was abandoned",
+                                 FailureKind::stop_timeout},
+                         true});
+               }},
+      attempt_number_{kind() == TaskKind::per_item ? 1 : attempt_.start.attempt} {
+  if (!ports_.single_worker) return;
+  const bool guarded_calls = kind() == TaskKind::per_item && (attempt_.gate || attempt_.info().options.timeout != forever ||
+                                                              !ports_.dead_letters.queues.empty());
+  if (ports_.input && !attempt_.plan().tracked && !guarded_calls) direct_input_ = &ports_.input->ring();
+  if (ports_.private_edge && !ports_.main.closed) direct_output_ = &ports_.main.queues.front()->ring();
+}
+
+void TaskWorker::run() {
+  WorkerEnd end{id_};
+  bool finished_its_items = false;
+  try {
+    if (control_.stopped()) throw Stopped{};
+    if (const CheckpointHook& hook = attempt_.info().options.hook; hook.restore) ports_.hook.restore(hook);
+    attempt_.plan().body.run(*this);
+    if (control_.may_have_quit_early()) throw Stopped{};
+    if (kind() == TaskKind::resumable_source) await_unfinished_items();
+    finished_its_items = true;
+    if (control_.retiring()) end.state = State::cancelled;
+  } catch (const Stopped&) {
+    finished_its_items = control_.stop_reason() == StopReason::no_readers;
+    end.state = finished_its_items ? State::completed : State::cancelled;
+  } catch (ItemFailed& failed) {
+    end = {id_, State::failed, std::move(failed.failure)};
+  } catch (...) {
+    end = {id_, State::failed, Failure::from(std::current_exception())};
+  }
+
+  if (finished_its_items && !control_.abandoned()) {
+    finish_items();
+  } else {
+    // A source's replacement would emit again what a hook downstream has counted.
+    end.dropped_items = consumed_.value() != finished_through_ || kind() == TaskKind::resumable_source;
+    claims_.clear();
+    backlog_ = {};
+  }
+  control_.end();
+  report(std::move(end));
+}
+
+void TaskWorker::report(WorkerEnd end) {
+  if (reported_.exchange(true)) return;
+  attempt_.tenure->board->worker_ended(attempt_.start.task, *this, end.state);
+  on_end_(std::move(end));
+}
+
+void TaskWorker::throw_stopped() {
+  control_.tell_handler();
+  throw Stopped{};
+}
+
+void TaskWorker::add_figures(TaskMetrics& metrics) const {
+  metrics.consumed += consumed_.value();
+  metrics.produced += produced_.value();
+  metrics.waits += waits_.value();
+  metrics.stalls += stalls_.value();
+  metrics.held_by_policy = metrics.held_by_policy || held_by_policy_;
+}
+
+}  // namespace weir

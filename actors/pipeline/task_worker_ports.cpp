@@ -1,0 +1,142 @@
+// TaskWorker's takes and puts, where typed code cannot use a ring directly.
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "actors/pipeline/task_worker.hpp"
+
+namespace weir {
+
+using detail::Port;
+using detail::TaskKind;
+
+TakeStatus TaskWorker::take(void* slot, Duration limit) {
+  InputQueue& queue = *ports_.input;
+  if (attempt_.plan().tracked) let_go_of_last_item();
+  std::optional<TakeStatus> status = try_take(slot);
+  if (status) return *status;
+
+  if (!control_.paused()) waits_.raise();
+  const auto done = [&] { return (status = try_take(slot)).has_value(); };
+  if (!(limit > Duration::zero())) return TakeStatus::nothing_yet;
+  if (take_yielder_.yield_until(done)) return *status;
+  control_.wait_until(limit == forever ? never : later(now(), limit), queue.readers(), done);
+  // This worker may have been woken for an item that it did not take.
+  if (status != TakeStatus::item && !control_.paused() && queue.depth() > 0) queue.readers().wake_one();
+  return status.value_or(TakeStatus::nothing_yet);
+}
+
+std::optional<TakeStatus> TaskWorker::try_take(void* slot) {
+  if (control_.stopped()) {
+    control_.tell_handler();
+    return TakeStatus::stopped;
+  }
+  InputQueue& queue = *ports_.input;
+  if (control_.retiring() || queue.discarding()) return TakeStatus::end_of_stream;
+  ports_.hook.answer(attempt_.info().options.hook);
+  if (control_.paused()) return std::nullopt;
+
+  if (Receipt receipt; queue.pop(slot, receipt)) {
+    consumed_.raise();
+    turn_ = receipt.turn;
+    if (!receipt.claim) return TakeStatus::item;
+    const std::lock_guard lock{claims_lock_};
+    claims_.push_back(std::move(receipt.claim));
+    return TakeStatus::item;
+  }
+  if (queue.drained()) {
+    ports_.saw_end = true;
+    return TakeStatus::end_of_stream;
+  }
+  const bool should_flush = kind() == TaskKind::batch && region_.flushing() && consumed_.value() != finished_through_;
+  return should_flush ? std::optional{TakeStatus::nothing_yet} : std::nullopt;
+}
+
+void TaskWorker::let_go_of_last_item() {
+  if (kind() != TaskKind::loop) return;
+  const std::lock_guard lock{claims_lock_};
+  for (Claim& claim : claims_) {
+    // What the worker made of the item is in the state that its hook saves.
+    if (attempt_.info().options.hook.save) claim.finish();
+    backlog_.absorb(std::move(claim));
+  }
+  claims_.clear();
+}
+
+void TaskWorker::finish_items() {
+  finished_through_ = consumed_.value();
+  if (!attempt_.plan().tracked) return;
+  const std::lock_guard lock{claims_lock_};
+  backlog_.finish();
+  for (Claim& claim : claims_) claim.finish();
+  claims_.clear();
+}
+
+void TaskWorker::close_input() {
+  control_.insist();
+  region_.close_input(attempt_.start.task);
+}
+
+void TaskWorker::close_output() {
+  control_.insist();
+  ports_.main.close();
+}
+
+bool TaskWorker::may_put() const {
+  if (!control_.stopped()) return true;
+  // The whole result of a call is worth delivering while there is room, as the item then need not be repeated.
+  return kind() == TaskKind::per_item && !control_.may_have_quit_early() && !control_.abandoned();
+}
+
+bool TaskWorker::put(Port port, void* item, bool wait) {
+  const Output& output = port == Port::main ? ports_.main : ports_.dead_letters;
+  if (!ports_.input && control_.paused()) {
+    if (!wait) return false;
+    WaitList nobody_else;
+    control_.wait_until(never, nobody_else, [&] { return !control_.paused() || control_.stopped() || output.closed; });
+  }
+  if (!may_put()) throw_stopped();
+  if (!wait && !output.closed) {
+    const bool source_is_full = ports_.ledger && ports_.ledger->on_their_way() >= limits::unfinished_items;
+    if (source_is_full || !std::ranges::all_of(output.queues, &InputQueue::has_room)) {
+      stalls_.raise();
+      return false;
+    }
+  }
+
+  Claim claim = claim_for_output();
+  for (InputQueue* const queue : output.queues) deliver(*queue, output, item, queue != output.queues.back(), claim);
+  claim.finish();
+  if (port == Port::main) produced_.raise();
+  if (!ports_.input && control_.retiring()) throw_stopped();
+  return true;
+}
+
+void TaskWorker::deliver(InputQueue& queue, const Output& output, void* item, bool copy, const Claim& claim) {
+  using Push = InputQueue::Push;
+  Push result = queue.push(item, copy, claim, output.closed);
+  if (result == Push::full) {
+    stalls_.raise();
+    const auto done = [&] { return control_.stopped() || (result = queue.push(item, copy, claim, output.closed)) != Push::full; };
+    if (!put_yielder_.yield_until(done)) control_.wait_until(never, queue.writers(), done);
+    // This worker may have been woken for room that it did not use.
+    if (result != Push::accepted) queue.writers().wake_one();
+  }
+  if (result == Push::full) throw_stopped();
+  if (result == Push::closed) throw OutputClosed{fmt::format(R"(the output of task "{}" is closed)", attempt_.info().name)};
+}
+
+Claim TaskWorker::claim_for_output() {
+  if (ports_.ledger) return admit_item();
+  if (!attempt_.plan().tracked) return {};
+  const std::lock_guard lock{claims_lock_};
+  if (kind() == TaskKind::per_item) return claims_.empty() ? Claim{} : claims_.front().fork();
+  std::vector<Claim> parts;
+  parts.reserve(claims_.size());
+  for (const Claim& claim : claims_) parts.push_back(claim.fork());
+  backlog_.derive(parts);
+  return Claim::join(std::move(parts));
+}
+
+}  // namespace weir

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+#include <stop_token>
+
+#include <weir/client.hpp>
+#include <weir/limits.hpp>
+
+#include "actors/thread_pool.hpp"
+#include "persistence/store.hpp"
+
+namespace weir {
+
+/// What a Client, and all the work of a Runtime, stand on.
+struct Services {
+  explicit Services(ClientOptions options);
+
+  /// Fails what is pending, and waits up to `limit` for users' callbacks. It is idempotent.
+  void close(Duration limit);
+
+  /// The same result, for a user: its continuations run on `callbacks`.
+  template <class T>
+  Future<T> hand_over(const Future<T>& inner) const {
+    const Promise<T> outer{[pool = callbacks](ThreadPool::Job job) { pool.run(std::move(job)); }};
+    outer.follow(inner);
+    return outer.future();
+  }
+
+  const std::shared_ptr<Clock> clock;
+  const LogSink log;
+  const std::shared_ptr<store::Store> store;
+  /// Runs users' code other than workers: controllers, listeners, continuations and stop callbacks.
+  const ThreadPool callbacks{limits::callback_threads};
+  std::stop_source closing;
+};
+
+}  // namespace weir

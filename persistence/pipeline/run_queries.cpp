@@ -1,0 +1,145 @@
+#include "persistence/pipeline/run_queries.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <tuple>
+
+#include <fmt/core.h>
+
+#include <weir/codec.hpp>
+#include <weir/limits.hpp>
+
+namespace weir {
+namespace {
+
+using Values = std::vector<std::optional<std::string>>;
+
+template <class Message>
+Message decode(const std::optional<std::string>& bytes) {
+  return bytes ? Codec<Message>::decode(*bytes) : Message{};
+}
+
+std::optional<store::Member> parse_page(const std::string& page) {
+  if (page.empty()) return std::nullopt;
+  store::Member last;
+  const char* const end = page.data() + page.size();
+  const auto [rest, error] = std::from_chars(page.data(), end, last.score);
+  if (error != std::errc{} || rest == end || *rest != ':') {
+    throw InvalidArgument{fmt::format(R"("{}" is not a page that a listing gave)", page)};
+  }
+  last.name.assign(rest + 1, end);
+  return last;
+}
+
+}  // namespace
+
+void throw_unknown_run(const std::string& id) { throw NotFound{fmt::format(R"(there is no run "{}")", id)}; }
+
+Future<HeaderRead> read_header(StorePtr store, RunLayout layout) {
+  return store->get(layout.scope(), {layout.header()}).then([](const Values& values) {
+    return HeaderRead{values[0], decode<messages::RunHeader>(values[0])};
+  });
+}
+
+Future<RunRead> read_run(StorePtr store, RunLayout layout, bool to_resume) {
+  // The setup names the other records, so they are read again until it is the one that came with them.
+  std::optional<std::string> setup_bytes;
+  for (;;) {
+    RunRead read;
+    read.run.setup = decode<messages::RunSetup>(setup_bytes);
+    std::vector<std::string> keys{layout.header(), layout.setup()};
+    if (to_resume) keys.insert(keys.end(), {layout.timers(), layout.controller()});
+    for (const TaskId& task : read.run.setup.tasks()) {
+      keys.push_back(layout.task(task));
+      if (to_resume) keys.push_back(layout.checkpoint(task));
+    }
+    Values values = co_await store->get(layout.scope(), std::move(keys));
+    if (values[1] != setup_bytes) {
+      setup_bytes = std::move(values[1]);
+      continue;
+    }
+
+    read.header_bytes = std::move(values[0]);
+    if (read.header_bytes) read.run.header = decode<messages::RunHeader>(read.header_bytes);
+    auto value = values.begin() + 2;
+    if (to_resume) {
+      read.run.timers = decode<messages::Timers>(*value++);
+      read.run.controller = value++->value_or("");
+    }
+    for (const TaskId& task : read.run.setup.tasks()) {
+      if (const auto& bytes = *value++) read.run.tasks[task] = decode<messages::TaskRecord>(bytes);
+      if (!to_resume) continue;
+      if (const auto& bytes = *value++) read.run.checkpoints[task] = decode<messages::Checkpoint>(bytes);
+    }
+    co_return read;
+  }
+}
+
+Future<std::vector<InboxEntry>> read_inbox(StorePtr store, RunLayout layout, store::Position after) {
+  constexpr std::size_t page_size = 100;
+  return store->read(layout.scope(), layout.inbox(), after, page_size).then([](const std::vector<store::LogEntry>& log) {
+    std::vector<InboxEntry> entries;
+    entries.reserve(log.size());
+    for (const auto& entry : log) entries.push_back({entry.position, Codec<messages::Request>::decode(entry.value)});
+    return entries;
+  });
+}
+
+Future<RunStatus> read_status(StorePtr store, RunLayout layout) {
+  const Future<store::LeaseState> inspection = store->inspect(layout.scope(), layout.lease());
+  RunRead read = co_await read_run(store, layout, false);
+  if (!read.run.header) throw_unknown_run(layout.id());
+  RunStatus status{summary_of(layout.id(), *read.run.header), params_of(read.run.setup)};
+  for (const TaskId& task : read.run.setup.tasks()) status.tasks.push_back(status_of(task, read.run.tasks[task]));
+  const store::LeaseState lease = co_await inspection;
+  if (lease.expires > lease.now && !has_ended(status.state)) status.owner = lease.holder;
+  co_return status;
+}
+
+Future<std::vector<HistoryEntry>> read_history(StorePtr store, RunLayout layout) {
+  const std::vector<store::LogEntry> log =
+      co_await store->read(layout.scope(), layout.history(), store::Position(), limits::history_entries);
+  if (log.empty()) throw_unknown_run(layout.id());
+  std::vector<HistoryEntry> history;
+  history.reserve(log.size());
+  for (const auto& entry : log) history.push_back(from_stored(Codec<messages::HistoryEntry>::decode(entry.value)));
+  co_return history;
+}
+
+Future<RunPage> list_runs(StorePtr store, ListOptions options, std::string page) {
+  if (options.limit == 0) throw InvalidArgument{"a listing's limit must be at least 1"};
+  limits::page_size.check(options.limit, "the page");
+  store::IndexRange range;
+  range.descending = true;
+  range.after = parse_page(page);
+  range.limit = options.limit + 1;
+
+  std::vector<Future<std::vector<store::Member>>> parts;
+  parts.reserve(RunLayout::scope_count);
+  for (std::size_t scope = 0; scope < RunLayout::scope_count; ++scope) {
+    parts.push_back(store->range(RunLayout::scope_at(scope), RunLayout::listing(options.state), range));
+  }
+  std::vector<store::Member> members;
+  for (const auto& part : parts) {
+    const std::vector<store::Member> found = co_await part;
+    members.insert(members.end(), found.begin(), found.end());
+  }
+  std::ranges::sort(members, std::greater{}, [](const store::Member& member) { return std::tie(member.score, member.name); });
+
+  RunPage result;
+  if (members.size() > options.limit) {
+    members.resize(options.limit);
+    result.next = fmt::format("{}:{}", members.back().score, members.back().name);
+  }
+  std::vector<Future<HeaderRead>> headers;
+  headers.reserve(members.size());
+  for (const store::Member& member : members) headers.push_back(read_header(store, RunLayout{member.name}));
+  for (std::size_t at = 0; at < members.size(); ++at) {
+    const HeaderRead read = co_await headers[at];
+    RunSummary summary = summary_of(members[at].name, read.header);
+    if (!options.state || summary.state == *options.state) result.runs.push_back(std::move(summary));
+  }
+  co_return result;
+}
+
+}  // namespace weir

@@ -1,0 +1,93 @@
+#include "persistence/pipeline/run_requests.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "core/names.hpp"
+
+namespace weir {
+namespace {
+
+using messages::Request;
+
+store::Commit submission(const RunLayout& layout, const std::string& pipeline, messages::RunSetup setup, Time now) {
+  RunUpdate update{.header = messages::RunHeader{}, .setup = std::move(setup)};
+  update.header->set_pipeline(pipeline);
+  update.header->set_created(to_stored(now));
+  update.history.push_back(next_history_entry(*update.header, {.time = now, .event = "run-submitted"}));
+  store::Commit commit{.scope = layout.scope(),
+                       .guards = {store::RecordIs{layout.header(), std::nullopt}},
+                       .writes = layout.writes(update, std::nullopt),
+                       .grows = true};
+  std::ranges::move(layout.offer(pipeline), std::back_inserter(commit.writes));
+  return commit;
+}
+
+store::Commit cancellation(const RunLayout& layout, const HeaderRead& read, Time now) {
+  RunUpdate update{.header = read.header};
+  update.header->set_state(messages::CANCELLED);
+  update.header->set_verdict(messages::CANCELLED);
+  update.header->set_ended(to_stored(now));
+  update.history.push_back(
+      next_history_entry(*update.header, {.time = now, .event = "run-cancelled", .detail = "before it started"}));
+  return {.scope = layout.scope(),
+          .guards = {store::RecordIs{layout.header(), read.bytes}},
+          .writes = layout.writes(update, State::ready)};
+}
+
+store::Commit inbox_entry(const RunLayout& layout, Request::Kind kind, const TaskId& task) {
+  Request request;
+  request.set_kind(kind);
+  request.set_task(task);
+  return {.scope = layout.scope(),
+          .guards = {store::RecordExists{layout.open_mark()}},
+          .writes = {store::Append{layout.inbox(), request.SerializeAsString()}}};
+}
+
+}  // namespace
+
+void check_identity(const std::string& id, const messages::RunHeader& header, const std::string& pipeline,
+                    const std::string& parent) {
+  if (header.pipeline() != pipeline) {
+    throw Conflict{fmt::format(R"(run "{}" belongs to pipeline "{}", not "{}")", id, header.pipeline(), pipeline)};
+  }
+  if (header.parent() == parent) return;
+  throw Conflict{header.parent().empty()
+                     ? fmt::format(R"(the id "{}" of a nested run is taken by another run)", id)
+                     : fmt::format(R"(run "{}" is nested, and only run "{}" can resume it)", id, header.parent())};
+}
+
+Future<bool> submit_run(StorePtr store, RunLayout layout, std::string pipeline, Params params) {
+  check_name(pipeline, "the pipeline's name");
+  messages::RunSetup setup = to_stored(params);
+  const Time now = co_await store->now();
+  const store::CommitResult result = co_await store->commit(submission(layout, pipeline, std::move(setup), now));
+  if (result.status == store::CommitStatus::applied) co_return true;
+  const HeaderRead existing = co_await read_header(store, layout);
+  check_identity(layout.id(), existing.header, pipeline, "");
+  co_return false;
+}
+
+Future<bool> send_request(StorePtr store, RunLayout layout, Request::Kind kind, TaskId task) {
+  const bool ends_run = kind == Request::CANCEL || kind == Request::TERMINATE;
+  if (!ends_run) {
+    const RunStatus status = co_await read_status(store, layout);
+    if (!status.tasks.empty()) status.task(task);
+  }
+  // A guard fails only when the run has moved on to another state.
+  for (;;) {
+    const HeaderRead read = co_await read_header(store, layout);
+    if (!read.bytes) throw_unknown_run(layout.id());
+    if (has_ended(from_stored(read.header.state()))) co_return false;
+    store::Commit commit = inbox_entry(layout, kind, task);
+    if (ends_run && read.header.state() == messages::READY) {
+      const Time now = co_await store->now();
+      commit = cancellation(layout, read, now);
+    }
+    const store::CommitResult result = co_await store->commit(std::move(commit));
+    if (result.status == store::CommitStatus::applied) co_return true;
+  }
+}
+
+}  // namespace weir
