@@ -1,3 +1,4 @@
+#include <optional>
 #include <utility>
 
 #include <weir/pipeline_controller.hpp>
@@ -16,23 +17,32 @@ const TaskId* lost_task(const PipelineEvent& event) {
 class Reply {
  public:
   Reply(const PipelineView& view, const PipelineEvent& event) : view_{view}, lost_{lost_task(event)} {
-    const bool failing = !view.failures().empty() && !view.graph().options.keep_going;
-    winding_down_ = view.winding_down() || failing || std::holds_alternative<CancelRequested>(event);
-    if (winding_down_ && !view.winding_down()) actions_.emplace_back(WindDown{});
+    if (std::holds_alternative<CancelRequested>(event)) {
+      wind_down(view.winding_down() && view.cancel_requests() > 1 ? Phase::finally : Phase::main);
+    } else if (!view.failures().empty() && !view.graph().options.keep_going) {
+      wind_down(Phase::main);
+    }
   }
 
   PipelineActions build() && {
-    const bool skip_finally = winding_down_ && view_.cancel_requests() > 1;
-    cancel(Phase::main, winding_down_);
-    cancel(Phase::finally, skip_finally);
-    if (advance(Phase::main, winding_down_) && advance(Phase::finally, skip_finally))
-      actions_.push_back(ending());
+    cancel(Phase::main);
+    cancel(Phase::finally);
+    if (advance(Phase::main) && advance(Phase::finally)) actions_.push_back(ending());
     return std::move(actions_);
   }
 
  private:
+  void wind_down(Phase phase) {
+    if (view_.winding_down(phase)) return;
+    actions_.emplace_back(WindDown{phase});
+    calling_off_ = phase;
+  }
+
+  bool is_called_off(Phase phase) const { return view_.winding_down(phase) || calling_off_ >= phase; }
+
   /// Cancels all of a phase that is called off, and otherwise the region that has just lost a task.
-  void cancel(Phase phase, bool called_off) {
+  void cancel(Phase phase) {
+    const bool called_off = is_called_off(phase);
     const Graph& graph = view_.graph();
     if (!called_off && (lost_ == nullptr || graph.regions[graph.task(*lost_).region].tasks.size() == 1))
       return;
@@ -44,9 +54,9 @@ class Reply {
   }
 
   /// Starts what can start, and tells whether the phase is over.
-  bool advance(Phase phase, bool called_off) {
+  bool advance(Phase phase) {
     std::vector<TaskId> startable;
-    if (!called_off) startable = view_.startable(phase, view_.graph().options.parallel);
+    if (!is_called_off(phase)) startable = view_.startable(phase, view_.graph().options.parallel);
     for (const TaskId& task : startable) actions_.emplace_back(StartTask{task});
     return startable.empty() && view_.live_count(phase) == 0;
   }
@@ -54,13 +64,13 @@ class Reply {
   PipelineAction ending() const {
     const std::vector<Failure>& failures = view_.failures();
     if (!failures.empty()) return Fail{failures.front(), {failures.begin() + 1, failures.end()}};
-    if (winding_down_ || !view_.all_completed()) return Cancel{};
+    if (is_called_off(Phase::main) || !view_.all_completed()) return Cancel{};
     return Succeed{};
   }
 
   const PipelineView& view_;
   const TaskId* lost_;
-  bool winding_down_ = false;
+  std::optional<Phase> calling_off_;
   PipelineActions actions_;
 };
 

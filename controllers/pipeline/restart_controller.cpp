@@ -19,13 +19,16 @@ Duration until(const PipelineView& view, Time time) {
   return time == never ? forever : std::max<Duration>(time - view.now(), Duration::zero());
 }
 
+const RegionInfo& region_of(const PipelineView& view, const TaskId& task) {
+  return view.graph().regions[view.graph().task(task).region];
+}
+
 /// Whether another attempt of the task could still be of use to the run.
 bool worth_running(const PipelineView& view, const TaskId& task) {
-  const Graph& graph = view.graph();
-  const RegionInfo& region = graph.regions[graph.task(task).region];
-  if (view.winding_down() && (!region.finally || view.cancel_requests() > 1)) return false;
+  const RegionInfo& region = region_of(view, task);
+  if (view.winding_down(region.finally ? Phase::finally : Phase::main)) return false;
   return std::ranges::none_of(region.tasks, [&](std::size_t index) {
-    const TaskId& other = graph.tasks[index].name;
+    const TaskId& other = view.graph().tasks[index].name;
     const State state = view.state(other);
     return other != task && (state == State::failed || state == State::cancelled) && !view.live(other);
   });
@@ -48,7 +51,15 @@ class RestartController final : public TimedWrapper {
     for (const auto& [task, saved] : TaskPolicies::Saved{policies_.saved()}) {
       if (!governs(view, task) || (has_ended(view.state(task)) && !view.live(task))) policies_.retire(task);
     }
-    return otherwise(view, resumed);
+    // The live tasks all await a restart. Admissions did not survive, and some restarts have no timer left.
+    PipelineActions own;
+    for (const Phase phase : {Phase::main, Phase::finally}) {
+      for (const TaskId& task : view.cancellable(phase)) {
+        if (put_off_.contains(task) || view.restart_due(task) <= view.now())
+          own = std::move(own) + seek_restart(view, task);
+      }
+    }
+    return std::move(own) + otherwise(view, resumed);
   }
 
   PipelineActions on_task_started(const PipelineView& view, const TaskId& task) override {
@@ -58,13 +69,15 @@ class RestartController final : public TimedWrapper {
 
   PipelineActions on_task_completed(const PipelineView& view, const TaskId& task) override {
     end_attempt(view, task, {});
-    return TimedWrapper::on_task_completed(view, task);
+    PipelineActions own = seek_restart(view, task);
+    return std::move(own) + TimedWrapper::on_task_completed(view, task);
   }
 
   PipelineActions on_task_cancelled(const PipelineView& view, const TaskId& task,
                                     StopReason reason) override {
     end_attempt(view, task, {.cancelled = true});
-    return TimedWrapper::on_task_cancelled(view, task, reason);
+    PipelineActions own = seek_restart(view, task);
+    return std::move(own) + TimedWrapper::on_task_cancelled(view, task, reason);
   }
 
   PipelineActions on_task_failed(const PipelineView& view, const TaskId& task,
@@ -81,9 +94,15 @@ class RestartController final : public TimedWrapper {
                                        BreakerCommand command) override {
     PipelineActions own;
     if (governs(view, task)) {
+      // An attempt that was admitted and has not begun needs a new answer.
+      if (view.restart_due(task) && view.state(task) != State::running)
+        policies_.end(task, {.ended = view.now(), .cancelled = true});
       policies_.command(task, command, view.now());
-      if (const auto hold = held_.find(task); hold != held_.end()) hold->second.until.reset();
-      if (held_.contains(task) || put_off_.contains(task)) own = set_timer(task, Duration::zero());
+      own = seek_restart(view, task);
+      if (const auto hold = held_.find(task); hold != held_.end()) {
+        hold->second.until.reset();
+        own = set_timer(task, Duration::zero());
+      }
     }
     return std::move(own) + TimedWrapper::on_breaker_requested(view, task, command);
   }
@@ -106,10 +125,23 @@ class RestartController final : public TimedWrapper {
       hold->second.until.reset();
       return worth_running(view, task) ? start(view, task) : PipelineActions{};
     }
-    put_off_.erase(task);
-    if (!view.restart_due(task) || !governs(view, task)) return {};
+    // The region's other tasks may be restarting with this one, and are not started by any action.
+    PipelineActions actions;
+    for (const std::size_t member : region_of(view, task).tasks) {
+      actions = std::move(actions) + seek_restart(view, view.graph().tasks[member].name);
+    }
+    return actions;
+  }
+
+  /// Asks the policy about the task's restart, if one is pending, and moves that to suit the answer.
+  PipelineActions seek_restart(const PipelineView& view, const TaskId& task) {
+    const bool was_put_off = put_off_.erase(task) > 0;
+    const std::optional<Time> due = view.restart_due(task);
+    if (!due || !governs(view, task)) return {};
     const std::optional<Time> wait = policies_.admit(task, view.now());
-    if (!wait) return {RestartTask{task}};
+    if (!wait) return was_put_off ? restart(task, Duration::zero()) : PipelineActions{};
+    // The timer for the due time will ask again.
+    if (!was_put_off && *wait <= *due && *due > view.now()) return set_timer(task, until(view, *due));
     put_off_.insert(task);
     return restart(task, until(view, *wait));
   }
@@ -123,7 +155,7 @@ class RestartController final : public TimedWrapper {
       const auto* cancelling = std::get_if<CancelTask>(&action);
       if (starting != nullptr && governs(view, starting->task) && is_unstarted(view, starting->task)) {
         actions = std::move(actions) + start(view, starting->task);
-      } else if (restarting != nullptr && governs(view, restarting->task)) {
+      } else if (restarting != nullptr && governs_any(view, region_of(view, restarting->task))) {
         actions = std::move(actions) + restart(restarting->task, restarting->delay);
       } else if (cancelling != nullptr && governs(view, cancelling->task)) {
         actions = std::move(actions) + cancel(view, cancelling->task);
@@ -162,7 +194,7 @@ class RestartController final : public TimedWrapper {
   Verdict end_attempt(const PipelineView& view, const TaskId& task, CallResult result) {
     if (!governs(view, task)) return Verdict::done();
     being_cancelled_.erase(task);
-    put_off_.erase(task);
+    if (!view.restart_due(task)) put_off_.erase(task);
     result.attempt = view.attempt(task);
     result.ended = view.now();
     const Verdict verdict = policies_.end(task, std::move(result));
@@ -179,6 +211,11 @@ class RestartController final : public TimedWrapper {
     const Graph& graph = view.graph();
     const auto found = graph.indexes.find(task);
     return found != graph.indexes.end() && policies_.governs(graph.tasks[found->second]);
+  }
+
+  bool governs_any(const PipelineView& view, const RegionInfo& region) {
+    return std::ranges::any_of(region.tasks,
+                               [&](std::size_t task) { return policies_.governs(view.graph().tasks[task]); });
   }
 
   std::string save_own() const override {

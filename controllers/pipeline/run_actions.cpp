@@ -40,16 +40,17 @@ void RunMachine::start(std::size_t task) {
                 .policy = std::move(progress.policy)};
   });
   const TaskProgress& progress = state().task(task);
-  const auto main_failed = [this](const Failure& failure) {
-    return !graph().task(failure.task).options.finally;
-  };
-  State outcome =
-      state().winding_down() && state().cancel_requests() > 0 ? State::cancelled : State::completed;
-  if (graph().tasks[task].options.finally && std::ranges::any_of(state().failures(), main_failed))
-    outcome = State::failed;
+  const State outcome = graph().tasks[task].options.finally ? outcome_so_far() : State::completed;
   journal_.record("task-started", name(task), progress.attempt);
   effects_.emplace_back(
       StartAttempt{task, progress.attempt, state().desired_workers(name(task)), progress.paused, outcome});
+}
+
+State RunMachine::outcome_so_far() const {
+  const auto of_main = [this](const Failure& failure) { return !graph().task(failure.task).options.finally; };
+  if (std::ranges::any_of(state().failures(), of_main)) return State::failed;
+  const bool cancelled = state().winding_down() && state().cancel_requests() > 0;
+  return cancelled || !state().phase_completed(Phase::main) ? State::cancelled : State::completed;
 }
 
 void RunMachine::perform(const CancelTask& action) {
@@ -81,11 +82,13 @@ void RunMachine::stop(std::size_t task, StopReason reason, bool forced) {
 void RunMachine::perform(const RestartTask& action) {
   const std::size_t task = started_task(action.task, "restart");
   const TaskProgress& progress = state().task(task);
-  if ((progress.state != State::failed && progress.state != State::cancelled) || progress.active) {
+  const bool pending = progress.restart_due.has_value();
+  if (!pending &&
+      ((progress.state != State::failed && progress.state != State::cancelled) || progress.active)) {
     throw Error{fmt::format(R"(cannot restart task "{}", which is not failed or cancelled)", action.task)};
   }
   // Its last restart was called off, and the event that says so must come first.
-  if (progress.stopping != StopReason::none) return;
+  if (!pending && progress.stopping != StopReason::none) return;
   RegionRuntime& region = regions_[region_of(task)];
   const bool whole = region.restarting || !progress.restartable_alone;
   if (whole && !region.restart_forbidden.empty()) {
@@ -95,12 +98,12 @@ void RunMachine::perform(const RestartTask& action) {
   const Time due = later(state().now(), action.delay);
   restarts_.remove(task);
   restarts_.add(due, task);
-  journal_.change_task(task, [due](TaskProgress& changed) {
+  journal_.change_task(task, [&](TaskProgress& changed) {
     changed.restart_due = due;
-    changed.restart_counts = true;
+    if (!pending) changed.restart_counts = true;
     changed.failure_order = 0;
   });
-  journal_.record("task-restart-scheduled", action.task, progress.attempt + 1,
+  journal_.record("task-restart-scheduled", action.task, progress.attempt + (progress.restart_counts ? 1 : 0),
                   due == never ? "held" : fmt::format("in {:.3f}s", Duration{due - state().now()}.count()));
   if (!whole) return;
 
@@ -110,7 +113,7 @@ void RunMachine::perform(const RestartTask& action) {
     // One that is failing or being cancelled is the controller's to answer for.
     const bool troubled =
         sibling.failure_order != 0 || (sibling.stopping != StopReason::none && !sibling.restart_due);
-    if (sibling.idle() || sibling.restart_counts || troubled) continue;
+    if (sibling.idle() || sibling.restart_counts || restarts_.contains(other) || troubled) continue;
     journal_.change_task(other, [due](TaskProgress& changed) { changed.restart_due = due; });
     if (sibling.active && sibling.stopping == StopReason::none) stop(other, StopReason::region_restart, true);
   }

@@ -10,7 +10,9 @@ namespace {
 
 messages::TaskRecord to_record(const TaskProgress& task, const std::string& fingerprint) {
   messages::TaskRecord record;
-  record.set_state(to_stored(task.active ? State::running : task.state));
+  // An end that the controller has yet to hear of is not stored, so that a crash shows the task as cut off.
+  const bool unreported = task.active || task.stopping != StopReason::none;
+  record.set_state(to_stored(unreported ? State::running : task.state));
   record.set_attempt(task.attempt);
   record.set_fingerprint(fingerprint);
   record.set_started(to_stored(task.started.value_or(Time{})));
@@ -62,9 +64,9 @@ RunJournal::RunJournal(std::shared_ptr<const Plan> plan, const RunRequest& reque
       fingerprints_{fingerprint(plan_->graph, state_->params(), request.salt)} {
   set_now(now);
   open(stored, request, crashed);
+  for (std::size_t region = 0; region < plan_->graph.regions.size(); ++region) adopt_region(region, stored);
   if (opening_ == Opening::already_completed) return;
 
-  for (std::size_t region = 0; region < plan_->graph.regions.size(); ++region) adopt_region(region, stored);
   // What no region adopted belongs to tasks that have changed, have gone, or are to run again.
   for (const auto& [task, record] : stored.tasks) update_.tasks[task] = std::nullopt;
   for (const auto& [task, checkpoint] : stored.checkpoints) update_.checkpoints[task] = std::nullopt;
@@ -74,7 +76,8 @@ RunJournal::RunJournal(std::shared_ptr<const Plan> plan, const RunRequest& reque
     controller_ = std::move(stored.controller);
     for (const auto& timer : stored.timers.timers()) timers_.add(time_of(timer.due()), timer.tag());
     state_->set_cancel_requests(header_.cancel_requests());
-    if (header_.winding_down()) state_->wind_down();
+    if (header_.winding_down())
+      state_->wind_down(header_.cancel_requests() > 1 ? Phase::finally : Phase::main);
     record("run-resumed", {}, 0, crashed ? "after a crash" : "");
   } else {
     if (!stored.controller.empty()) update_.controller = "";
@@ -131,6 +134,12 @@ void RunJournal::adopt_region(std::size_t region, StoredRun& stored) {
       // Its record stays, to say which definition its checkpoint belongs to.
       progress = {};
       changed_tasks_.insert(task);
+    } else if (header_.verdict() != messages::READY) {
+      // The end has been decided, so nothing will run again.
+      if (progress.state == State::running) {
+        progress.state = State::cancelled;
+        changed_tasks_.insert(task);
+      }
     } else if (!completed && (progress.state == State::running || progress.state == State::completed)) {
       if (!progress.restart_due) cut_off_.push_back(name(task));
       progress.state = State::ready;
@@ -197,10 +206,9 @@ void RunJournal::count_cancel_request() {
   record("cancel-requested");
 }
 
-void RunJournal::wind_down() {
-  if (state_->winding_down()) return;
-  change_header().set_winding_down(true);
-  state_->wind_down();
+void RunJournal::wind_down(Phase phase) {
+  if (!header_.winding_down()) change_header().set_winding_down(true);
+  state_->wind_down(phase);
 }
 
 void RunJournal::record(std::string event, const TaskId& task, int attempt, std::string detail) {

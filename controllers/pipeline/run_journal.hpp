@@ -60,7 +60,7 @@ class RunJournal {
   /// Drops the region's checkpoints, which nothing needs any more.
   void complete_region(std::size_t region);
   void count_cancel_request();
-  void wind_down();
+  void wind_down(Phase phase);
   /// Adds an entry to the history, at the current time.
   void record(std::string event, const TaskId& task = {}, int attempt = 0, std::string detail = {});
 

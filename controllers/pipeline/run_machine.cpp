@@ -21,14 +21,25 @@ std::optional<Failure> failure_of(AttemptEnded& ended, const TaskProgress& task)
   const bool abandoned = ended.failure && ended.failure->kind == FailureKind::stop_timeout;
   if (task.active && task.failure && !abandoned) {
     ended.state = State::failed;
-    Failure asked = *task.failure;
-    asked.retryable = asked.retryable && ended.restart_forbidden.empty();
-    return asked;
+    return task.failure;
   }
   if (ended.state == State::failed) return std::move(ended.failure);
   if (task.stopping != StopReason::none) return std::nullopt;
   return Failure{.message = "it was cancelled, and the pipeline had not asked for that",
                  .kind = FailureKind::cancelled};
+}
+
+/// Makes a failure final if only a restart of the region could answer it, and that is forbidden. A region
+/// that is restarting already fails here, however the attempt ended.
+void heed_ban(AttemptEnded& ended, std::optional<Failure>& failure, bool region_restarting) {
+  if (ended.restart_forbidden.empty()) return;
+  if (region_restarting) {
+    ended.state = State::failed;
+    if (!failure) failure = Failure{.message = "it was stopped for a restart of its region"};
+  }
+  if (!failure || !failure->retryable || (ended.restartable_alone && !region_restarting)) return;
+  failure->retryable = false;
+  failure->message += fmt::format(" (it cannot be restarted: {})", ended.restart_forbidden);
 }
 
 }  // namespace
@@ -61,6 +72,7 @@ RunMachine::RunMachine(std::shared_ptr<const Plan> plan, const RunRequest& reque
     InboxRequest cancel{.major = header.inbox_major(), .minor = header.inbox_minor()};
     cancel.request.set_kind(messages::Request::CANCEL);
     report(std::move(cancel));
+    owes_cancel_ = true;
   }
 }
 
@@ -76,9 +88,12 @@ std::optional<PipelineEvent> RunMachine::next(Time now) {
     if (!concluded() && !suspended_) {
       for (const std::size_t task : std::exchange(restart_candidates_, {})) restart_if_ready(task);
     }
-    // Timers go first, so that a busy run cannot starve them, but never keep a cancel request waiting.
-    if (next_due() <= now && !cancel_waiting()) {
-      if (journal_.timers().first_due() == next_due()) return TimerFired{journal_.change_timers().pop()};
+    // Timers and reports take turns, so that neither can starve the other, but no timer keeps a cancel
+    // waiting.
+    const bool timers_turn = !std::exchange(timer_had_turn_, false) || inputs_.empty();
+    if (timers_turn && next_due() <= now && !cancel_waiting()) {
+      timer_had_turn_ = journal_.timers().first_due() == next_due();
+      if (timer_had_turn_) return TimerFired{journal_.change_timers().pop()};
       restart_candidates_.insert(restarts_.pop());
       continue;
     }
@@ -129,7 +144,9 @@ std::optional<PipelineEvent> RunMachine::apply(AttemptEnded& ended) {
   const std::size_t region = region_of(ended.task);
   const TaskProgress before = state().task(ended.task);
   std::optional<Failure> failure = failure_of(ended, before);
+  heed_ban(ended, failure, regions_[region].restarting);
   if (failure) {
+    restarts_.remove(ended.task);
     failure->task = task;
     failure->attempts = std::max(failure->attempts, before.attempt);
   }
@@ -150,8 +167,10 @@ std::optional<PipelineEvent> RunMachine::apply(AttemptEnded& ended) {
     progress.consumed = ended.consumed;
     progress.produced = ended.produced;
   });
-  if (!ended.restart_forbidden.empty())
+  if (!ended.restart_forbidden.empty()) {
     regions_[region].restart_forbidden = std::move(ended.restart_forbidden);
+    if (regions_[region].restarting) call_off_restart(ended.task);
+  }
   if (regions_[region].restarting) restart_candidates_.insert(ended.task);
   if (state().region_completed(region)) {
     journal_.complete_region(region);
@@ -179,6 +198,7 @@ std::optional<PipelineEvent> RunMachine::apply(InboxRequest& request) {
 
   const auto kind = request.request.kind();
   if (kind == messages::Request::CANCEL) {
+    owes_cancel_ = false;
     journal_.count_cancel_request();
     effects_.emplace_back(Notice{NoticeKind::cancel_requested});
     return CancelRequested{};
@@ -275,6 +295,7 @@ void RunMachine::save_policy(std::size_t task, std::string saved) {
 
 RunChanges RunMachine::take_changes() {
   end_notice_.reset();
+  if (owes_cancel_ && !concluded()) return {};
   return {journal_.take_update(), std::exchange(effects_, {})};
 }
 

@@ -88,12 +88,13 @@ class RunMachine {
   void perform(const ScaleTask& action);
   void perform(const SetTimer& action);
   void perform(const CancelTimer& action);
-  void perform(const WindDown& /*action*/) { journal_.wind_down(); }
+  void perform(const WindDown& action) { journal_.wind_down(action.phase); }
   void perform(const Succeed& action);
   void perform(const Cancel& action);
   void perform(const Fail& action);
   std::size_t started_task(const TaskId& task, std::string_view verb) const;
   void start(std::size_t task);
+  State outcome_so_far() const;
   void stop(std::size_t task, StopReason reason, bool forced);
   void set_paused(const TaskId& task, bool paused);
   void adjust(std::size_t task);
@@ -113,6 +114,10 @@ class RunMachine {
   std::optional<std::size_t> end_notice_;
   std::optional<Outcome> verdict_;
   bool opened_ = false;
+  /// The last event was a timer's, so the next report goes before any other timer.
+  bool timer_had_turn_ = false;
+  /// A cancel request that was stored with the run's old definition has yet to be stored again.
+  bool owes_cancel_ = false;
   bool suspended_ = false;
 };
 

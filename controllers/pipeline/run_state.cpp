@@ -30,6 +30,7 @@ RunState::RunState(std::shared_ptr<const Plan> plan, std::string id, Params para
     unstarted_subscribers_.push_back(std::ssize(task.subscribers));
   for (std::size_t region = 0; region < regions_.size(); ++region) {
     regions_[region].unmet_needs = std::ssize(plan_->graph.regions[region].needs);
+    ++totals_of(region).unfinished_regions;
     update_fresh(region);
   }
 }
@@ -60,12 +61,12 @@ void RunState::set_task(std::size_t index, TaskProgress progress) {
     }
   }
   update_next(index);
-  if (turn(before.begun > 0, now.begun > 0) != 0) {
+  if ((before.begun > 0) != (now.begun > 0) || (before.troubled > 0) != (now.troubled > 0)) {
     update_fresh(info.region);
     for (const std::size_t member : region.tasks) update_next(member);
   }
   if (const std::ptrdiff_t completed = turn(was_completed, region_completed(info.region)); completed != 0) {
-    completed_regions_ += completed;
+    phase.unfinished_regions -= completed;
     for (const std::size_t waiting : region.needed_by) {
       regions_[waiting].unmet_needs -= completed;
       update_fresh(waiting);
@@ -108,7 +109,8 @@ void RunState::update_failures(const TaskProgress& before, const TaskProgress& a
 void RunState::update_next(std::size_t index) {
   const std::size_t region = graph().tasks[index].region;
   set_member(totals_of(region).next_tasks, index,
-             tasks_[index].idle() && unstarted_subscribers_[index] == 0 && regions_[region].begun > 0);
+             tasks_[index].idle() && unstarted_subscribers_[index] == 0 && regions_[region].begun > 0 &&
+                 regions_[region].troubled == 0);
 }
 
 void RunState::update_fresh(std::size_t region) {
@@ -135,8 +137,7 @@ std::vector<TaskId> RunState::startable(Phase phase, int parallel) const {
   const PhaseTotals& all = totals(phase);
   std::vector<TaskId> names;
   for (const std::size_t task : all.next_tasks) {
-    const RegionTotals& region = regions_[graph().tasks[task].region];
-    if (region.troubled == 0 && region.unmet_needs == 0) names.push_back(graph().tasks[task].name);
+    if (regions_[graph().tasks[task].region].unmet_needs == 0) names.push_back(graph().tasks[task].name);
   }
   std::ptrdiff_t room = parallel - static_cast<std::ptrdiff_t>(all.live_regions);
   for (auto region = all.fresh_regions.begin(); region != all.fresh_regions.end() && room > 0;

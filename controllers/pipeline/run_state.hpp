@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -60,12 +61,13 @@ class RunState final : public PipelineView {
   void set_task(std::size_t index, TaskProgress progress);
 
   bool region_completed(std::size_t region) const;
+  bool phase_completed(Phase phase) const { return totals(phase).unfinished_regions == 0; }
   bool region_active(std::size_t region) const { return regions_[region].active > 0; }
   bool anything_live() const { return live_count(Phase::main) + live_count(Phase::finally) > 0; }
 
   void set_now(Time now) { now_ = now; }
   void set_cancel_requests(int count) { cancel_requests_ = count; }
-  void wind_down() { winding_down_ = true; }
+  void wind_down(Phase phase) { called_off_ = std::max(called_off_, std::optional{phase}); }
 
   Time now() const override { return now_; }
   const std::string& run_id() const override { return id_; }
@@ -78,12 +80,15 @@ class RunState final : public PipelineView {
   int desired_workers(const TaskId& task) const override;
   TaskMetrics metrics(const TaskId& task) const override { return metrics_(graph().index(task)); }
   std::size_t live_count(Phase phase) const override { return totals(phase).live_tasks; }
-  bool all_completed() const override { return completed_regions_ == regions_.size(); }
+  bool all_completed() const override {
+    return phase_completed(Phase::main) && phase_completed(Phase::finally);
+  }
   std::vector<TaskId> cancellable(Phase phase) const override;
   std::vector<TaskId> startable(Phase phase, int parallel) const override;
   const std::vector<Failure>& failures() const override { return failures_; }
   int cancel_requests() const override { return cancel_requests_; }
-  bool winding_down() const override { return winding_down_; }
+  bool winding_down(Phase phase) const override { return called_off_ >= phase; }
+  using PipelineView::winding_down;
 
  private:
   /// Counts of a region's tasks.
@@ -101,10 +106,11 @@ class RunState final : public PipelineView {
   struct PhaseTotals {
     std::size_t live_tasks = 0;
     std::size_t live_regions = 0;
+    std::size_t unfinished_regions = 0;
     std::set<std::size_t> cancellable;
     /// Regions that have not begun and need nothing more.
     std::set<std::size_t> fresh_regions;
-    /// Idle tasks of regions that have begun, whose subscribers have all started.
+    /// Idle tasks of untroubled regions that have begun, whose subscribers have all started.
     std::set<std::size_t> next_tasks;
   };
 
@@ -123,13 +129,13 @@ class RunState final : public PipelineView {
   MetricsSource metrics_;
   Time now_ = {};
   int cancel_requests_ = 0;
-  bool winding_down_ = false;
+  std::optional<Phase> called_off_;
 
   std::vector<TaskProgress> tasks_;
   std::vector<std::ptrdiff_t> unstarted_subscribers_;
   std::vector<RegionTotals> regions_;
   std::array<PhaseTotals, 2> phases_;
-  std::size_t completed_regions_ = 0;
+
   std::vector<Failure> failures_;
   /// Parallel to `failures_`, and rising.
   std::vector<std::uint64_t> failure_orders_;

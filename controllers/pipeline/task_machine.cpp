@@ -87,7 +87,7 @@ void TaskMachine::decide(TaskDecision decision, Time now) {
   }
   if (!decision.error) return;
   decision.error->kind = FailureKind::controller;
-  conclude({State::failed, {std::move(*decision.error)}}, StopReason::cancelled);
+  perform(Fail{std::move(*decision.error), failures_});
 }
 
 void TaskMachine::perform(const StartWorker& /*action*/) {

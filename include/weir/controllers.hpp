@@ -15,7 +15,8 @@ namespace weir {
 /// admit, and restarts failed tasks that it retries. The inner controller sees only final failures.
 /// `policy_for` may give null to leave a task alone.
 std::unique_ptr<PipelineController> with_restarts(
-    std::unique_ptr<PipelineController> inner, std::function<std::unique_ptr<CallPolicy>(const TaskInfo&)> policy_for);
+    std::unique_ptr<PipelineController> inner,
+    std::function<std::unique_ptr<CallPolicy>(const TaskInfo&)> policy_for);
 
 /// Fails an attempt that is still running after its timeout, which may be `forever`.
 std::unique_ptr<PipelineController> with_timeouts(std::unique_ptr<PipelineController> inner,

@@ -50,8 +50,9 @@ struct BreakerRequested {
   BreakerCommand command = BreakerCommand::reset;
 };
 
-using PipelineEvent = std::variant<PipelineStarted, PipelineResumed, TaskStarted, TaskCompleted, TaskCancelled,
-                                   TaskFailed, CancelRequested, BreakerRequested, Heartbeat, TimerFired, Ended>;
+using PipelineEvent =
+    std::variant<PipelineStarted, PipelineResumed, TaskStarted, TaskCompleted, TaskCancelled, TaskFailed,
+                 CancelRequested, BreakerRequested, Heartbeat, TimerFired, Ended>;
 
 /// Illegal unless the task is ready and has not been told to start.
 struct StartTask {
@@ -92,15 +93,18 @@ struct ScaleTask {
   int workers = 1;
 };
 
-/// Records that the run is on its way to an end, for `PipelineView::winding_down`. It stops nothing itself.
-struct WindDown {};
-
-using PipelineAction = std::variant<StartTask, CancelTask, FailTask, RestartTask, PauseTask, ResumeTask, ScaleTask,
-                                    SetTimer, CancelTimer, WindDown, Succeed, Cancel, Fail>;
-using PipelineActions = std::vector<PipelineAction>;
-
 /// The ordinary tasks, or the `finally` ones.
 enum class Phase { main, finally };
+
+/// Records that the run is on its way to an end, for `PipelineView::winding_down`. It stops nothing itself.
+struct WindDown {
+  /// The last phase that is called off. Calling off `finally` calls off `main` too.
+  Phase phase = Phase::main;
+};
+
+using PipelineAction = std::variant<StartTask, CancelTask, FailTask, RestartTask, PauseTask, ResumeTask,
+                                    ScaleTask, SetTimer, CancelTimer, WindDown, Succeed, Cancel, Fail>;
+using PipelineActions = std::vector<PipelineAction>;
 
 /// A run as its controller sees it, with the current event already applied. It is valid during that call.
 /// Methods that take a task throw NotFound for an unknown one.
@@ -134,7 +138,9 @@ class PipelineView {
   /// The failures of tasks that have not been restarted since, in the order that they arrived.
   virtual const std::vector<Failure>& failures() const = 0;
   virtual int cancel_requests() const = 0;
-  virtual bool winding_down() const = 0;
+  /// Whether a WindDown has called off the phase.
+  virtual bool winding_down(Phase phase) const = 0;
+  bool winding_down() const { return winding_down(Phase::main); }
 };
 
 /// Decides what one run does. It gets one event at a time, on a thread where it may block. Its actions and
@@ -155,7 +161,8 @@ class PipelineController {
   virtual PipelineActions on_task_cancelled(const PipelineView& view, const TaskId& task, StopReason reason);
   virtual PipelineActions on_task_failed(const PipelineView& view, const TaskId& task, const Failure& error);
   virtual PipelineActions on_cancel_requested(const PipelineView& view);
-  virtual PipelineActions on_breaker_requested(const PipelineView& view, const TaskId& task, BreakerCommand command);
+  virtual PipelineActions on_breaker_requested(const PipelineView& view, const TaskId& task,
+                                               BreakerCommand command);
   virtual PipelineActions on_heartbeat(const PipelineView& view);
   virtual PipelineActions on_timer(const PipelineView& view, const std::string& tag);
   virtual void on_pipeline_completed(const PipelineView& view);
@@ -172,7 +179,9 @@ class PipelineController {
 
  protected:
   /// Answers the events whose methods are not overridden.
-  virtual PipelineActions otherwise(const PipelineView& /*view*/, const PipelineEvent& /*event*/) { return {}; }
+  virtual PipelineActions otherwise(const PipelineView& /*view*/, const PipelineEvent& /*event*/) {
+    return {};
+  }
 };
 
 /// Starts each region when those it needs have completed, downstream tasks first, and succeeds when all
@@ -190,7 +199,8 @@ class DefaultPipelineController : public PipelineController {
 /// override go to the inner one, and so does the question of the heartbeat interval.
 class WrappingController : public PipelineController {
  public:
-  explicit WrappingController(std::unique_ptr<PipelineController> inner = std::make_unique<DefaultPipelineController>());
+  explicit WrappingController(
+      std::unique_ptr<PipelineController> inner = std::make_unique<DefaultPipelineController>());
 
   Duration heartbeat_interval() const override { return inner_->heartbeat_interval(); }
   std::string save() const final;
