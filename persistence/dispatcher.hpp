@@ -21,8 +21,8 @@ class Dispatcher {
   /// May be called more than once, from any thread. The first answer counts.
   using Settle = std::function<void(Answer)>;
 
-  Dispatcher(std::string name, const StoreOptions& options)
-      : name_{std::move(name)}, deadline_{options.deadline}, log_{options.log} {}
+  Dispatcher(std::string name, Duration deadline, LogSink log)
+      : name_{std::move(name)}, deadline_{deadline}, log_{std::move(log)} {}
 
   const std::string& name() const { return name_; }
 

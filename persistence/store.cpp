@@ -16,8 +16,8 @@ namespace {
 /// Turns each call into a request for the dispatcher, and owns the threads.
 class QueuedStore final : public Store {
  public:
-  QueuedStore(std::string name, const std::shared_ptr<Backend>& backend, const StoreOptions& options)
-      : dispatcher_{std::make_shared<Dispatcher>(std::move(name), options)},
+  QueuedStore(std::shared_ptr<Dispatcher> dispatcher, const std::shared_ptr<Backend>& backend)
+      : dispatcher_{std::move(dispatcher)},
         watcher_{std::make_shared<Watcher>(backend)},
         sender_{[dispatcher = dispatcher_, watcher = watcher_, backend] {
           dispatcher->send_batches(*backend, *watcher);
@@ -100,8 +100,10 @@ class QueuedStore final : public Store {
 
 std::shared_ptr<Store> open_store(const std::string& url, StoreOptions options) {
   const std::optional<RedisUrl> server = parse_url(url);
-  auto store = server ? std::make_shared<QueuedStore>(server->name, redis::make_backend(*server), options)
-                      : std::make_shared<QueuedStore>(url, sqlite::make_backend(url, options), options);
+  const auto backend = server ? redis::make_backend(*server) : sqlite::make_backend(url, options);
+  auto dispatcher =
+      std::make_shared<Dispatcher>(server ? server->name : url, options.deadline, std::move(options.log));
+  auto store = std::make_shared<QueuedStore>(std::move(dispatcher), backend);
   // The first call connects, and fails if the store is refused or stays absent.
   store->now().get();
   return store;

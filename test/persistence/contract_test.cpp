@@ -118,12 +118,12 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(a_call_can_name_a_hundred_thousand_keys, Place, Pl
     erasures.emplace_back(Erase{key});
     if (i % 5 == 0) writes.insert(writes.end(), {Append{"log", key}, SetScore{"index", key, -1000, true}});
   }
-  BOOST_TEST(s.write(std::move(writes)) == applied);
+  BOOST_TEST(s.write(writes) == applied);
   BOOST_TEST(std::ranges::equal(s.store->get(scope, keys).get(), keys));
   BOOST_TEST(s.entries("log").size() == count / 5);
   BOOST_TEST(s.store->take(scope, "index", count, 1h).get().size() == count / 5);
   BOOST_TEST(s.store->take(scope, "index", count, 1h).get().empty());
-  BOOST_TEST(s.write(std::move(erasures)) == applied);
+  BOOST_TEST(s.write(erasures) == applied);
   BOOST_TEST(s.value(keys.back()) == "absent");
 }
 
