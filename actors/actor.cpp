@@ -9,6 +9,7 @@
 #include <caf/actor_system.hpp>
 #include <caf/actor_system_config.hpp>
 #include <caf/event_based_actor.hpp>
+#include <caf/logger.hpp>
 #include <caf/send.hpp>
 
 #include <weir/error.hpp>
@@ -58,6 +59,10 @@ class CafMailbox final : public Mailbox {
   std::mutex mutex_;
   caf::actor actor_;
 };
+
+/// Making a system or spawning leaves a reference to its logger on the calling thread, and the system's
+/// destructor waits until every such thread has dropped it.
+void detach_thread_from_caf() { caf::logger::current_actor_system(nullptr); }
 
 struct Population {
   std::mutex mutex;
@@ -111,6 +116,7 @@ struct ActorSystem::Impl {
     config.set("scheduler.max-threads", std::clamp(std::thread::hardware_concurrency(), 1U, 8U));
     config.set("scheduler.max-throughput", 256);
     system.emplace(config);
+    detach_thread_from_caf();
   }
 
   Population population;
@@ -128,6 +134,7 @@ std::shared_ptr<Mailbox> ActorSystem::launch(std::unique_ptr<ActorBase> actor) {
   const std::lock_guard lock{population.mutex};
   if (population.stopped) throw ShutDown{"the runtime has shut down"};
   mailbox->open([&] { return impl_->system->spawn<ActorHost, caf::lazy_init>(&actor, mailbox, &population); });
+  detach_thread_from_caf();
   population.mailboxes.insert(mailbox);
   return mailbox;
 }
