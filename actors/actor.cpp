@@ -62,7 +62,7 @@ class CafMailbox final : public Mailbox {
 
 /// Making a system or spawning leaves a reference to its logger on the calling thread, and the system's
 /// destructor waits until every such thread has dropped it.
-void detach_thread_from_caf() { caf::logger::current_actor_system(nullptr); }
+void detach_thread_from_caf() { caf::logger::set_current_actor_system(nullptr); }
 
 struct Population {
   std::mutex mutex;
