@@ -4,6 +4,7 @@ project(weir VERSION 0.1.0 DESCRIPTION "Durable work under replaceable controlle
 option(WEIR_BUILD_TESTS "Build the tests and the examples that they run" ${PROJECT_IS_TOP_LEVEL})
 option(WEIR_BUILD_BENCHMARKS "Build weir-bench" ${PROJECT_IS_TOP_LEVEL})
 option(WEIR_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" ${PROJECT_IS_TOP_LEVEL})
+option(WEIR_UNITY_BUILD "Compile files in groups, which is faster from cold and slower after one edit" ON)
 
 if(PROJECT_IS_TOP_LEVEL)
   if(NOT CMAKE_BUILD_TYPE)

@@ -26,7 +26,6 @@ struct Letter {
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(weir::Letter)
 
 namespace weir {
-namespace {
 
 /// Holds the only handle on an actor, and drops it when the actor ends: none may outlive CAF's system.
 class CafMailbox final : public Mailbox {
@@ -62,15 +61,13 @@ class CafMailbox final : public Mailbox {
 
 /// Making a system or spawning leaves a reference to its logger on the calling thread, and the system's
 /// destructor waits until every such thread has dropped it.
-void detach_thread_from_caf() { caf::logger::set_current_actor_system(nullptr); }
+static void detach_thread_from_caf() { caf::logger::set_current_actor_system(nullptr); }
 
 struct Population {
   std::mutex mutex;
   std::unordered_set<std::shared_ptr<CafMailbox>> mailboxes;
   bool stopped = false;
 };
-
-}  // namespace
 
 class ActorHost final : public caf::event_based_actor {
  public:

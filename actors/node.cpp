@@ -88,7 +88,7 @@ void Node::start_worker(const std::string& run, const TaskId& task, std::functio
 }
 
 void Node::retire_hosts() {
-  for (const auto& [name, host] : std::exchange(hosts_, {})) host.send(host_messages::Retire{});
+  for (const auto& [name, host] : std::exchange(hosts_, {})) host.send(host_actor::Retire{});
 }
 
 bool Node::drain(Duration limit) {

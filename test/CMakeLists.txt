@@ -33,3 +33,8 @@ weir_tests(actors weir_actors weir_controllers weir_persistence weir_core weir_m
 weir_tests(tasks weir::weir)
 weir_tests(config weir::weir)
 weir_tests(cli weir::weir)
+
+target_compile_definitions(test_config PRIVATE WEIR_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_compile_definitions(test_cli PRIVATE WEIR_SOURCE_DIR="${PROJECT_SOURCE_DIR}" WEIR_BINARY="$<TARGET_FILE:weir_cli>")
+add_dependencies(test_cli weir_cli)
+weir_unity(test_actors)

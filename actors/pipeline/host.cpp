@@ -8,9 +8,8 @@
 #include "actors/pipeline/run.hpp"
 
 namespace weir {
+namespace host_actor {
 namespace {
-
-using namespace host_messages;
 
 /// Offers wake a host at once. Nothing announces an owner's death, so for that it looks this often.
 constexpr Duration look_interval = std::chrono::seconds{1};
@@ -102,10 +101,11 @@ class PipelineHost final : public Actor<HostMessage> {
 };
 
 }  // namespace
+}  // namespace host_actor
 
 Address<HostMessage> spawn_host(std::shared_ptr<Node> node, std::shared_ptr<const Plan> plan) {
   ActorSystem& actors = node->actors();
-  return actors.spawn<PipelineHost>(std::move(node), std::move(plan));
+  return actors.spawn<host_actor::PipelineHost>(std::move(node), std::move(plan));
 }
 
 }  // namespace weir

@@ -11,7 +11,7 @@ namespace weir {
 
 class Node;
 
-namespace host_messages {
+namespace host_actor {
 
 /// Runs may be waiting in this scope.
 struct Look {
@@ -27,10 +27,10 @@ struct Tick {};
 /// Takes no more runs.
 struct Retire {};
 
-}  // namespace host_messages
+}  // namespace host_actor
 
-using HostMessage = std::variant<host_messages::Retire, host_messages::Look, host_messages::Found,
-                                 host_messages::RunLeft, host_messages::Tick>;
+using HostMessage = std::variant<host_actor::Retire, host_actor::Look, host_actor::Found,
+                                 host_actor::RunLeft, host_actor::Tick>;
 
 /// Starts the actor that takes up a pipeline's runs when they are submitted or lose their owner.
 Address<HostMessage> spawn_host(std::shared_ptr<Node> node, std::shared_ptr<const Plan> plan);

@@ -8,9 +8,8 @@
 #include "controllers/pipeline/run_machine.hpp"
 
 namespace weir {
+namespace manager_actor {
 namespace {
-
-using namespace manager_messages;
 
 class PipelineManager final : public Actor<ManagerMessage> {
  public:
@@ -263,10 +262,11 @@ class PipelineManager final : public Actor<ManagerMessage> {
 };
 
 }  // namespace
+}  // namespace manager_actor
 
 Address<ManagerMessage> spawn_manager(ManagerSetup setup) {
   ActorSystem& actors = setup.node->actors();
-  return actors.spawn<PipelineManager>(std::move(setup));
+  return actors.spawn<manager_actor::PipelineManager>(std::move(setup));
 }
 
 }  // namespace weir

@@ -28,7 +28,7 @@ struct LocalRequest {
   messages::Request::Kind kind;
 };
 
-namespace manager_messages {
+namespace manager_actor {
 
 struct Committed {
   Future<store::CommitResult> result;
@@ -41,12 +41,12 @@ struct ProgressReady {};
 struct LeaseInDoubt {};
 struct Tick {};
 
-}  // namespace manager_messages
+}  // namespace manager_actor
 
 /// The first two come from outside; the others from the manager's own actors, timers and calls to the store.
-using ManagerMessage = std::variant<SuspendAttempt, LocalRequest, RunInput, ControllerAnswer, manager_messages::Committed,
-                                    manager_messages::InboxWoke, manager_messages::InboxRead,
-                                    manager_messages::ProgressReady, manager_messages::LeaseInDoubt, manager_messages::Tick>;
+using ManagerMessage = std::variant<SuspendAttempt, LocalRequest, RunInput, ControllerAnswer, manager_actor::Committed,
+                                    manager_actor::InboxWoke, manager_actor::InboxRead,
+                                    manager_actor::ProgressReady, manager_actor::LeaseInDoubt, manager_actor::Tick>;
 
 struct ManagerSetup {
   std::shared_ptr<Node> node;

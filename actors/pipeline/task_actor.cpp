@@ -8,9 +8,8 @@
 #include "core/overloaded.hpp"
 
 namespace weir {
+namespace task_actor {
 namespace {
-
-using namespace task_messages;
 
 /// Makes a task's controller when it is first needed, and keeps what it throws from the actor.
 class ControllerSlot {
@@ -279,11 +278,12 @@ class TaskActor final : public Actor<TaskMessage> {
 };
 
 }  // namespace
+}  // namespace task_actor
 
 Address<TaskMessage> spawn_task(Attempt attempt, std::shared_ptr<Region> region, std::optional<StopReason> stop,
                                 std::function<void(RunInput)> report) {
   ActorSystem& actors = attempt.tenure->node->actors();
-  return actors.spawn<TaskActor>(std::move(attempt), std::move(region), stop, std::move(report));
+  return actors.spawn<task_actor::TaskActor>(std::move(attempt), std::move(region), stop, std::move(report));
 }
 
 }  // namespace weir

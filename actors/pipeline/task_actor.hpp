@@ -16,7 +16,7 @@ struct SuspendAttempt {
   Duration grace = forever;
 };
 
-namespace task_messages {
+namespace task_actor {
 
 struct Decided {
   TaskDecision decision;
@@ -28,11 +28,11 @@ struct RegionActionsRan {
   WorkerEnd end;
 };
 
-}  // namespace task_messages
+}  // namespace task_actor
 
 /// The first three come from the run's manager; the others from the actor's own workers, timers and jobs.
-using TaskMessage = std::variant<StopAttempt, AdjustAttempt, SuspendAttempt, WorkerEnd, task_messages::Decided,
-                                 task_messages::Tick, task_messages::ControllerDismissed, task_messages::RegionActionsRan>;
+using TaskMessage = std::variant<StopAttempt, AdjustAttempt, SuspendAttempt, WorkerEnd, task_actor::Decided,
+                                 task_actor::Tick, task_actor::ControllerDismissed, task_actor::RegionActionsRan>;
 
 /// Starts the actor of one attempt, which drives a TaskMachine and the task's controller. It reports
 /// AttemptStarted, notices of its workers and lastly AttemptEnded. With `stop`, it starts no worker.
