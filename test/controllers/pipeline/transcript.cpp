@@ -1,0 +1,40 @@
+#include "test/controllers/pipeline/transcript.hpp"
+
+#include <array>
+#include <sstream>
+
+#include <boost/algorithm/string/trim.hpp>
+#include <boost/test/unit_test.hpp>
+
+namespace weir::test {
+
+void check_transcript(std::string_view transcript,
+                      const std::function<std::string(const std::string&)>& step) {
+  std::istringstream lines{std::string{transcript}};
+  for (std::string line; std::getline(lines, line);) {
+    boost::trim(line);
+    if (line.empty()) continue;
+    const std::size_t arrow = line.find("=>");
+    BOOST_TEST_INFO_SCOPE(line);
+    BOOST_TEST_REQUIRE(arrow != std::string::npos);
+    const std::string results = step(boost::trim_copy(line.substr(0, arrow)));
+    BOOST_TEST_REQUIRE(results == boost::trim_copy(line.substr(arrow + 2)));
+  }
+}
+
+std::string_view describe(StopReason reason) {
+  constexpr std::array names{" (unasked)",    "",
+                             " (timed out)",  " (region)",
+                             " (gracefully)", " (no readers)",
+                             " (shutdown)",   " (lease lost)",
+                             " (terminated)"};
+  return names.at(static_cast<std::size_t>(reason));
+}
+
+std::string describe(const Outcome& outcome) {
+  std::string text{to_string(outcome.state)};
+  for (const Failure& failure : outcome.failures) text += " [" + to_string(failure) + "]";
+  return text;
+}
+
+}  // namespace weir::test
