@@ -1,0 +1,105 @@
+#include "config/pipeline_loader.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <map>
+
+#include <weir/limits.hpp>
+#include <weir/pipeline_file.hpp>
+
+#include "config/pipeline_reader.hpp"
+#include "config/refusal.hpp"
+#include "config/source_text.hpp"
+
+namespace weir {
+namespace config {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// A file, and its measures with every inclusion written out.
+struct Loaded {
+  PipelineFile file = {};
+  std::size_t tasks = 0;
+  std::size_t depth = 1;
+};
+
+/// A link keeps its own identity, since the files that it includes are relative to where the link is.
+fs::path identity_of(const fs::path& path) {
+  std::error_code left_to_the_read;
+  return fs::weakly_canonical(path.parent_path() / ".", left_to_the_read) / path.filename();
+}
+
+/// Follows inclusions, and reads each file once however often it is included.
+class Loader {
+ public:
+  /// Throws Refusal, at `line` of the including file, if the file cannot be opened. Throws FileError for a
+  /// fault inside it.
+  const Loaded& load(const fs::path& path, int line) {
+    const auto [entry, fresh] = files_.try_emplace(identity_of(fs::current_path() / path));
+    Loaded& loaded = entry->second;
+    if (!fresh && !loaded.file.commands) refuse(line, "{} includes itself", path.string());
+    at_line(line,
+            [&] { limits::file_depth.check(open_files_ + loaded.depth, "the chain of included files"); });
+    if (!fresh) return loaded;
+
+    std::string bytes = at_line(line, [&] { return read_file(path); });
+    ++open_files_;
+    try {
+      const Includer includer = [&](const Field& child) { return include(child, path, loaded); };
+      loaded.file = read_pipeline(*parse_yaml(std::move(bytes)), path.stem(), includer);
+      count_tasks(loaded, loaded.file.commands->tasks.size(), 1);
+    } catch (const Refusal& refusal) {
+      throw refusal.in(path.string());
+    }
+    --open_files_;
+    return loaded;
+  }
+
+ private:
+  std::shared_ptr<const tasks::CommandPipeline> include(const Field& field, const fs::path& from,
+                                                        Loaded& parent) {
+    const Loaded& child = load(from.parent_path() / field.filled_text(), field.line());
+    parent.depth = std::max(parent.depth, child.depth + 1);
+    count_tasks(parent, child.tasks, field.line());
+    return child.file.commands;
+  }
+
+  static void count_tasks(Loaded& loaded, std::size_t more, int line) {
+    loaded.tasks += more;
+    at_line(line, [&] { limits::tasks.check(loaded.tasks, "the pipeline, with those that it includes,"); });
+  }
+
+  std::map<fs::path, Loaded> files_;
+  std::size_t open_files_ = 0;
+};
+
+void check_params(const PipelineFile& file, const Params& given) {
+  const Params& declared = file.commands->options.params;
+  for (const auto& [name, value] : given) {
+    if (declared.contains(name)) continue;
+    std::vector<std::string_view> valid;
+    for (const auto& param : declared) valid.push_back(param.first);
+    throw Refusal{file.params_line, unknown_name("param", name, valid)};
+  }
+}
+
+}  // namespace
+
+std::shared_ptr<const tasks::CommandPipeline> load_commands(const std::string& path, const Params& given) {
+  try {
+    const PipelineFile file = Loader{}.load(path, 1).file;
+    check_params(file, given);
+    return file.commands;
+  } catch (const Refusal& refusal) {
+    throw refusal.in(path);
+  }
+}
+
+}  // namespace config
+
+Pipeline load_pipeline(const std::string& path, const StandardStreams& streams) {
+  return tasks::make_pipeline(*config::load_commands(path), streams);
+}
+
+}  // namespace weir

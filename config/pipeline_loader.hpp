@@ -1,0 +1,17 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include <weir/status.hpp>
+
+#include "tasks/command_pipeline.hpp"
+
+namespace weir::config {
+
+/// Reads and checks a pipeline file and those that it includes, and checks that it declares each of the
+/// `given` params. Throws FileError.
+std::shared_ptr<const tasks::CommandPipeline> load_commands(const std::string& path,
+                                                            const Params& given = {});
+
+}  // namespace weir::config
