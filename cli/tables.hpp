@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <weir/client.hpp>
+#include <weir/status.hpp>
+
+namespace weir::cli {
+
+/// The `now` of the functions below.
+inline Time current_time() { return std::chrono::floor<Time::duration>(std::chrono::system_clock::now()); }
+
+std::string status_table(const RunStatus& status, Time now);
+std::string list_table(const RunPage& page);
+std::string history_table(const std::vector<HistoryEntry>& entries);
+
+/// How long the task's latest attempt has taken, or nothing if that is not known.
+std::string time_taken(const TaskStatus& task, Time now);
+
+/// What holds the task up, or why it failed.
+std::string remark(const TaskStatus& task, Time now);
+
+}  // namespace weir::cli

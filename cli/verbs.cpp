@@ -1,0 +1,71 @@
+#include "cli/verbs.hpp"
+
+#include <fmt/core.h>
+
+#include <weir/pipeline_file.hpp>
+
+#include "cli/json.hpp"
+#include "cli/tables.hpp"
+#include "cli/text.hpp"
+
+namespace weir::cli {
+namespace {
+
+Client connect(const Arguments& arguments) {
+  return Client{{.store = arguments.store, .create_store = false}};
+}
+
+std::string receipt(const Arguments& arguments, bool accepted, std::string_view request) {
+  if (arguments.json) return receipt_json(arguments.id, accepted);
+  if (!accepted) return fmt::format("run {} has already ended\n", printable(arguments.id));
+  return fmt::format("asked run {} to {}\n", printable(arguments.id), printable(request));
+}
+
+}  // namespace
+
+std::string check(const Arguments& arguments) {
+  const Graph graph = load_pipeline(arguments.file).graph();
+  if (arguments.json) return graph_json(graph);
+  return fmt::format("{}: pipeline {} is valid, with {} in {}\n", printable(arguments.file),
+                     printable(graph.name), counted(graph.tasks.size(), "task"),
+                     counted(graph.regions.size(), "region"));
+}
+
+std::string graph(const Arguments& arguments) {
+  const Graph graph = load_pipeline(arguments.file).graph();
+  if (arguments.json) return graph_json(graph);
+  return arguments.format == GraphFormat::dot ? to_dot(graph) : to_mermaid(graph);
+}
+
+std::string status(const Arguments& arguments) {
+  const RunStatus status = connect(arguments).status(arguments.id).get();
+  return arguments.json ? status_json(status) : status_table(status, current_time());
+}
+
+std::string list(const Arguments& arguments) {
+  const RunPage page = connect(arguments).list(arguments.list, arguments.page).get();
+  if (arguments.json) return list_json(page);
+  if (!page.next.empty())
+    return list_table(page) + fmt::format("for more, add --page {}\n", shell_word(page.next));
+  return list_table(page);
+}
+
+std::string history(const Arguments& arguments) {
+  const std::vector<HistoryEntry> entries = connect(arguments).history(arguments.id).get();
+  return arguments.json ? history_json(arguments.id, entries) : history_table(entries);
+}
+
+std::string cancel(const Arguments& arguments) {
+  const Client client = connect(arguments);
+  if (arguments.terminate) return receipt(arguments, client.terminate(arguments.id).get(), "terminate");
+  return receipt(arguments, client.cancel(arguments.id).get(), "cancel");
+}
+
+std::string breaker(const Arguments& arguments) {
+  const bool accepted =
+      connect(arguments).command_breaker(arguments.id, arguments.task, arguments.breaker).get();
+  const std::string_view action = arguments.breaker == BreakerCommand::reset ? "reset" : "open";
+  return receipt(arguments, accepted, fmt::format("{} the breaker of {}", action, arguments.task));
+}
+
+}  // namespace weir::cli
