@@ -42,7 +42,7 @@ void add_task(Pipeline& pipeline, const std::shared_ptr<Handlers>& handlers, con
   };
   const Stream<Chunk> input = pipeline.from<Chunk>(task.from);
 
-  if (task.kind == CommandKind::each && task.prints) {
+  if (task.kind == CommandKind::each && task.prints()) {
     const auto make_handler = [handlers] {
       return [handlers, printer = handlers->printer()](TaskContext& context, const Chunk& line) mutable {
         handlers->print_line(context, line, printer);
@@ -54,7 +54,7 @@ void add_task(Pipeline& pipeline, const std::shared_ptr<Handlers>& handlers, con
       return handlers->handle_line(context, line);
     };
     add_needs(input.flat_map(task.name, handler, options));
-  } else if (task.from.empty() && task.prints) {
+  } else if (task.from.empty() && task.prints()) {
     const auto handler = [=](TaskContext& context) { handlers->handle_stream(context, nullptr, nullptr); };
     add_needs(pipeline.task(task.name, handler, options));
   } else if (task.from.empty()) {
@@ -62,7 +62,7 @@ void add_task(Pipeline& pipeline, const std::shared_ptr<Handlers>& handlers, con
       handlers->handle_stream(context, nullptr, &out);
     };
     add_needs(pipeline.source<Chunk>(task.name, handler, options));
-  } else if (task.prints) {
+  } else if (task.prints()) {
     const auto handler = [=](TaskContext& context, In& in) {
       handlers->handle_stream(context, &in, nullptr);
     };
@@ -90,9 +90,11 @@ Pipeline make_pipeline_in(const CommandPipeline& commands, Surroundings surround
   const auto shared = std::make_shared<const Surroundings>(std::move(surroundings));
   Pipeline pipeline{commands.name, commands.options};
   Versions versions;
-  for (PlannedTask& task : plan(commands, shared->printing)) {
+  std::vector<PlannedTask> tasks = plan(commands, shared->printing);
+  const auto departures = std::make_shared<Departures>(tasks.size());
+  for (PlannedTask& task : tasks) {
     const TaskOptions options = engine_options(task, versions);
-    add_task(pipeline, std::make_shared<Handlers>(std::move(task), shared), options);
+    add_task(pipeline, std::make_shared<Handlers>(std::move(task), shared, departures), options);
   }
   return pipeline;
 }

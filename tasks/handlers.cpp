@@ -1,5 +1,6 @@
 #include "tasks/handlers.hpp"
 
+#include <algorithm>
 #include <filesystem>
 #include <future>
 
@@ -11,6 +12,17 @@ namespace {
 
 void forbid_restart(const TaskContext& context) {
   context.forbid_restart("it has read the standard input, which cannot be read again");
+}
+
+/// Calls `print`, for which a closed output is no failure.
+template <class Print>
+bool reaches_reader(const Print& print) {
+  try {
+    print();
+    return true;
+  } catch (const ReaderLeft&) {
+    return false;
+  }
 }
 
 /// The number of a descriptor that stays open for as long as anything refers to it.
@@ -36,12 +48,10 @@ void WorkerPrinter::print(const TaskContext& context, const Chunk& chunk) {
   if (!spools_) return printer_->print(chunk.bytes(), context.stop_token());
   if (!spool_) {
     spool_ = std::make_shared<Spool>();
-    context.on_region_completed([spool = spool_, printer = printer_, context] {
-      try {
-        for (const Chunk& held : *spool) printer->print(held.bytes(), context.stop_token());
-      } catch (const ReaderLeft&) {
-        return;
-      }
+    context.on_region_completed([spool = spool_, printer = printer_](const std::stop_token& stop) {
+      reaches_reader([&] {
+        for (const Chunk& held : *spool) printer->print(held.bytes(), stop);
+      });
     });
   }
   spool_->add(chunk);
@@ -54,12 +64,11 @@ void Handlers::handle_stream(const TaskContext& context, Source<Chunk>* in, Sink
     return produce(context, input, out);
   }
   if (task_.role == Role::standard_output) {
-    try {
-      WorkerPrinter own = printer();
+    WorkerPrinter own = printer();
+    const auto print = [&] {
       for (const Chunk& chunk : *in) own.print(context, chunk);
-    } catch (const ReaderLeft&) {
-      in->close();
-    }
+    };
+    if (!reaches_reader(print)) in->close();
     return;
   }
   Pipe pipe = Pipe::open();
@@ -71,7 +80,9 @@ void Handlers::handle_stream(const TaskContext& context, Source<Chunk>* in, Sink
 
 Spool Handlers::handle_line(const TaskContext& context, const Chunk& line) const {
   Spool output;
-  if (output_unwanted()) return output;
+  std::atomic<bool>& departed = (*departures_)[task_.index];
+  if (subscribers_departed()) departed = true;
+  if (departed) return output;
   Framer framer{task_.framing, [&](const Chunk& chunk) { output.add(chunk); }};
   run_in_shell(context, task_,
                {.line = line.bytes().substr(0, line.bytes().size() - 1),
@@ -82,48 +93,43 @@ Spool Handlers::handle_line(const TaskContext& context, const Chunk& line) const
 }
 
 void Handlers::print_line(const TaskContext& context, const Chunk& line, WorkerPrinter& printer) const {
-  try {
-    for (const Chunk& chunk : handle_line(context, line)) printer.print(context, chunk);
-  } catch (const ReaderLeft&) {
-    return;
-  }
+  Spool output = handle_line(context, line);
+  const auto print = [&] {
+    for (const Chunk& chunk : output) printer.print(context, chunk);
+  };
+  if (!reaches_reader(print)) (*departures_)[task_.index] = true;
 }
 
 /// Returns normally, having stopped the work, if nobody is left to read its output.
 void Handlers::produce(const TaskContext& context, const Input& input, Sink<Chunk>* out) const {
   // A child that a later attempt resumes skips its completed regions, so each must release its own output.
-  if (task_.child && task_.prints && task_.from.empty() && !task_.options.finally) {
+  if (task_.child && task_.prints() && task_.from.empty() && !task_.options.finally) {
     return run_child(context, input, surroundings_->output, {task_.framing, task_.spools});
   }
   WorkerPrinter own = printer();
   Framer framer{task_.framing, [&](const Chunk& chunk) {
-                  if (output_unwanted()) throw ReaderLeft{};
+                  if (subscribers_departed()) throw ReaderLeft{};
                   out != nullptr ? out->put(chunk) : own.print(context, chunk);
                 }};
-  const ChunkHandler deliver = [&](const Chunk& chunk) { framer.write(chunk); };
-  std::exception_ptr failure;
   try {
-    try {
-      if (task_.role == Role::standard_input) {
-        read_standard_input(context, deliver);
-      } else if (task_.child) {
-        run_child_into(context, input, deliver);
-      } else {
-        run_in_shell(context, task_,
-                     {.input = input ? std::optional{*input} : std::nullopt,
-                      .on_output = deliver,
-                      .on_error_line = error_reporter(context)});
-      }
-    } catch (const CommandFailed&) {
-      // A person may want a failed command's last words, but a reader must not take them for a whole line.
-      if (!task_.prints) throw;
-      failure = std::current_exception();
-    }
+    run_into(context, input, [&](const Chunk& chunk) { framer.write(chunk); });
     framer.finish();
   } catch (const ReaderLeft&) {
-    if (!failure) return;
+    return;
+  } catch (const CommandFailed&) {
+    // A person may want a failed command's last words, but a reader must not take them for a whole line.
+    if (task_.prints()) reaches_reader([&] { framer.finish(); });
+    throw;
   }
-  if (failure) std::rethrow_exception(failure);
+}
+
+void Handlers::run_into(const TaskContext& context, const Input& input, const ChunkHandler& deliver) const {
+  if (task_.role == Role::standard_input) return read_standard_input(context, deliver);
+  if (task_.child) return run_child_into(context, input, deliver);
+  run_in_shell(context, task_,
+               {.input = input ? std::optional{*input} : std::nullopt,
+                .on_output = deliver,
+                .on_error_line = error_reporter(context)});
 }
 
 void Handlers::read_standard_input(const TaskContext& context, const ChunkHandler& deliver) const {
@@ -177,8 +183,10 @@ std::function<void(std::string_view)> Handlers::error_reporter(const TaskContext
   return [&](std::string_view line) { surroundings_->on_error_line(context, task_.name, line); };
 }
 
-bool Handlers::output_unwanted() const {
-  return task_.leaves_with_standard_output && surroundings_->output->reader_left();
+bool Handlers::subscribers_departed() const {
+  return !task_.prints() && std::ranges::all_of(task_.subscribers, [&](std::size_t task) {
+    return (*departures_)[task].load();
+  });
 }
 
 bool Handlers::is_last_to_finish(const TaskContext& context) {
@@ -190,7 +198,7 @@ bool Handlers::is_last_to_finish(const TaskContext& context) {
   if (!count) {
     known = count = std::make_shared<int>(0);
     // The region keeps the count, so that it is gone when the region ends or starts over.
-    context.on_region_completed([count] {});
+    context.on_region_completed([count](const std::stop_token&) {});
   }
   return ++*count == task_.options.workers;
 }

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include <weir/pipeline.hpp>
 
@@ -42,11 +43,16 @@ class WorkerPrinter {
   std::shared_ptr<Spool> spool_;
 };
 
+/// For each task, whether it is an `each` that has found nobody left to read the standard output. A per-item
+/// task cannot close its input, so its sources look here.
+using Departures = std::vector<std::atomic<bool>>;
+
 /// What the workers of one task do. They share it, across runs too.
 class Handlers {
  public:
-  Handlers(PlannedTask task, std::shared_ptr<const Surroundings> surroundings)
-      : task_{std::move(task)}, surroundings_{std::move(surroundings)} {}
+  Handlers(PlannedTask task, std::shared_ptr<const Surroundings> surroundings,
+           std::shared_ptr<Departures> departures)
+      : task_{std::move(task)}, surroundings_{std::move(surroundings)}, departures_{std::move(departures)} {}
 
   const PlannedTask& task() const { return task_; }
   WorkerPrinter printer() const { return {surroundings_->output, task_.spools}; }
@@ -62,16 +68,18 @@ class Handlers {
   using Input = std::shared_ptr<const int>;
 
   void produce(const TaskContext& context, const Input& input, Sink<Chunk>* out) const;
+  void run_into(const TaskContext& context, const Input& input, const ChunkHandler& deliver) const;
   void read_standard_input(const TaskContext& context, const ChunkHandler& deliver) const;
   void run_child(const TaskContext& context, const Input& input, std::shared_ptr<Printer> output,
                  Printing printing) const;
   void run_child_into(const TaskContext& context, const Input& input, const ChunkHandler& deliver) const;
   std::function<void(std::string_view)> error_reporter(const TaskContext& context) const;
-  bool output_unwanted() const;
+  bool subscribers_departed() const;
   bool is_last_to_finish(const TaskContext& context);
 
   PlannedTask task_;
   std::shared_ptr<const Surroundings> surroundings_;
+  std::shared_ptr<Departures> departures_;
   std::mutex mutex_;
   /// For each run and attempt, the workers that have finished.
   std::map<std::pair<std::string, int>, std::weak_ptr<int>> finished_;

@@ -62,12 +62,11 @@ Tasks with_adapters(const std::vector<CommandTask>& declared) {
 }
 
 void choose_framing(Tasks& tasks, const Edges& edges, Framing parent) {
-  const auto printers = std::ranges::count_if(edges.subscribers, [](const auto& set) { return set.empty(); });
+  const auto printers = std::ranges::count_if(tasks, &PlannedTask::prints);
   for (std::size_t index = 0; index < tasks.size(); ++index) {
     PlannedTask& task = tasks[index];
     const auto require = [&](Framing framing) { task.framing = std::max(task.framing, framing); };
-    task.prints = edges.subscribers[index].empty();
-    if (task.prints) require(printers > 1 ? Framing::whole_lines : parent);
+    if (task.prints()) require(printers > 1 ? Framing::whole_lines : parent);
     if (has_several_workers(task) || edges.subscribers[index].size() > 1) require(Framing::whole_lines);
     for (const std::size_t reader : edges.subscribers[index]) {
       if (has_several_workers(tasks[reader]) || edges.sources[reader].size() > 1)
@@ -90,31 +89,17 @@ void choose_spooling(Tasks& tasks, const Edges& edges, bool parent) {
     tasks[task].spools = retried[regions.find_set(task)];
 }
 
-void choose_leaving(Tasks& tasks, const Edges& edges) {
-  std::vector<std::size_t> leaving_subscribers(tasks.size());
-  std::vector<std::size_t> leaving;
-  for (std::size_t task = 0; task < tasks.size(); ++task) {
-    if (tasks[task].prints) leaving.push_back(task);
-  }
-  while (!leaving.empty()) {
-    const std::size_t task = leaving.back();
-    leaving.pop_back();
-    tasks[task].leaves_with_standard_output = !tasks[task].prints || is_each(tasks[task]);
-    if (!is_each(tasks[task])) continue;
-    for (const std::size_t source : edges.sources[task]) {
-      if (++leaving_subscribers[source] == edges.subscribers[source].size()) leaving.push_back(source);
-    }
-  }
-}
-
 }  // namespace
 
 std::vector<PlannedTask> plan(const CommandPipeline& commands, Printing parent) {
   Tasks tasks = with_adapters(commands.tasks);
   const Edges edges{tasks};
+  for (std::size_t task = 0; task < tasks.size(); ++task) {
+    tasks[task].index = task;
+    tasks[task].subscribers.assign(edges.subscribers[task].begin(), edges.subscribers[task].end());
+  }
   choose_framing(tasks, edges, parent.framing);
   choose_spooling(tasks, edges, parent.spools);
-  choose_leaving(tasks, edges);
   return tasks;
 }
 

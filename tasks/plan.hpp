@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <vector>
 
 #include "tasks/command_pipeline.hpp"
@@ -19,14 +20,14 @@ enum class Role {
 /// A task, and what the shape of its pipeline asks of its output.
 struct PlannedTask : CommandTask {
   Role role = Role::declared;
-  /// It has no subscribers, so it writes to the standard output.
-  bool prints = true;
+  /// These are places in the plan.
+  std::size_t index = 0;
+  std::vector<std::size_t> subscribers = {};
   Framing framing = Framing::anywhere;
   /// Its region may be retried, so what it prints is held until the region has completed.
   bool spools = false;
-  /// Its output leads only through `each` tasks to the standard output. They cannot close their input, so
-  /// when the standard output closes, it is up to this task to leave.
-  bool leaves_with_standard_output = false;
+
+  bool prints() const { return subscribers.empty(); }
 };
 
 /// What a pipeline's parent asks of the tasks that print.

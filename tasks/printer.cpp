@@ -27,12 +27,7 @@ class Printer::Turn {
 void Printer::print(std::string_view bytes, const std::stop_token& stop) {
   const Turn turn{*this, stop};
   const bool is_file = ::lseek(descriptor_, 0, SEEK_CUR) >= 0;
-  try {
-    (is_file ? write_all : write_all_in_steps)(descriptor_, bytes, StopEvent{stop});
-  } catch (const ReaderLeft&) {
-    reader_left_ = true;
-    throw;
-  }
+  (is_file ? write_all : write_all_in_steps)(descriptor_, bytes, StopEvent{stop});
 }
 
 }  // namespace weir::tasks

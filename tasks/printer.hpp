@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <condition_variable>
 #include <mutex>
 #include <stop_token>
@@ -20,15 +19,11 @@ class Printer {
   /// Stopped rather than wait after a stop.
   void print(std::string_view bytes, const std::stop_token& stop);
 
-  /// Whether a print has thrown ReaderLeft.
-  bool reader_left() const { return reader_left_; }
-
  private:
   class Turn;
 
   Descriptor owned_;
   int descriptor_;
-  std::atomic<bool> reader_left_ = false;
   std::mutex mutex_;
   std::condition_variable_any turn_ended_;
   bool in_use_ = false;
