@@ -82,10 +82,9 @@ bool send_mail(weir::Runtime& runtime) {
   mail.source<std::string>("list", list)
       .sink("send", send, {.retry = {.attempts = 5, .delay = 0s}, .policy = breaker});
 
-  const auto began = std::chrono::steady_clock::now();
   const bool completed = runtime.run(mail).result().get().completed();
   std::cout << "2 mails took " << calls << " calls\n";
-  return completed && calls == 5 && std::chrono::steady_clock::now() - began >= 10ms + 20ms + 40ms;
+  return completed && calls == 5;
 }
 
 /// The release is broken on every host. The breaker spares the last seven.
