@@ -73,7 +73,10 @@ class ActorHost final : public caf::event_based_actor {
  public:
   ActorHost(caf::actor_config& config, std::unique_ptr<ActorBase>* body, std::shared_ptr<CafMailbox> mailbox,
             Population* population)
-      : caf::event_based_actor{config}, body_{std::move(*body)}, mailbox_{std::move(mailbox)}, population_{population} {
+      : caf::event_based_actor{config},
+        body_{std::move(*body)},
+        mailbox_{std::move(mailbox)},
+        population_{population} {
     body_->mailbox_ = mailbox_;
   }
 
@@ -130,7 +133,8 @@ std::shared_ptr<Mailbox> ActorSystem::launch(std::unique_ptr<ActorBase> actor) {
   Population& population = impl_->population;
   const std::lock_guard lock{population.mutex};
   if (population.stopped) throw ShutDown{"the runtime has shut down"};
-  mailbox->open([&] { return impl_->system->spawn<ActorHost, caf::lazy_init>(&actor, mailbox, &population); });
+  mailbox->open(
+      [&] { return impl_->system->spawn<ActorHost, caf::lazy_init>(&actor, mailbox, &population); });
   detach_thread_from_caf();
   population.mailboxes.insert(mailbox);
   return mailbox;

@@ -12,10 +12,12 @@ using messages::Request;
 /// Every end is written to the history, so that is the log to watch.
 Future<Outcome> await_end(std::shared_ptr<Services> services, RunLayout layout) {
   const auto bell = std::make_shared<Doorbell>();
-  const store::Watch watch = services->store->watch(layout.scope(), layout.history(), [bell] { bell->ring(); });
+  const store::Watch watch =
+      services->store->watch(layout.scope(), layout.history(), [bell] { bell->ring(); });
   // Rung from the pool, as this coroutine may end, and destroy the callback, within the ring.
-  const std::stop_callback on_close{services->closing.get_token(),
-                                    [bell, pool = services->callbacks] { pool.run([bell] { bell->ring(); }); }};
+  const std::stop_callback on_close{services->closing.get_token(), [bell, pool = services->callbacks] {
+                                      pool.run([bell] { bell->ring(); });
+                                    }};
   for (;;) {
     if (services->closing.stop_requested()) throw ShutDown{"the client was closed before the run ended"};
     try {
@@ -36,7 +38,8 @@ Client::Client(ClientOptions options) : services_{std::make_shared<Services>(std
 Client::~Client() { services_->close(default_shutdown_limit); }
 
 Future<bool> Client::start(std::string pipeline, std::string id, Params params) const {
-  return services_->hand_over(submit_run(services_->store, RunLayout{std::move(id)}, std::move(pipeline), std::move(params)));
+  return services_->hand_over(
+      submit_run(services_->store, RunLayout{std::move(id)}, std::move(pipeline), std::move(params)));
 }
 
 Future<Outcome> Client::result(std::string id) const {
@@ -53,7 +56,8 @@ Future<bool> Client::terminate(std::string id) const {
 
 Future<bool> Client::command_breaker(std::string id, TaskId task, BreakerCommand command) const {
   const auto kind = command == BreakerCommand::force_open ? Request::OPEN_BREAKER : Request::RESET_BREAKER;
-  return services_->hand_over(send_request(services_->store, RunLayout{std::move(id)}, kind, std::move(task)));
+  return services_->hand_over(
+      send_request(services_->store, RunLayout{std::move(id)}, kind, std::move(task)));
 }
 
 Future<RunStatus> Client::status(std::string id) const {

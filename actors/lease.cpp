@@ -3,7 +3,9 @@
 namespace weir {
 
 Lease::Lease(std::shared_ptr<Services> services, LeaseTerms terms)
-    : services_{std::move(services)}, terms_{std::move(terms)}, certain_until_{later(terms_.asked_at, terms_.period)} {}
+    : services_{std::move(services)},
+      terms_{std::move(terms)},
+      certain_until_{later(terms_.asked_at, terms_.period)} {}
 
 void Lease::keep(std::vector<store::Write> writes, std::function<void()> on_doubt) {
   renewal_writes_ = std::move(writes);
@@ -36,7 +38,8 @@ void Lease::renew() {
         try {
           if (result.get().status == store::CommitStatus::applied) return self->confirm(asked_at);
         } catch (const Error& error) {
-          self->services_->log(LogLevel::warning, std::string{"a lease could not be renewed: "} + error.what());
+          self->services_->log(LogLevel::warning,
+                               std::string{"a lease could not be renewed: "} + error.what());
         }
         self->on_doubt_();
       });
@@ -50,7 +53,8 @@ Future<store::CommitResult> Lease::commit(store::Commit commit, bool release) {
     lapse_ = {};
   }
   commit.scope = terms_.scope;
-  commit.owner = store::Ownership{.lease = terms_.name, .fence = terms_.fence, .sequence = ++sequence_, .release = release};
+  commit.owner = store::Ownership{
+      .lease = terms_.name, .fence = terms_.fence, .sequence = ++sequence_, .release = release};
   return services_->store->commit(std::move(commit));
 }
 

@@ -24,7 +24,8 @@ Node::Node(std::shared_ptr<Services> services, Duration lease_period)
 
 std::shared_ptr<Run> Node::run(std::shared_ptr<const Plan> plan, RunRequest request) {
   to_stored(request.params);
-  const auto run = std::make_shared<Run>(shared_from_this(), std::move(plan), std::move(request), Run::Origin::caller);
+  const auto run =
+      std::make_shared<Run>(shared_from_this(), std::move(plan), std::move(request), Run::Origin::caller);
   const RunRequest& wanted = run->request();
   std::unique_lock lock{mutex_};
   // A nested run is part of one that is in progress.
@@ -35,12 +36,15 @@ std::shared_ptr<Run> Node::run(std::shared_ptr<const Plan> plan, RunRequest requ
   if (going == runs_.end()) return launch(run, lock);
   const Run& other = *going->second;
   const bool same_params = wanted.params.empty() || wanted.params == other.request().params;
-  if (other.pipeline() == run->pipeline() && other.request().parent == wanted.parent && same_params) return going->second;
-  throw Conflict{fmt::format(R"(run "{}" is going on in this process with another pipeline or other params)", wanted.id)};
+  if (other.pipeline() == run->pipeline() && other.request().parent == wanted.parent && same_params)
+    return going->second;
+  throw Conflict{fmt::format(R"(run "{}" is going on in this process with another pipeline or other params)",
+                             wanted.id)};
 }
 
 std::shared_ptr<Run> Node::run_hosted(std::shared_ptr<const Plan> plan, const std::string& id) {
-  const auto run = std::make_shared<Run>(shared_from_this(), std::move(plan), RunRequest{id}, Run::Origin::host);
+  const auto run =
+      std::make_shared<Run>(shared_from_this(), std::move(plan), RunRequest{id}, Run::Origin::host);
   std::unique_lock lock{mutex_};
   if (stage_ != Stage::open || runs_.contains(id)) return nullptr;
   return launch(run, lock);
@@ -77,12 +81,13 @@ void Node::start_worker(const std::string& run, const TaskId& task, std::functio
   const std::lock_guard lock{mutex_};
   limits::workers.check(workers_.size() + 1, "the runtime");
   std::list<std::string> name{fmt::format("{}/{}", run, task)};
-  const bool started = worker_threads_.try_run([self = shared_from_this(), listed = name.begin(), body = std::move(body)] {
-    body();
-    const std::lock_guard guard{self->mutex_};
-    self->workers_.erase(listed);
-    if (self->stage_ == Stage::stopping) self->changed_.notify_all();
-  });
+  const bool started =
+      worker_threads_.try_run([self = shared_from_this(), listed = name.begin(), body = std::move(body)] {
+        body();
+        const std::lock_guard guard{self->mutex_};
+        self->workers_.erase(listed);
+        if (self->stage_ == Stage::stopping) self->changed_.notify_all();
+      });
   if (!started) throw LimitExceeded{"the runtime has no thread left for a worker"};
   workers_.splice(workers_.end(), name);
 }
@@ -124,7 +129,8 @@ ShutdownReport Node::shutdown(Duration limit) {
   report_ = ShutdownReport{{workers_.begin(), workers_.end()}};
   lock.unlock();
   for (const std::string& worker : report_->abandoned) {
-    services_->log(LogLevel::warning, fmt::format("a worker of {} is still going after the shutdown", worker));
+    services_->log(LogLevel::warning,
+                   fmt::format("a worker of {} is still going after the shutdown", worker));
   }
   return *report_;
 }

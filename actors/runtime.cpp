@@ -53,7 +53,8 @@ Runtime::Runtime(const RuntimeOptions& options)
 Runtime::~Runtime() { shutdown(); }
 
 RunHandle Runtime::run(const Pipeline& pipeline, std::string id, Params params) {
-  return RunHandle{node_->run(make_plan(pipeline), {id.empty() ? random_id() : std::move(id), std::move(params)})};
+  return RunHandle{
+      node_->run(make_plan(pipeline), {id.empty() ? random_id() : std::move(id), std::move(params)})};
 }
 
 void Runtime::host(const Pipeline& pipeline) { node_->host(make_plan(pipeline)); }
@@ -63,10 +64,16 @@ void Runtime::request_shutdown() noexcept { trigger_->pull(); }
 
 const std::string& RunHandle::id() const { return run_->request().id; }
 Future<Outcome> RunHandle::result() const { return run_->services()->hand_over(run_->result()); }
-Future<bool> RunHandle::cancel() const { return run_->services()->hand_over(run_->send(messages::Request::CANCEL)); }
-Future<bool> RunHandle::terminate() const { return run_->services()->hand_over(run_->send(messages::Request::TERMINATE)); }
+Future<bool> RunHandle::cancel() const {
+  return run_->services()->hand_over(run_->send(messages::Request::CANCEL));
+}
+Future<bool> RunHandle::terminate() const {
+  return run_->services()->hand_over(run_->send(messages::Request::TERMINATE));
+}
 RunStatus RunHandle::snapshot() const { return run_->board().snapshot(); }
-ListenerId RunHandle::add_listener(Listener listener) const { return run_->listeners().add(std::move(listener)); }
+ListenerId RunHandle::add_listener(Listener listener) const {
+  return run_->listeners().add(std::move(listener));
+}
 void RunHandle::remove_listener(ListenerId listener) const { run_->listeners().remove(listener); }
 
 }  // namespace weir

@@ -6,6 +6,8 @@
 #include <system_error>
 #include <thread>
 
+#include <pthread.h>
+
 #include "core/wait.hpp"
 
 namespace weir {
@@ -38,6 +40,7 @@ struct ThreadPool::Shared : std::enable_shared_from_this<Shared> {
 
   void work() {
     own_pool = this;
+    ::pthread_setname_np(::pthread_self(), "weir");
     std::unique_lock lock{mutex};
     for (;;) {
       job_added.wait_for(lock, idle_lifetime, [this] { return stopped || !jobs.empty(); });

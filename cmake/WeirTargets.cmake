@@ -8,6 +8,8 @@ endfunction()
 # third as long. Names in unnamed namespaces must therefore differ within a folder.
 function(weir_unity target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${WEIR_UNITY_BUILD} UNITY_BUILD_BATCH_SIZE 10)
+  # g++ takes the included files for headers, where unnamed namespaces would be a mistake.
+  target_compile_options(${target} PRIVATE -Wno-unknown-warning-option -Wno-subobject-linkage)
 endfunction()
 
 # Builds every source file under the current folder as one layer of the library.

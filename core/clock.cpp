@@ -140,7 +140,9 @@ class SystemClock final : public Clock {
 
   Time now() const override { return timers_->now(); }
   Time wall() const override { return time_of_day(); }
-  Timer at(Time due, std::function<void()> callback) override { return timers_->add(due, std::move(callback)); }
+  Timer at(Time due, std::function<void()> callback) override {
+    return timers_->add(due, std::move(callback));
+  }
 
  private:
   std::shared_ptr<detail::TimerQueue> timers_ = std::make_shared<detail::TimerQueue>(std::nullopt);
@@ -160,7 +162,9 @@ ManualClock::~ManualClock() { timers_->stop(); }
 
 Time ManualClock::now() const { return timers_->now(); }
 
-Timer ManualClock::at(Time due, std::function<void()> callback) { return timers_->add(due, std::move(callback)); }
+Timer ManualClock::at(Time due, std::function<void()> callback) {
+  return timers_->add(due, std::move(callback));
+}
 
 void ManualClock::advance(Duration by) { timers_->advance(by); }
 

@@ -24,7 +24,8 @@ Failure Failure::from(std::exception_ptr error) {
 std::string to_string(const Failure& failure) {
   const std::string_view kind = failure.kind == FailureKind::controller ? "controller error: " : "";
   if (failure.task.empty()) return fmt::format("{}{}", kind, failure.message);
-  const std::string attempts = failure.attempts > 1 ? fmt::format(" after {} attempts", failure.attempts) : "";
+  const std::string attempts =
+      failure.attempts > 1 ? fmt::format(" after {} attempts", failure.attempts) : "";
   return fmt::format("task \"{}\" failed{}: {}{}", failure.task, attempts, kind, failure.message);
 }
 

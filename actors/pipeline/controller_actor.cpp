@@ -12,7 +12,8 @@ struct Seat {
   ControllerAnswer consult(const Consultation& consultation) {
     try {
       if (!controller) controller = make();
-      if (consultation.gate) consultation.gate->command(std::get<BreakerRequested>(consultation.event).command);
+      if (consultation.gate)
+        consultation.gate->command(std::get<BreakerRequested>(consultation.event).command);
       ControllerAnswer answer{{controller->on_event(*consultation.view, consultation.event)}};
       answer.decision.saved = controller->save();
       answer.heartbeat = controller->heartbeat_interval();
@@ -71,7 +72,8 @@ class PipelineControllerActor final : public Actor<ControllerMessage> {
 Address<ControllerMessage> spawn_controller(std::shared_ptr<const Tenure> tenure, std::string saved,
                                             std::function<void(ControllerAnswer)> answer) {
   ActorSystem& actors = tenure->node->actors();
-  return actors.spawn<PipelineControllerActor>(std::make_shared<Seat>(Seat{std::move(tenure), std::move(saved), std::move(answer)}));
+  return actors.spawn<PipelineControllerActor>(
+      std::make_shared<Seat>(Seat{std::move(tenure), std::move(saved), std::move(answer)}));
 }
 
 }  // namespace weir

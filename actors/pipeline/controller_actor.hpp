@@ -29,8 +29,8 @@ struct ControllerAnswer {
   Duration heartbeat = default_heartbeat_interval;
 };
 
-/// Starts the PipelineController actor of a run. It has the controller made, restored from `saved`, called and
-/// destroyed on the callback threads, and `answer` is called there.
+/// Starts the PipelineController actor of a run. It has the controller made, restored from `saved`, called
+/// and destroyed on the callback threads, and `answer` is called there.
 Address<ControllerMessage> spawn_controller(std::shared_ptr<const Tenure> tenure, std::string saved,
                                             std::function<void(ControllerAnswer)> answer);
 

@@ -41,7 +41,8 @@ void Crew::start(const StartAttempt& start, std::optional<StopReason> stop) {
 }
 
 void Crew::tell(std::size_t task, TaskMessage message) const {
-  if (const auto found = attempts_.find(task); found != attempts_.end()) found->second.send(std::move(message));
+  if (const auto found = attempts_.find(task); found != attempts_.end())
+    found->second.send(std::move(message));
 }
 
 void Crew::suspend(SuspendAttempt suspend) {

@@ -15,7 +15,8 @@ namespace weir {
 /// The regions and task actors of one run: the hands that carry out committed effects.
 class Crew {
  public:
-  /// `report` gets what the task actors have to say, on any thread. `saved_policy` gives a task's stored state.
+  /// `report` gets what the task actors have to say, on any thread. `saved_policy` gives a task's stored
+  /// state.
   Crew(std::shared_ptr<const Tenure> tenure, std::function<void(RunInput)> report,
        std::function<std::string(std::size_t)> saved_policy);
 

@@ -16,12 +16,14 @@ constexpr Duration look_interval = std::chrono::seconds{1};
 
 class PipelineHost final : public Actor<HostMessage> {
  public:
-  PipelineHost(std::shared_ptr<Node> node, std::shared_ptr<const Plan> plan) : node_{std::move(node)}, plan_{std::move(plan)} {}
+  PipelineHost(std::shared_ptr<Node> node, std::shared_ptr<const Plan> plan)
+      : node_{std::move(node)}, plan_{std::move(plan)} {}
 
  private:
   void start() override {
     for (std::size_t scope = 0; scope < RunLayout::scope_count; ++scope) {
-      watches_.push_back(services().store->watch(RunLayout::scope_at(scope), RunLayout::offers(pipeline()), self().sender(Look{scope})));
+      watches_.push_back(services().store->watch(RunLayout::scope_at(scope), RunLayout::offers(pipeline()),
+                                                 self().sender(Look{scope})));
     }
     handle(Tick{});
   }
@@ -33,8 +35,8 @@ class PipelineHost final : public Actor<HostMessage> {
   }
 
   void crashed(std::exception_ptr error) override {
-    services().log(LogLevel::error,
-                   fmt::format(R"(pipeline "{}" is no longer hosted: {})", pipeline(), Failure::from(std::move(error)).message));
+    services().log(LogLevel::error, fmt::format(R"(pipeline "{}" is no longer hosted: {})", pipeline(),
+                                                Failure::from(std::move(error)).message));
   }
 
   void handle(Retire /*retire*/) {}
@@ -54,7 +56,8 @@ class PipelineHost final : public Actor<HostMessage> {
       if (runs.size() == found.asked_for) unseen_.set(found.scope);
       for (const store::Member& run : runs) take_up(run.name);
     } catch (const Error& error) {
-      services().log(LogLevel::debug, fmt::format(R"(looking for runs of "{}": {})", pipeline(), error.what()));
+      services().log(LogLevel::debug,
+                     fmt::format(R"(looking for runs of "{}": {})", pipeline(), error.what()));
     }
   }
 
@@ -67,8 +70,11 @@ class PipelineHost final : public Actor<HostMessage> {
       unseen_.reset(scope);
       looking_.set(scope);
       room_ -= wanted;
-      services().store->take(RunLayout::scope_at(scope), RunLayout::unowned(pipeline()), wanted, node_->lease_period())
-          .on_ready([self = self(), scope, wanted](const auto& runs) { self.send(Found{scope, wanted, runs}); });
+      services()
+          .store
+          ->take(RunLayout::scope_at(scope), RunLayout::unowned(pipeline()), wanted, node_->lease_period())
+          .on_ready(
+              [self = self(), scope, wanted](const auto& runs) { self.send(Found{scope, wanted, runs}); });
     }
   }
 
@@ -81,7 +87,8 @@ class PipelineHost final : public Actor<HostMessage> {
       try {
         result.get();
       } catch (const Error& error) {
-        const bool expected = dynamic_cast<const Conflict*>(&error) != nullptr || dynamic_cast<const ShutDown*>(&error) != nullptr;
+        const bool expected = dynamic_cast<const Conflict*>(&error) != nullptr ||
+                              dynamic_cast<const ShutDown*>(&error) != nullptr;
         log(expected ? LogLevel::debug : LogLevel::warning, error.what());
       }
     });

@@ -29,8 +29,8 @@ struct Retire {};
 
 }  // namespace host_actor
 
-using HostMessage = std::variant<host_actor::Retire, host_actor::Look, host_actor::Found,
-                                 host_actor::RunLeft, host_actor::Tick>;
+using HostMessage = std::variant<host_actor::Retire, host_actor::Look, host_actor::Found, host_actor::RunLeft,
+                                 host_actor::Tick>;
 
 /// Starts the actor that takes up a pipeline's runs when they are submitted or lose their owner.
 Address<HostMessage> spawn_host(std::shared_ptr<Node> node, std::shared_ptr<const Plan> plan);

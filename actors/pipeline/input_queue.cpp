@@ -5,7 +5,8 @@ namespace weir {
 InputQueue::InputQueue(std::unique_ptr<detail::Ring> ring, std::size_t edges, bool tracked)
     : ring_{std::move(ring)}, claims_(tracked ? ring_->capacity() + 1 : 0), open_edges_{edges} {}
 
-InputQueue::Push InputQueue::push(void* item, bool copy, const Claim& claim, const std::atomic<bool>& output_closed) {
+InputQueue::Push InputQueue::push(void* item, bool copy, const Claim& claim,
+                                  const std::atomic<bool>& output_closed) {
   {
     const std::lock_guard lock{write_lock_};
     if (output_closed) return Push::closed;

@@ -55,7 +55,8 @@ void Listeners::call_all() {
       try {
         (*listener)(round.notice);
       } catch (...) {
-        services_->log(LogLevel::warning, "a listener threw: " + Failure::from(std::current_exception()).message);
+        services_->log(LogLevel::warning,
+                       "a listener threw: " + Failure::from(std::current_exception()).message);
       }
       listener.reset();
       lock.lock();

@@ -14,7 +14,9 @@ namespace {
 class PipelineManager final : public Actor<ManagerMessage> {
  public:
   explicit PipelineManager(ManagerSetup setup)
-      : setup_{std::move(setup)}, layout_{setup_.request.id}, clock_{services()->clock, setup_.claimed.granted} {}
+      : setup_{std::move(setup)},
+        layout_{setup_.request.id},
+        clock_{services()->clock, setup_.claimed.granted} {}
 
   ~PipelineManager() override { controller_.send(Dismissal{}); }
 
@@ -33,7 +35,8 @@ class PipelineManager final : public Actor<ManagerMessage> {
     ClaimedRun& claimed = setup_.claimed;
     const std::optional<messages::RunHeader> header = claimed.read.run.header;
     std::vector<store::Write> keep_hosts_away;
-    if (setup_.request.parent.empty()) keep_hosts_away.push_back(layout_.mark_owned(pipeline(), claimed.lease.period));
+    if (setup_.request.parent.empty())
+      keep_hosts_away.push_back(layout_.mark_owned(pipeline(), claimed.lease.period));
     lease_ = std::make_shared<Lease>(services(), claimed.lease);
     lease_->keep(keep_hosts_away, self().sender(LeaseInDoubt{}));
     writer_.emplace(lease_, layout_, std::move(claimed.read.header_bytes),
@@ -42,14 +45,15 @@ class PipelineManager final : public Actor<ManagerMessage> {
     setup_.board->show(claimed.read.run);
     machine_.emplace(setup_.plan, setup_.request, std::move(claimed.read.run), claimed.crashed, clock_.now(),
                      [board = setup_.board](std::size_t task) { return board->metrics(task); });
-    const auto tenure = std::make_shared<const Tenure>(Tenure{setup_.node, services(), setup_.plan, layout_.id(),
-                                                              machine_->view()->params(), clock_, setup_.board,
-                                                              setup_.listeners, progress()});
+    const auto tenure = std::make_shared<const Tenure>(
+        Tenure{setup_.node, services(), setup_.plan, layout_.id(), machine_->view()->params(), clock_,
+               setup_.board, setup_.listeners, progress()});
     crew_.emplace(
         tenure, [self = self()](RunInput input) { self.send(std::move(input)); },
         [this](std::size_t task) { return machine_->journal().state().task(task).policy; });
-    controller_ = spawn_controller(tenure, machine_->journal().controller(),
-                                   [self = self()](ControllerAnswer answer) { self.send(std::move(answer)); });
+    controller_ =
+        spawn_controller(tenure, machine_->journal().controller(),
+                         [self = self()](ControllerAnswer answer) { self.send(std::move(answer)); });
 
     if (header) inbox_position_ = {header->inbox_major(), header->inbox_minor()};
     accept(claimed.inbox);
@@ -126,15 +130,18 @@ class PipelineManager final : public Actor<ManagerMessage> {
     } catch (const OutcomeUnknown&) {
       services()->log(LogLevel::debug, "the store is away, so a run's inbox will be read again");
     } catch (const Error& error) {
-      return services()->log(LogLevel::warning, fmt::format(R"(the inbox of run "{}": {})", layout_.id(), error.what()));
+      return services()->log(LogLevel::warning,
+                             fmt::format(R"(the inbox of run "{}": {})", layout_.id(), error.what()));
     }
     handle(InboxWoke{});
   }
 
   void handle(LeaseInDoubt /*doubt*/) {
     if (stage_ != Stage::running || machine_->outcome()) return;
-    services()->log(LogLevel::warning,
-                    fmt::format(R"(the lease on run "{}" was not renewed in time, so its tasks stop until it is)", layout_.id()));
+    services()->log(
+        LogLevel::warning,
+        fmt::format(R"(the lease on run "{}" was not renewed in time, so its tasks stop until it is)",
+                    layout_.id()));
     handle(SuspendAttempt{StopReason::lease_lost});
   }
 
@@ -167,7 +174,8 @@ class PipelineManager final : public Actor<ManagerMessage> {
     if (!consulting_) consult();
     write();
     if (writer_->released()) return close();
-    const Time due = consulting_ || stage_ != Stage::running ? never : std::min(heartbeat_due_, machine_->next_due());
+    const Time due =
+        consulting_ || stage_ != Stage::running ? never : std::min(heartbeat_due_, machine_->next_due());
     const Time wake = std::min(due, clock_.now() < patience_ends_ ? patience_ends_ : never);
     if (wake != std::exchange(tick_due_, wake)) tick_ = clock_.at(wake, self().sender(Tick{}));
   }
@@ -191,21 +199,25 @@ class PipelineManager final : public Actor<ManagerMessage> {
 
   void save_progress() {
     Progress::Latest latest = progress_->take();
-    for (auto& [source, checkpoint] : latest.checkpoints) machine_->save_checkpoint(source, std::move(checkpoint));
+    for (auto& [source, checkpoint] : latest.checkpoints)
+      machine_->save_checkpoint(source, std::move(checkpoint));
     for (auto& [task, saved] : latest.policies) machine_->save_policy(task, std::move(saved));
   }
 
   void write() {
     if (machine_->outcome()) {
       writer_->release({});
-    } else if (stage_ == Stage::suspending && crew_->idle() && (!consulting_ || clock_.now() >= patience_ends_)) {
-      writer_->release(setup_.request.parent.empty() ? layout_.offer(pipeline()) : std::vector<store::Write>{});
+    } else if (stage_ == Stage::suspending && crew_->idle() &&
+               (!consulting_ || clock_.now() >= patience_ends_)) {
+      writer_->release(setup_.request.parent.empty() ? layout_.offer(pipeline())
+                                                     : std::vector<store::Write>{});
     } else if (consulting_ && (cancel_in_hand_ || machine_->cancel_waiting())) {
       // The answer to the cancel request joins this commit, so that nothing is started only to be stopped.
       return;
     }
     carry_out(writer_->take_unwritten_effects());
-    if (const auto sent = writer_->send()) sent->on_ready([self = self()](const auto& result) { self.send(Committed{result}); });
+    if (const auto sent = writer_->send())
+      sent->on_ready([self = self()](const auto& result) { self.send(Committed{result}); });
   }
 
   void carry_out(std::vector<RunEffect> effects) {
@@ -229,7 +241,9 @@ class PipelineManager final : public Actor<ManagerMessage> {
     quit();
   }
 
-  std::shared_ptr<Progress> progress() { return progress_ = std::make_shared<Progress>(self().sender(ProgressReady{})); }
+  std::shared_ptr<Progress> progress() {
+    return progress_ = std::make_shared<Progress>(self().sender(ProgressReady{}));
+  }
   const std::shared_ptr<Services>& services() const { return setup_.node->services(); }
   const std::string& pipeline() const { return setup_.plan->graph.name; }
 

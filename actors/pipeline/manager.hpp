@@ -44,9 +44,10 @@ struct Tick {};
 }  // namespace manager_actor
 
 /// The first two come from outside; the others from the manager's own actors, timers and calls to the store.
-using ManagerMessage = std::variant<SuspendAttempt, LocalRequest, RunInput, ControllerAnswer, manager_actor::Committed,
-                                    manager_actor::InboxWoke, manager_actor::InboxRead,
-                                    manager_actor::ProgressReady, manager_actor::LeaseInDoubt, manager_actor::Tick>;
+using ManagerMessage =
+    std::variant<SuspendAttempt, LocalRequest, RunInput, ControllerAnswer, manager_actor::Committed,
+                 manager_actor::InboxWoke, manager_actor::InboxRead, manager_actor::ProgressReady,
+                 manager_actor::LeaseInDoubt, manager_actor::Tick>;
 
 struct ManagerSetup {
   std::shared_ptr<Node> node;
@@ -57,12 +58,13 @@ struct ManagerSetup {
   ClaimedRun claimed;
   /// Set at the first commit.
   Promise<void> stored;
-  /// Set when no task is live any more: to the outcome, or to nothing if the run was suspended or its lease lost.
+  /// Set when no task is live any more: to the outcome, or to nothing if the run was suspended or its lease
+  /// lost.
   Promise<std::optional<Outcome>> ended;
 };
 
-/// Starts the PipelineManager of a run. It gives the run's events to the controller's actor, commits what that
-/// decides, and then has it carried out.
+/// Starts the PipelineManager of a run. It gives the run's events to the controller's actor, commits what
+/// that decides, and then has it carried out.
 Address<ManagerMessage> spawn_manager(ManagerSetup setup);
 
 }  // namespace weir

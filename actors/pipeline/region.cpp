@@ -64,7 +64,8 @@ Region::Region(const Tenure& tenure, OpenRegion setup)
     const TaskPlan& own = plan_->tasks[task];
     TaskPorts& made = ports_[task];
     if (own.body.input == nullptr) continue;
-    auto ring = own.body.input->make_ring(static_cast<std::size_t>(plan_->graph.tasks[task].options.capacity));
+    auto ring =
+        own.body.input->make_ring(static_cast<std::size_t>(plan_->graph.tasks[task].options.capacity));
     made.input = std::make_shared<InputQueue>(std::move(ring), edges_into(*plan_, task), own.tracked);
     tenure.board->set_queue(task, made.input);
     if (own.body.kind == detail::TaskKind::batch) batch_inputs_.push_back(made.input.get());
@@ -81,22 +82,29 @@ void Region::connect(std::size_t task) {
   const TaskPlan& own = plan_->tasks[task];
   const TaskOptions& options = plan_->graph.tasks[task].options;
   TaskPorts& from = ports(task);
-  for (const std::size_t subscriber : own.main_edges) from.main.queues.push_back(ports(subscriber).input.get());
-  for (const std::size_t subscriber : own.dead_letter_edges) from.dead_letters.queues.push_back(ports(subscriber).input.get());
+  for (const std::size_t subscriber : own.main_edges)
+    from.main.queues.push_back(ports(subscriber).input.get());
+  for (const std::size_t subscriber : own.dead_letter_edges)
+    from.dead_letters.queues.push_back(ports(subscriber).input.get());
   from.readers = own.main_edges.size();
-  from.single_worker = options.workers == 1 && options.autoscale.max_workers <= 1 && !options.controller && !plan_->controller;
+  from.single_worker =
+      options.workers == 1 && options.autoscale.max_workers <= 1 && !options.controller && !plan_->controller;
   from.private_edge = own.main_edges.size() == 1 && !plan_->tasks[own.main_edges.front()].tracked &&
-                      plan_->graph.tasks[own.main_edges.front()].sources.size() == 1 && own.dead_letter_edges.empty();
+                      plan_->graph.tasks[own.main_edges.front()].sources.size() == 1 &&
+                      own.dead_letter_edges.empty();
 }
 
 void Region::resume_source(const Tenure& tenure, std::size_t source, const messages::Checkpoint* checkpoint) {
-  ports(source).ledger = std::make_shared<Ledger>(
-      [progress = tenure.progress, source](messages::Checkpoint safe) { progress->checkpoint(source, std::move(safe)); });
+  ports(source).ledger =
+      std::make_shared<Ledger>([progress = tenure.progress, source](messages::Checkpoint safe) {
+        progress->checkpoint(source, std::move(safe));
+      });
   if (checkpoint == nullptr) return;
 
   std::map<std::size_t, std::string> states;
   for (const std::size_t hooked : plan_->tasks[source].hooked) {
-    const auto saved = std::ranges::find(checkpoint->hooks(), plan_->graph.tasks[hooked].name, &messages::Checkpoint::Hook::task);
+    const auto saved = std::ranges::find(checkpoint->hooks(), plan_->graph.tasks[hooked].name,
+                                         &messages::Checkpoint::Hook::task);
     // A task that has gained its hook since has no state for the items before the checkpoint.
     if (saved == checkpoint->hooks().end()) return;
     states[hooked] = saved->state();

@@ -78,25 +78,29 @@ Future<ClaimedRun> Run::claim(std::shared_ptr<Run> self, std::optional<store::Fe
     const Time asked_at = services.clock->now();
     store::LeaseGrant grant;
     try {
-      grant = co_await services.store->acquire(layout.scope(), layout.lease(), self->node_->name(), period, last_fence);
+      grant = co_await services.store->acquire(layout.scope(), layout.lease(), self->node_->name(), period,
+                                               last_fence);
     } catch (const OutcomeUnknown&) {
       continue;
     }
     const store::LeaseState& lease = grant.state;
     if (grant.fence) {
-      ClaimedRun claimed{{layout.scope(), layout.lease(), *grant.fence, period, asked_at}, lease.now, grant.took_over};
+      ClaimedRun claimed{
+          {layout.scope(), layout.lease(), *grant.fence, period, asked_at}, lease.now, grant.took_over};
       co_return claimed;
     }
 
     // After losing the lease, a caller waits for the new owner to end the run, or to die.
     const bool renewed = first_seen && first_seen->expires != lease.expires && !last_fence;
     if (renewed || self->origin_ == Origin::host) {
-      throw Conflict{fmt::format(R"(run "{}" is being run by the live process {})", layout.id(), lease.holder)};
+      throw Conflict{
+          fmt::format(R"(run "{}" is being run by the live process {})", layout.id(), lease.holder)};
     }
     const Duration left = lease.expires - lease.now;
     if (!first_seen) {
-      services.log(LogLevel::info, fmt::format(R"(waiting up to {:.1f}s for the lease of {} on run "{}" to run out)",
-                                               left.count(), lease.holder, layout.id()));
+      services.log(LogLevel::info,
+                   fmt::format(R"(waiting up to {:.1f}s for the lease of {} on run "{}" to run out)",
+                               left.count(), lease.holder, layout.id()));
       first_seen = lease;
     }
     const Duration pause = std::min<Duration>(lease_poll, left + std::chrono::milliseconds(1));
@@ -120,17 +124,22 @@ bool Run::wanted(const ClaimedRun& claimed) const {
   if (!header) return origin_ == Origin::caller;
   check_identity(layout_.id(), *header, pipeline(), request_.parent);
   if (has_ended(from_stored(header->state()))) return origin_ == Origin::caller && !stored_.future().ready();
-  if (origin_ == Origin::host && claimed.crashed && header->crashes() + 1 >= limits::crashes_without_progress) {
-    services()->log(LogLevel::error,
-                    fmt::format(R"(run "{}" has crashed {} times without progress, so hosts leave it alone until it is run by its id)",
-                                layout_.id(), header->crashes() + 1));
+  if (origin_ == Origin::host && claimed.crashed &&
+      header->crashes() + 1 >= limits::crashes_without_progress) {
+    services()->log(
+        LogLevel::error,
+        fmt::format(
+            R"(run "{}" has crashed {} times without progress, so hosts leave it alone until it is run by its id)",
+            layout_.id(), header->crashes() + 1));
     return false;
   }
   return true;
 }
 
 Future<void> Run::decline(const ClaimedRun& claimed, bool withdraw) const {
-  store::Commit commit{layout_.scope(), store::Ownership{.lease = layout_.lease(), .fence = claimed.lease.fence, .release = true}};
+  store::Commit commit{
+      layout_.scope(),
+      store::Ownership{.lease = layout_.lease(), .fence = claimed.lease.fence, .release = true}};
   if (withdraw) commit.writes.emplace_back(store::RemoveMember{RunLayout::unowned(pipeline()), layout_.id()});
   const Promise<void> done;
   services()->store->commit(std::move(commit)).on_ready([done](const auto& /*result*/) { done.set_value(); });

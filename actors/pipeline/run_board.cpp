@@ -3,7 +3,9 @@
 namespace weir {
 
 RunBoard::RunBoard(std::shared_ptr<const Plan> plan, const std::string& id)
-    : plan_{std::move(plan)}, status_{{.id = id, .pipeline = plan_->graph.name}}, meters_(plan_->tasks.size()) {
+    : plan_{std::move(plan)},
+      status_{{.id = id, .pipeline = plan_->graph.name}},
+      meters_(plan_->tasks.size()) {
   for (const TaskInfo& task : plan_->graph.tasks) status_.tasks.push_back({task.name});
 }
 

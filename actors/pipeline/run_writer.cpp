@@ -9,7 +9,9 @@ RunWriter::RunWriter(std::shared_ptr<Lease> lease, RunLayout layout, std::option
                      std::optional<State> state, std::vector<store::Write> first_writes)
     : lease_{std::move(lease)},
       layout_{std::move(layout)},
-      next_{.guards = {store::RecordIs{layout_.header(), std::move(header_bytes)}}, .writes = std::move(first_writes), .grows = !state},
+      next_{.guards = {store::RecordIs{layout_.header(), std::move(header_bytes)}},
+            .writes = std::move(first_writes),
+            .grows = !state},
       stored_state_{state} {}
 
 void RunWriter::add(RunChanges changes) {

@@ -18,8 +18,8 @@ class RunWriter {
  public:
   /// `header_bytes` and `state` are what was read of the run, if it existed. `first_writes` go with the
   /// first update.
-  RunWriter(std::shared_ptr<Lease> lease, RunLayout layout, std::optional<std::string> header_bytes, std::optional<State> state,
-            std::vector<store::Write> first_writes);
+  RunWriter(std::shared_ptr<Lease> lease, RunLayout layout, std::optional<std::string> header_bytes,
+            std::optional<State> state, std::vector<store::Write> first_writes);
 
   void add(RunChanges changes);
   /// Makes the next commit the last, which gives up the lease.

@@ -45,7 +45,8 @@ class TaskActor final : public Actor<TaskMessage> {
       : attempt_{std::move(attempt)},
         region_{std::move(region)},
         report_{std::move(report)},
-        machine_{attempt_.info().name, attempt_.start.attempt, ports_.single_worker ? 1 : attempt_.start.workers, most_workers()} {
+        machine_{attempt_.info().name, attempt_.start.attempt,
+                 ports_.single_worker ? 1 : attempt_.start.workers, most_workers()} {
     if (stop) machine_.force_stop(*stop);
   }
 
@@ -58,14 +59,16 @@ class TaskActor final : public Actor<TaskMessage> {
 
   std::size_t most_workers() const {
     const detail::TaskBody& body = attempt_.plan().body;
-    const bool one = ports_.single_worker || !body.concurrent || body.kind == detail::TaskKind::resumable_source;
+    const bool one =
+        ports_.single_worker || !body.concurrent || body.kind == detail::TaskKind::resumable_source;
     return one ? 1 : limits::workers.most;
   }
 
   void start() override {
     report_(AttemptStarted{task()});
     if (!ports_.main.queues.empty()) {
-      on_unread_.emplace(ports_.unread.get_token(), self().sender(StopAttempt{task(), StopReason::no_readers, true}));
+      on_unread_.emplace(ports_.unread.get_token(),
+                         self().sender(StopAttempt{task(), StopReason::no_readers, true}));
     }
     advance();
   }
@@ -100,8 +103,10 @@ class TaskActor final : public Actor<TaskMessage> {
       machine_.request_cancel();
     }
     if (stop.reason == StopReason::no_readers) return;
-    if (stage_ == Stage::completing) tenure().services->callbacks.run([source = actions_stop_] { source.request_stop(); });
-    if (stage_ != Stage::working && stop.reason == StopReason::terminated) end(State::cancelled, std::nullopt);
+    if (stage_ == Stage::completing)
+      tenure().services->callbacks.run([source = actions_stop_] { source.request_stop(); });
+    if (stage_ != Stage::working && stop.reason == StopReason::terminated)
+      end(State::cancelled, std::nullopt);
   }
 
   void suspend(const SuspendAttempt& suspend) {
@@ -127,17 +132,17 @@ class TaskActor final : public Actor<TaskMessage> {
     for (TaskEffect& effect : machine_.take_effects()) carry_out(effect);
     if (machine_.outcome() && !(consulting_ && waits_for_controller_)) return dismiss_controller();
     const bool expects_tick = !consulting_ && !machine_.concluded();
-    tick_ = tenure().clock.at(expects_tick ? std::min(heartbeat_due_, machine_.next_due()) : never, self().sender(Tick{}));
+    tick_ = tenure().clock.at(expects_tick ? std::min(heartbeat_due_, machine_.next_due()) : never,
+                              self().sender(Tick{}));
   }
 
   /// The default controller is not users' code, so it is called right here.
   void consult(TaskEvent event) {
     if (!attempt_.info().options.controller) return decide(controller_->consult(machine_.view(), event));
     consulting_ = true;
-    tenure().services->callbacks.run(
-        [tenure = attempt_.tenure, controller = controller_, view = machine_.view(), event = std::move(event), self = self()] {
-          self.send(controller->consult(view, event));
-        });
+    tenure().services->callbacks.run([tenure = attempt_.tenure, controller = controller_,
+                                      view = machine_.view(), event = std::move(event),
+                                      self = self()] { self.send(controller->consult(view, event)); });
   }
 
   void decide(Decided decided) {
@@ -154,7 +159,8 @@ class TaskActor final : public Actor<TaskMessage> {
                    [this](const HaltWorker& halt) {
                      const auto found = workers_.find(halt.worker);
                      if (found == workers_.end()) return;
-                     if (halt.reason == StopReason::scaled_down) return found->second->control().retire(!ports_.input);
+                     if (halt.reason == StopReason::scaled_down)
+                       return found->second->control().retire(!ports_.input);
                      found->second->control().stop(halt.reason, grace_);
                    },
                    [this](Notice& notice) {
@@ -165,11 +171,13 @@ class TaskActor final : public Actor<TaskMessage> {
   }
 
   void launch(WorkerId id) {
-    const auto worker = TaskWorker::make(attempt_, region_, id, [self = self()](WorkerEnd end) { self.send(std::move(end)); });
+    const auto worker = TaskWorker::make(attempt_, region_, id,
+                                         [self = self()](WorkerEnd end) { self.send(std::move(end)); });
     workers_.emplace(id, worker);
     if (paused_) worker->control().set_paused(true);
     try {
-      tenure().node->start_worker(tenure().id, attempt_.info().name, [worker, region = region_] { worker->run(); });
+      tenure().node->start_worker(tenure().id, attempt_.info().name,
+                                  [worker, region = region_] { worker->run(); });
     } catch (const std::exception&) {
       worker->fail(Failure::from(std::current_exception()));
     }
@@ -179,8 +187,8 @@ class TaskActor final : public Actor<TaskMessage> {
     stage_ = Stage::dismissing;
     tick_ = {};
     if (!attempt_.info().options.controller || consulting_) return complete();
-    tenure().services->callbacks.run([tenure = attempt_.tenure, controller = controller_, view = machine_.view(),
-                                      outcome = *machine_.outcome(), self = self()] {
+    tenure().services->callbacks.run([tenure = attempt_.tenure, controller = controller_,
+                                      view = machine_.view(), outcome = *machine_.outcome(), self = self()] {
       controller->dismiss(view, outcome);
       self.send(ControllerDismissed{});
     });
@@ -194,17 +202,18 @@ class TaskActor final : public Actor<TaskMessage> {
     stage_ = Stage::completing;
     std::vector<Region::Action> actions = region_->task_completed();
     if (actions.empty()) return end(State::completed, std::nullopt);
-    tenure().services->callbacks.run([actions = std::move(actions), stop = actions_stop_.get_token(), self = self()] {
-      RegionActionsRan ran;
-      try {
-        for (const Region::Action& action : actions) action(stop);
-      } catch (const Stopped&) {
-        ran.end.state = State::cancelled;
-      } catch (...) {
-        ran.end = {.state = State::failed, .failure = Failure::from(std::current_exception())};
-      }
-      self.send(std::move(ran));
-    });
+    tenure().services->callbacks.run(
+        [actions = std::move(actions), stop = actions_stop_.get_token(), self = self()] {
+          RegionActionsRan ran;
+          try {
+            for (const Region::Action& action : actions) action(stop);
+          } catch (const Stopped&) {
+            ran.end.state = State::cancelled;
+          } catch (...) {
+            ran.end = {.state = State::failed, .failure = Failure::from(std::current_exception())};
+          }
+          self.send(std::move(ran));
+        });
   }
 
   bool left_input_unread() const {
@@ -214,8 +223,10 @@ class TaskActor final : public Actor<TaskMessage> {
 
   Failure early_exit() const {
     std::vector<std::string> sources;
-    for (const std::size_t source : attempt_.info().sources) sources.push_back(tenure().plan->graph.tasks[source].name);
-    return {fmt::format(R"(early exit: it returned before the end of its input from "{}")", fmt::join(sources, R"(", ")")),
+    for (const std::size_t source : attempt_.info().sources)
+      sources.push_back(tenure().plan->graph.tasks[source].name);
+    return {fmt::format(R"(early exit: it returned before the end of its input from "{}")",
+                        fmt::join(sources, R"(", ")")),
             FailureKind::early_exit};
   }
 
@@ -235,15 +246,11 @@ class TaskActor final : public Actor<TaskMessage> {
     AttemptEnded ended{.task = task(),
                        .state = state,
                        .failure = std::move(failure),
-                       .restartable_alone = holds_no_state && !machine_.dropped_items() && stage_ != Stage::completing &&
-                                            !ports_.single_worker,
+                       .restartable_alone = holds_no_state && !machine_.dropped_items() &&
+                                            stage_ != Stage::completing && !ports_.single_worker,
                        .restart_forbidden = region_->restart_forbidden(),
                        .consumed = totals.consumed - earlier_.consumed,
                        .produced = totals.produced - earlier_.produced};
-    if (ended.failure && !ended.restart_forbidden.empty()) {
-      if (has_policy(attempt_.info().options)) ended.failure->message += "; it is not retried: " + ended.restart_forbidden;
-      ended.failure->retryable = false;
-    }
     // Reported first, so that the manager hears of this end before any that it causes.
     report_(std::move(ended));
     if (state == State::completed) {
@@ -264,7 +271,8 @@ class TaskActor final : public Actor<TaskMessage> {
   TaskPorts& ports_ = region_->ports(task());
   const TaskMetrics earlier_ = tenure().board->metrics(task());
   TaskMachine machine_;
-  const std::shared_ptr<ControllerSlot> controller_ = std::make_shared<ControllerSlot>(attempt_.info().options.controller);
+  const std::shared_ptr<ControllerSlot> controller_ =
+      std::make_shared<ControllerSlot>(attempt_.info().options.controller);
   std::map<WorkerId, std::shared_ptr<TaskWorker>> workers_;
   std::optional<std::stop_callback<std::function<void()>>> on_unread_;
   std::stop_source actions_stop_;
@@ -280,8 +288,8 @@ class TaskActor final : public Actor<TaskMessage> {
 }  // namespace
 }  // namespace task_actor
 
-Address<TaskMessage> spawn_task(Attempt attempt, std::shared_ptr<Region> region, std::optional<StopReason> stop,
-                                std::function<void(RunInput)> report) {
+Address<TaskMessage> spawn_task(Attempt attempt, std::shared_ptr<Region> region,
+                                std::optional<StopReason> stop, std::function<void(RunInput)> report) {
   ActorSystem& actors = attempt.tenure->node->actors();
   return actors.spawn<task_actor::TaskActor>(std::move(attempt), std::move(region), stop, std::move(report));
 }

@@ -11,12 +11,16 @@
 namespace weir {
 namespace {
 
-TaskWorker& engine(const std::shared_ptr<detail::Worker>& worker) { return static_cast<TaskWorker&>(*worker); }
+TaskWorker& engine(const std::shared_ptr<detail::Worker>& worker) {
+  return static_cast<TaskWorker&>(*worker);
+}
 
 /// Passes a parent's stop on to its nested run.
 void stop_nested(Run& child, StopReason reason) {
-  if (reason == StopReason::shutdown || reason == StopReason::lease_lost) return child.suspend(reason, forever);
-  child.request_locally(reason == StopReason::terminated ? messages::Request::TERMINATE : messages::Request::CANCEL);
+  if (reason == StopReason::shutdown || reason == StopReason::lease_lost)
+    return child.suspend(reason, forever);
+  child.request_locally(reason == StopReason::terminated ? messages::Request::TERMINATE
+                                                         : messages::Request::CANCEL);
 }
 
 }  // namespace
@@ -26,7 +30,9 @@ const TaskId& TaskContext::task() const { return engine(worker_).attempt().info(
 int TaskContext::attempt() const { return engine(worker_).attempt_number(); }
 int TaskContext::worker() const { return engine(worker_).id(); }
 const Params& TaskContext::params() const { return engine(worker_).attempt().tenure->params; }
-std::string TaskContext::idempotency_key() const { return fmt::format("{}:{}/{}", run_id().size(), run_id(), task()); }
+std::string TaskContext::idempotency_key() const {
+  return fmt::format("{}:{}/{}", run_id().size(), run_id(), task());
+}
 State TaskContext::outcome() const { return engine(worker_).attempt().start.outcome; }
 std::stop_token TaskContext::stop_token() const { return engine(worker_).control().handler_token(); }
 StopReason TaskContext::stop_reason() const { return engine(worker_).control().handler_reason(); }
@@ -52,7 +58,9 @@ void TaskContext::forbid_restart(std::string reason) const {
   if (const auto region = engine(worker_).region()) region->forbid_restart(std::move(reason));
 }
 
-void TaskContext::run_nested(const Pipeline& child, const Params& params) const { run_nested(make_plan(child), params); }
+void TaskContext::run_nested(const Pipeline& child, const Params& params) const {
+  run_nested(make_plan(child), params);
+}
 
 void TaskContext::run_nested(std::shared_ptr<const Plan> child, const Params& params) const {
   TaskWorker& worker = engine(worker_);
@@ -69,7 +77,8 @@ void TaskContext::run_nested(std::shared_ptr<const Plan> child, const Params& pa
                            .salt = afresh ? random_id() : region->inputs_fingerprint()};
   const std::shared_ptr<Run> run = attempt.tenure->node->run(std::move(child), request);
   const std::stop_callback on_stop{stop_token(), [&] { stop_nested(*run, stop_reason()); }};
-  const std::stop_callback on_abandon{abandon_token(), [&] { run->request_locally(messages::Request::TERMINATE); }};
+  const std::stop_callback on_abandon{abandon_token(),
+                                      [&] { run->request_locally(messages::Request::TERMINATE); }};
 
   try {
     const Outcome outcome = run->result().get();
@@ -88,7 +97,9 @@ Stage<void, void> Pipeline::nest(TaskId name, const Pipeline& child, TaskOptions
   // A change to the child is a change to this task. The child bounds its own stops.
   options.version += fingerprint(plan->graph, plan->graph.options.params, "").whole;
   options.stop_timeout = forever;
-  return task(std::move(name), [plan](TaskContext& context) { context.run_nested(plan, context.params()); }, std::move(options));
+  return task(
+      std::move(name), [plan](TaskContext& context) { context.run_nested(plan, context.params()); },
+      std::move(options));
 }
 
 }  // namespace weir

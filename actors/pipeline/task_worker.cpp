@@ -4,8 +4,8 @@ namespace weir {
 
 using detail::TaskKind;
 
-std::shared_ptr<TaskWorker> TaskWorker::make(Attempt attempt, const std::shared_ptr<Region>& region, WorkerId id,
-                                             std::function<void(WorkerEnd)> on_end) {
+std::shared_ptr<TaskWorker> TaskWorker::make(Attempt attempt, const std::shared_ptr<Region>& region,
+                                             WorkerId id, std::function<void(WorkerEnd)> on_end) {
   std::shared_ptr<TaskWorker> worker{new TaskWorker{std::move(attempt), region, id, std::move(on_end)}};
   worker->control_.set_owner(worker);
   worker->attempt_.tenure->board->worker_started(worker->attempt_.start.task, *worker);
@@ -20,17 +20,19 @@ TaskWorker::TaskWorker(Attempt attempt, const std::shared_ptr<Region>& region, W
       weak_region_{region},
       region_{*region},
       ports_{region->ports(attempt_.start.task)},
-      control_{attempt_.tenure, attempt_.info().options.stop_timeout, needs_engine_,
-               [this] {
-                 report({id_, State::failed,
-                         Failure{"stop timeout: a worker went on after it was asked to stop, and was abandoned",
-                                 FailureKind::stop_timeout},
-                         true});
-               }},
+      control_{
+          attempt_.tenure, attempt_.info().options.stop_timeout, needs_engine_,
+          [this] {
+            report({id_, State::failed,
+                    Failure{"stop timeout: a worker went on after it was asked to stop, and was abandoned",
+                            FailureKind::stop_timeout},
+                    true});
+          }},
       attempt_number_{kind() == TaskKind::per_item ? 1 : attempt_.start.attempt} {
   if (!ports_.single_worker) return;
-  const bool guarded_calls = kind() == TaskKind::per_item && (attempt_.gate || attempt_.info().options.timeout != forever ||
-                                                              !ports_.dead_letters.queues.empty());
+  const bool guarded_calls =
+      kind() == TaskKind::per_item &&
+      (attempt_.gate || attempt_.info().options.timeout != forever || !ports_.dead_letters.queues.empty());
   if (ports_.input && !attempt_.plan().tracked && !guarded_calls) direct_input_ = &ports_.input->ring();
   if (ports_.private_edge && !ports_.main.closed) direct_output_ = &ports_.main.queues.front()->ring();
 }

@@ -29,7 +29,9 @@ struct Attempt {
 };
 
 /// One worker of a task: it runs the task's body, and serves its takes and puts.
-class TaskWorker final : public detail::Worker, public Metered, public std::enable_shared_from_this<TaskWorker> {
+class TaskWorker final : public detail::Worker,
+                         public Metered,
+                         public std::enable_shared_from_this<TaskWorker> {
  public:
   /// `on_end` is called once, on any thread, when the worker ends or is abandoned.
   static std::shared_ptr<TaskWorker> make(Attempt attempt, const std::shared_ptr<Region>& region, WorkerId id,
@@ -67,7 +69,8 @@ class TaskWorker final : public detail::Worker, public Metered, public std::enab
     Failure failure;
   };
 
-  TaskWorker(Attempt attempt, const std::shared_ptr<Region>& region, WorkerId id, std::function<void(WorkerEnd)> on_end);
+  TaskWorker(Attempt attempt, const std::shared_ptr<Region>& region, WorkerId id,
+             std::function<void(WorkerEnd)> on_end);
 
   detail::TaskKind kind() const { return attempt_.plan().body.kind; }
   void report(WorkerEnd end);

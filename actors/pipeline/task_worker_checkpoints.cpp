@@ -9,7 +9,8 @@ void TaskWorker::pause_until(Done done) {
   if (done()) return;
   region_.source_paused(true);
   const auto done_or_stopped = [&] { return done() || control_.stopped(); };
-  if (!put_yielder_.yield_until(done_or_stopped)) control_.wait_until(never, ports_.ledger->waiters(), done_or_stopped);
+  if (!put_yielder_.yield_until(done_or_stopped))
+    control_.wait_until(never, ports_.ledger->waiters(), done_or_stopped);
   region_.source_paused(false);
   if (control_.stopped()) throw_stopped();
 }

@@ -61,7 +61,8 @@ std::optional<Failure> TaskWorker::call_until_final(detail::ItemSteps& steps) {
 
 CallResult TaskWorker::call_once(detail::ItemSteps& steps, int attempt) {
   const TaskOptions& options = attempt_.info().options;
-  const bool needed_again = options.retry.attempts != 1 || options.policy || !ports_.dead_letters.queues.empty();
+  const bool needed_again =
+      options.retry.attempts != 1 || options.policy || !ports_.dead_letters.queues.empty();
   CallResult result{.ticket = await_admission(), .attempt = attempt, .started = now()};
   attempt_number_.store(attempt, std::memory_order_relaxed);
 
@@ -75,7 +76,8 @@ CallResult TaskWorker::call_once(detail::ItemSteps& steps, int attempt) {
     result.failure = Failure::from(std::current_exception());
   }
   if (options.timeout != forever && control_.end_call()) {
-    result.failure = Failure{fmt::format("an item timed out after {}s", options.timeout.count()), FailureKind::timeout};
+    result.failure =
+        Failure{fmt::format("an item timed out after {}s", options.timeout.count()), FailureKind::timeout};
     result.cancelled = false;
   }
 
@@ -95,7 +97,8 @@ std::uint64_t TaskWorker::await_admission() {
     const Admission admission = gate.before();
     held_by_policy_.store(admission.wait.has_value(), std::memory_order_relaxed);
     if (!admission.wait) return admission.ticket;
-    control_.wait_until(*admission.wait, gate.waiters(), [&] { return gate.changes() != changes || control_.stopped(); });
+    control_.wait_until(*admission.wait, gate.waiters(),
+                        [&] { return gate.changes() != changes || control_.stopped(); });
     if (control_.stopped()) throw Stopped{};
   }
 }

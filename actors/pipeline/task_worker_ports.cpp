@@ -22,8 +22,8 @@ TakeStatus TaskWorker::take(void* slot, Duration limit) {
   if (!(limit > Duration::zero())) return TakeStatus::nothing_yet;
   if (take_yielder_.yield_until(done)) return *status;
   control_.wait_until(limit == forever ? never : later(now(), limit), queue.readers(), done);
-  // This worker may have been woken for an item that it did not take.
-  if (status != TakeStatus::item && !control_.paused() && queue.depth() > 0) queue.readers().wake_one();
+  // A wake-up for an item that is still there may have been spent on this worker.
+  if (queue.depth() > 0) queue.readers().wake_one();
   return status.value_or(TakeStatus::nothing_yet);
 }
 
@@ -49,7 +49,8 @@ std::optional<TakeStatus> TaskWorker::try_take(void* slot) {
     ports_.saw_end = true;
     return TakeStatus::end_of_stream;
   }
-  const bool should_flush = kind() == TaskKind::batch && region_.flushing() && consumed_.value() != finished_through_;
+  const bool should_flush =
+      kind() == TaskKind::batch && region_.flushing() && consumed_.value() != finished_through_;
   return should_flush ? std::optional{TakeStatus::nothing_yet} : std::nullopt;
 }
 
@@ -85,7 +86,8 @@ void TaskWorker::close_output() {
 
 bool TaskWorker::may_put() const {
   if (!control_.stopped()) return true;
-  // The whole result of a call is worth delivering while there is room, as the item then need not be repeated.
+  // The whole result of a call is worth delivering while there is room, as the item then need not be
+  // repeated.
   return kind() == TaskKind::per_item && !control_.may_have_quit_early() && !control_.abandoned();
 }
 
@@ -94,7 +96,8 @@ bool TaskWorker::put(Port port, void* item, bool wait) {
   if (!ports_.input && control_.paused()) {
     if (!wait) return false;
     WaitList nobody_else;
-    control_.wait_until(never, nobody_else, [&] { return !control_.paused() || control_.stopped() || output.closed; });
+    control_.wait_until(never, nobody_else,
+                        [&] { return !control_.paused() || control_.stopped() || output.closed; });
   }
   if (!may_put()) throw_stopped();
   if (!wait && !output.closed) {
@@ -106,7 +109,8 @@ bool TaskWorker::put(Port port, void* item, bool wait) {
   }
 
   Claim claim = claim_for_output();
-  for (InputQueue* const queue : output.queues) deliver(*queue, output, item, queue != output.queues.back(), claim);
+  for (InputQueue* const queue : output.queues)
+    deliver(*queue, output, item, queue != output.queues.back(), claim);
   claim.finish();
   if (port == Port::main) produced_.raise();
   if (!ports_.input && control_.retiring()) throw_stopped();
@@ -118,13 +122,16 @@ void TaskWorker::deliver(InputQueue& queue, const Output& output, void* item, bo
   Push result = queue.push(item, copy, claim, output.closed);
   if (result == Push::full) {
     stalls_.raise();
-    const auto done = [&] { return control_.stopped() || (result = queue.push(item, copy, claim, output.closed)) != Push::full; };
+    const auto done = [&] {
+      return control_.stopped() || (result = queue.push(item, copy, claim, output.closed)) != Push::full;
+    };
     if (!put_yielder_.yield_until(done)) control_.wait_until(never, queue.writers(), done);
-    // This worker may have been woken for room that it did not use.
-    if (result != Push::accepted) queue.writers().wake_one();
+    // A wake-up for room that is still there may have been spent on this worker.
+    if (queue.has_room()) queue.writers().wake_one();
   }
   if (result == Push::full) throw_stopped();
-  if (result == Push::closed) throw OutputClosed{fmt::format(R"(the output of task "{}" is closed)", attempt_.info().name)};
+  if (result == Push::closed)
+    throw OutputClosed{fmt::format(R"(the output of task "{}" is closed)", attempt_.info().name)};
 }
 
 Claim TaskWorker::claim_for_output() {

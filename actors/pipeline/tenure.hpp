@@ -17,7 +17,8 @@ class Node;
 /// The store's time as of a lease's grant, carried forward by this process's monotonic clock.
 class RunClock {
  public:
-  RunClock(std::shared_ptr<Clock> clock, Time store_now) : clock_{std::move(clock)}, ahead_{store_now - clock_->now()} {}
+  RunClock(std::shared_ptr<Clock> clock, Time store_now)
+      : clock_{std::move(clock)}, ahead_{store_now - clock_->now()} {}
 
   Time now() const { return clock_->now() + ahead_; }
 

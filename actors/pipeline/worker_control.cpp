@@ -4,9 +4,12 @@
 
 namespace weir {
 
-WorkerControl::WorkerControl(std::shared_ptr<const Tenure> tenure, Duration stop_timeout, std::atomic<bool>& attention,
-                             std::function<void()> on_abandoned)
-    : tenure_{std::move(tenure)}, stop_timeout_{stop_timeout}, attention_{attention}, on_abandoned_{std::move(on_abandoned)} {}
+WorkerControl::WorkerControl(std::shared_ptr<const Tenure> tenure, Duration stop_timeout,
+                             std::atomic<bool>& attention, std::function<void()> on_abandoned)
+    : tenure_{std::move(tenure)},
+      stop_timeout_{stop_timeout},
+      attention_{attention},
+      on_abandoned_{std::move(on_abandoned)} {}
 
 void WorkerControl::stop(StopReason reason, Duration grace) {
   const std::lock_guard lock{mutex_};
@@ -74,7 +77,8 @@ void WorkerControl::begin_call(Duration timeout) {
   const std::lock_guard lock{mutex_};
   call_stop_.emplace();
   if (stopped()) call_stop_->request_stop();
-  call_timer_ = tenure_->clock.at(later(tenure_->clock.now(), timeout), guarded([this, call = calls_] { time_out(call); }));
+  call_timer_ = tenure_->clock.at(later(tenure_->clock.now(), timeout),
+                                  guarded([this, call = calls_] { time_out(call); }));
 }
 
 void WorkerControl::time_out(std::uint64_t call) {

@@ -77,7 +77,7 @@ RunJournal::RunJournal(std::shared_ptr<const Plan> plan, const RunRequest& reque
     for (const auto& timer : stored.timers.timers()) timers_.add(time_of(timer.due()), timer.tag());
     state_->set_cancel_requests(header_.cancel_requests());
     if (header_.winding_down())
-      state_->wind_down(header_.cancel_requests() > 1 ? Phase::finally : Phase::main);
+      state_->wind_down(header_.finally_called_off() ? Phase::finally : Phase::main);
     record("run-resumed", {}, 0, crashed ? "after a crash" : "");
   } else {
     if (!stored.controller.empty()) update_.controller = "";
@@ -207,7 +207,9 @@ void RunJournal::count_cancel_request() {
 }
 
 void RunJournal::wind_down(Phase phase) {
-  if (!header_.winding_down()) change_header().set_winding_down(true);
+  if (state_->winding_down(phase)) return;
+  change_header().set_winding_down(true);
+  header_.set_finally_called_off(phase == Phase::finally);
   state_->wind_down(phase);
 }
 

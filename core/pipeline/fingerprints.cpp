@@ -26,7 +26,8 @@ std::string digest_task(const Graph& graph, const TaskInfo& task) {
   std::vector<std::string> sources;
   sources.reserve(task.sources.size());
   for (const std::size_t source : task.sources) sources.push_back(graph.tasks[source].name);
-  return digest({task.name, task.options.version, task.options.finally ? "finally" : "", digest_set(std::move(sources))});
+  return digest({task.name, task.options.version, task.options.finally ? "finally" : "",
+                 digest_set(std::move(sources))});
 }
 
 }  // namespace
@@ -46,7 +47,8 @@ Fingerprints fingerprint(const Graph& graph, const Params& params, std::string_v
     std::vector<std::string> upstream;
     std::vector<std::string> tasks;
     for (const std::size_t needed : needs[region]) upstream.push_back(result.regions[needed]);
-    for (const std::size_t task : graph.regions[region].tasks) tasks.push_back(digest_task(graph, graph.tasks[task]));
+    for (const std::size_t task : graph.regions[region].tasks)
+      tasks.push_back(digest_task(graph, graph.tasks[task]));
     result.inputs[region] = digest({shared_digest, digest_set(std::move(upstream))});
     result.regions[region] = digest({result.inputs[region], digest_set(std::move(tasks))});
   }

@@ -17,7 +17,8 @@ std::string escape(std::string_view text, std::string_view entity_prefix) {
   std::string escaped;
   for (const char character : text) {
     const auto byte = static_cast<unsigned char>(character);
-    if (byte < ' ' || byte == 0x7f || std::string_view{"\"\\&#<>`%;"}.find(character) != std::string_view::npos) {
+    if (byte < ' ' || byte == 0x7f ||
+        std::string_view{"\"\\&#<>`%;"}.find(character) != std::string_view::npos) {
       escaped += fmt::format("{}{};", entity_prefix, byte);
     } else {
       escaped += character;
@@ -36,11 +37,14 @@ struct Notation {
 std::string draw(const Graph& graph, const Notation& notation) {
   std::string text;
   for (std::size_t task = 0; task < graph.tasks.size(); ++task) {
-    text += fmt::format(fmt::runtime(notation.node), task, escape(label(graph.tasks[task]), notation.entity_prefix));
+    text += fmt::format(fmt::runtime(notation.node), task,
+                        escape(label(graph.tasks[task]), notation.entity_prefix));
   }
   for (std::size_t task = 0; task < graph.tasks.size(); ++task) {
-    for (const std::size_t source : graph.tasks[task].sources) text += fmt::format(fmt::runtime(notation.edge), source, task);
-    for (const std::size_t needed : graph.tasks[task].needs) text += fmt::format(fmt::runtime(notation.need), needed, task);
+    for (const std::size_t source : graph.tasks[task].sources)
+      text += fmt::format(fmt::runtime(notation.edge), source, task);
+    for (const std::size_t needed : graph.tasks[task].needs)
+      text += fmt::format(fmt::runtime(notation.need), needed, task);
   }
   return text;
 }
@@ -58,7 +62,8 @@ std::string to_mermaid(const Graph& graph) {
 }
 
 std::string to_dot(const Graph& graph) {
-  constexpr Notation dot{"&#", "  t{} [label=\"{}\"];\n", "  t{} -> t{};\n", "  t{} -> t{} [style=dashed];\n"};
+  constexpr Notation dot{"&#", "  t{} [label=\"{}\"];\n", "  t{} -> t{};\n",
+                         "  t{} -> t{} [style=dashed];\n"};
   return fmt::format("digraph \"{}\" {{\n  rankdir=LR;\n  node [shape=box];\n{}}}\n",
                      escape(graph.name, dot.entity_prefix), draw(graph, dot));
 }

@@ -16,7 +16,8 @@ TaskId Task::name() const { return definition_->tasks[index_].name; }
 void Task::add_need(TaskId task) const { definition_->tasks[index_].needs.push_back(std::move(task)); }
 
 Pipeline::Pipeline(std::string name, PipelineOptions options)
-    : definition_{std::make_shared<detail::Definition>(detail::Definition{std::move(name), std::move(options)})} {}
+    : definition_{
+          std::make_shared<detail::Definition>(detail::Definition{std::move(name), std::move(options)})} {}
 
 void Pipeline::controller(ControllerFactory factory) { definition_->controller = std::move(factory); }
 

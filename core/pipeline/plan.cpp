@@ -51,7 +51,8 @@ class Planner {
   template <class... Extra>
   [[noreturn]] void refuse_link(std::string_view message, std::size_t task, const TaskId& other,
                                 const Extra&... extra) const {
-    throw InvalidPipeline{fmt::format(fmt::runtime(message), name(task), other, extra...), {name(task), other}};
+    throw InvalidPipeline{fmt::format(fmt::runtime(message), name(task), other, extra...),
+                          {name(task), other}};
   }
 
   void add_tasks() {
@@ -66,7 +67,8 @@ class Planner {
       const detail::TaskDefinition& task = definition_.tasks[index];
       check_task(task);
       if (!graph_.indexes.emplace(task.name, index).second) refuse(R"(two tasks are named "{}")", index);
-      graph_.tasks.push_back({.name = task.name, .options = task.options, .per_item = task.body.kind == TaskKind::per_item});
+      graph_.tasks.push_back(
+          {.name = task.name, .options = task.options, .per_item = task.body.kind == TaskKind::per_item});
       plan_.tasks.push_back({task.body});
     }
   }
@@ -102,9 +104,11 @@ class Planner {
       refuse_link(R"(task "{}" reads from "{}", but only one of them is a finally task)", task, name(source));
     }
     if (port == Port::dead_letters) {
-      if (from.kind != TaskKind::per_item) refuse(R"(task "{}" has no dead letters, as it is not per-item)", source);
+      if (from.kind != TaskKind::per_item)
+        refuse(R"(task "{}" has no dead letters, as it is not per-item)", source);
       if (!from.can_keep_item) {
-        refuse(R"(task "{}" has dead letters, so it must take its move-only item by const reference)", source);
+        refuse(R"(task "{}" has dead letters, so it must take its move-only item by const reference)",
+               source);
       }
     } else if (from.output == nullptr) {
       refuse_link(R"(task "{}" reads from "{}", which has no output)", task, name(source));
@@ -119,7 +123,8 @@ class Planner {
     if (own.body.input != nullptr && graph_.tasks[task].sources.empty()) {
       refuse(R"(task "{}" has an input with no source)", task);
     }
-    if (own.body.output != nullptr && own.main_edges.empty()) refuse(R"(task "{}" has an output with no subscriber)", task);
+    if (own.body.output != nullptr && own.main_edges.empty())
+      refuse(R"(task "{}" has an output with no subscriber)", task);
     for (const auto* edges : {&own.main_edges, &own.dead_letter_edges}) {
       if (edges->size() > 1 && !plan_.tasks[edges->front()].body.input->copyable) {
         refuse(R"(task "{}" has several subscribers, but its items cannot be copied)", task);
@@ -137,7 +142,8 @@ class Planner {
     if (ordering.cycle.empty()) return std::move(ordering.order);
     std::vector<TaskId> names;
     for (const std::size_t task : ordering.cycle) names.push_back(name(task));
-    throw InvalidPipeline{fmt::format("the tasks form a cycle: {} -> {}", fmt::join(names, " -> "), names.front()), names};
+    throw InvalidPipeline{
+        fmt::format("the tasks form a cycle: {} -> {}", fmt::join(names, " -> "), names.front()), names};
   }
 
   void form_regions() {
@@ -169,10 +175,13 @@ class Planner {
         if (graph_.tasks[needed].options.finally && !info.options.finally) {
           refuse_link(R"(task "{}" needs "{}", a finally task, which runs after it)", task, name(needed));
         }
+        // A finally task comes after the others anyway, and runs whether or not they complete.
+        if (info.options.finally && !graph_.tasks[needed].options.finally) continue;
         before[info.region].push_back(graph_.tasks[needed].region);
       }
     }
-    if (const Ordering ordering = order_nodes(before); !ordering.cycle.empty()) refuse_waiting(ordering.cycle);
+    if (const Ordering ordering = order_nodes(before); !ordering.cycle.empty())
+      refuse_waiting(ordering.cycle);
     for (std::size_t region = 0; region < before.size(); ++region) {
       sort_unique(before[region]);
       for (const std::size_t needed : before[region]) graph_.regions[needed].needed_by.push_back(region);
@@ -217,12 +226,15 @@ class Planner {
         if (origin[source] != origin[task]) origin[task] = several;
       }
       if (info.options.hook.save) {
-        if (!own.tracked) refuse(R"(task "{}" has a checkpoint hook, but no resumable source feeds it)", task);
-        if (origin[task] == several) refuse(R"(task "{}" has a checkpoint hook, so only one source may feed it)", task);
+        if (!own.tracked)
+          refuse(R"(task "{}" has a checkpoint hook, but no resumable source feeds it)", task);
+        if (origin[task] == several)
+          refuse(R"(task "{}" has a checkpoint hook, so only one source may feed it)", task);
         plan_.tasks[origin[task]].hooked.push_back(task);
       } else if (own.tracked && !info.options.stateless) {
-        refuse(R"(task "{}" is downstream of a resumable source, so it must be stateless or have a checkpoint hook)",
-               task);
+        refuse(
+            R"(task "{}" is downstream of a resumable source, so it must be stateless or have a checkpoint hook)",
+            task);
       }
     }
   }

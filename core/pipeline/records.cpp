@@ -84,7 +84,8 @@ Failure from_stored(const messages::Failure& failure) {
 }
 
 HistoryEntry from_stored(const messages::HistoryEntry& entry) {
-  return {entry.number(), time_of(entry.time()), entry.event(), entry.task(), entry.attempt(), entry.detail()};
+  return {entry.number(), time_of(entry.time()), entry.event(),
+          entry.task(),   entry.attempt(),       entry.detail()};
 }
 
 Params params_of(const messages::RunSetup& setup) {

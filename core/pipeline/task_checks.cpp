@@ -43,7 +43,8 @@ void check_workers(int workers, const detail::TaskBody& body, std::string_view w
   limits::workers.check(static_cast<std::size_t>(workers), what);
   if (workers == 1) return;
   require(body.kind != TaskKind::resumable_source, "a resumable source has one worker");
-  require(body.concurrent, "several workers cannot share a mutable handler; give it through weir::per_worker");
+  require(body.concurrent,
+          "several workers cannot share a mutable handler; give it through weir::per_worker");
 }
 
 void check_task(const detail::TaskDefinition& task) {

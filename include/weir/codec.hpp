@@ -63,8 +63,12 @@ struct Codec<T> {
 template <std::floating_point T>
   requires(sizeof(T) <= sizeof(double))
 struct Codec<T> {
-  static std::string encode(T value) { return detail::encode_word(std::bit_cast<std::uint64_t>(double{value})); }
-  static T decode(std::string_view bytes) { return static_cast<T>(std::bit_cast<double>(detail::decode_word(bytes))); }
+  static std::string encode(T value) {
+    return detail::encode_word(std::bit_cast<std::uint64_t>(double{value}));
+  }
+  static T decode(std::string_view bytes) {
+    return static_cast<T>(std::bit_cast<double>(detail::decode_word(bytes)));
+  }
 };
 
 template <detail::ProtobufMessage T>

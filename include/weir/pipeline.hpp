@@ -106,7 +106,8 @@ class Stream {
 
   /// The items of both streams. Those of one upstream worker keep their order.
   Stream merge(const Stream& other) const {
-    if (other.definition_ != definition_) throw InvalidPipeline{"streams of two pipelines cannot be merged", {}};
+    if (other.definition_ != definition_)
+      throw InvalidPipeline{"streams of two pipelines cannot be merged", {}};
     Stream merged = *this;
     merged.outlets_.insert(merged.outlets_.end(), other.outlets_.begin(), other.outlets_.end());
     return merged;
@@ -126,7 +127,8 @@ class Stream {
 template <>
 class Stream<void> {
  public:
-  Stream(const std::shared_ptr<detail::Definition>& /*definition*/, const std::vector<detail::Outlet>& /*outlets*/) {}
+  Stream(const std::shared_ptr<detail::Definition>& /*definition*/,
+         const std::vector<detail::Outlet>& /*outlets*/) {}
 };
 
 /// A task together with its output. `void` stands for an end that it lacks.
@@ -146,7 +148,8 @@ class Stage : public Task, public Stream<Out> {
   /// The items of a per-item task that use up their attempts. With a subscriber they no longer fail the task.
   template <class Item = In>
   Stream<DeadLetter<Item>> dead_letters() const {
-    static_assert(std::is_same_v<Item, In> && !std::is_void_v<In>, "only a task with an input has dead letters");
+    static_assert(std::is_same_v<Item, In> && !std::is_void_v<In>,
+                  "only a task with an input has dead letters");
     return {owner_, {{name(), detail::Port::dead_letters}}};
   }
 
@@ -165,13 +168,15 @@ class Pipeline {
   /// Calls `handler()` once on each worker.
   template <class F>
   Stage<void, void> task(TaskId name, F handler, TaskOptions options = {}) {
-    return {definition_, {std::move(name), std::move(options), detail::loop_body<void, void>(std::move(handler))}};
+    return {definition_,
+            {std::move(name), std::move(options), detail::loop_body<void, void>(std::move(handler))}};
   }
 
   /// Calls `handler(Sink<T>&)` once on each worker.
   template <class T, class F>
   Stage<void, T> source(TaskId name, F handler, TaskOptions options = {}) {
-    return {definition_, {std::move(name), std::move(options), detail::loop_body<void, T, Sink<T>>(std::move(handler))}};
+    return {definition_,
+            {std::move(name), std::move(options), detail::loop_body<void, T, Sink<T>>(std::move(handler))}};
   }
 
   /// Calls `handler(ResumableSink<T, Position>&)` on one worker. After a crash or a restart, its region goes
@@ -179,8 +184,8 @@ class Pipeline {
   template <class T, class Position, class F>
   Stage<void, T> resumable_source(TaskId name, F handler, TaskOptions options = {}) {
     static_assert(Storable<Position>, "a source's position needs a weir::Codec");
-    auto body =
-        detail::loop_body<void, T, ResumableSink<T, Position>>(std::move(handler), detail::TaskKind::resumable_source);
+    auto body = detail::loop_body<void, T, ResumableSink<T, Position>>(std::move(handler),
+                                                                       detail::TaskKind::resumable_source);
     return {definition_, {std::move(name), std::move(options), std::move(body)}};
   }
 

@@ -54,7 +54,8 @@ class Source {
     bool operator==(std::default_sentinel_t) const { return !item_; }
     Iterator& operator++() {
       item_.reset();
-      if (!worker_->take_directly(item_) && worker_->take(&item_, forever) == TakeStatus::stopped) throw Stopped{};
+      if (!worker_->take_directly(item_) && worker_->take(&item_, forever) == TakeStatus::stopped)
+        throw Stopped{};
       return *this;
     }
 

@@ -35,7 +35,8 @@ class TaskContext {
   const Params& params() const;
   /// Throws NotFound if the run has no such param.
   const std::string& param(std::string_view name) const;
-  /// The same in every attempt of this task in this run, across crashes. For a key per item, add the item's own.
+  /// The same in every attempt of this task in this run, across crashes. For a key per item, add the item's
+  /// own.
   std::string idempotency_key() const;
   /// For a `finally` task, how the other tasks ended: completed, failed or cancelled.
   State outcome() const;

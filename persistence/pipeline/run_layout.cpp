@@ -39,7 +39,9 @@ RunLayout::RunLayout(std::string id) : id_{std::move(id)}, scope_{scope_at(scope
   check_name(id_, "the run's id");
 }
 
-std::string RunLayout::task(const TaskId& task) const { return fmt::format("task:{}:{}:{}", id_.size(), id_, task); }
+std::string RunLayout::task(const TaskId& task) const {
+  return fmt::format("task:{}:{}:{}", id_.size(), id_, task);
+}
 
 std::string RunLayout::checkpoint(const TaskId& task) const {
   return fmt::format("checkpoint:{}:{}:{}", id_.size(), id_, task);
@@ -51,10 +53,12 @@ std::vector<store::Write> RunLayout::writes(const RunUpdate& update, std::option
   writes.push_back(put_or_erase(header(), update.header));
   if (update.setup) writes.push_back(put_or_erase(setup(), update.setup));
   for (const auto& [name, record] : update.tasks) writes.push_back(put_or_erase(task(name), record));
-  for (const auto& [name, record] : update.checkpoints) writes.push_back(put_or_erase(checkpoint(name), record));
+  for (const auto& [name, record] : update.checkpoints)
+    writes.push_back(put_or_erase(checkpoint(name), record));
   if (update.timers) writes.push_back(put_unless_empty(timers(), update.timers->SerializeAsString()));
   if (update.controller) writes.push_back(put_unless_empty(controller(), *update.controller));
-  for (const auto& entry : update.history) writes.emplace_back(store::Append{history(), entry.SerializeAsString()});
+  for (const auto& entry : update.history)
+    writes.emplace_back(store::Append{history(), entry.SerializeAsString()});
   if (update.header->history_length() > limits::history_entries) {
     writes.emplace_back(store::TrimToLength{history(), limits::history_entries});
   }
@@ -83,7 +87,8 @@ void RunLayout::move_between_states(const messages::RunHeader& header, std::opti
 }
 
 store::Write RunLayout::mark_owned(const std::string& pipeline, Duration lease) const {
-  return store::SetScore{unowned(pipeline), id_, std::chrono::ceil<std::chrono::milliseconds>(lease).count(), true};
+  return store::SetScore{unowned(pipeline), id_, std::chrono::ceil<std::chrono::milliseconds>(lease).count(),
+                         true};
 }
 
 std::vector<store::Write> RunLayout::offer(const std::string& pipeline) const {

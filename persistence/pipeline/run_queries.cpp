@@ -77,12 +77,14 @@ Future<RunRead> read_run(StorePtr store, RunLayout layout, bool to_resume) {
 
 Future<std::vector<InboxEntry>> read_inbox(StorePtr store, RunLayout layout, store::Position after) {
   constexpr std::size_t page_size = 100;
-  return store->read(layout.scope(), layout.inbox(), after, page_size).then([](const std::vector<store::LogEntry>& log) {
-    std::vector<InboxEntry> entries;
-    entries.reserve(log.size());
-    for (const auto& entry : log) entries.push_back({entry.position, Codec<messages::Request>::decode(entry.value)});
-    return entries;
-  });
+  return store->read(layout.scope(), layout.inbox(), after, page_size)
+      .then([](const std::vector<store::LogEntry>& log) {
+        std::vector<InboxEntry> entries;
+        entries.reserve(log.size());
+        for (const auto& entry : log)
+          entries.push_back({entry.position, Codec<messages::Request>::decode(entry.value)});
+        return entries;
+      });
 }
 
 Future<RunStatus> read_status(StorePtr store, RunLayout layout) {
@@ -90,7 +92,8 @@ Future<RunStatus> read_status(StorePtr store, RunLayout layout) {
   RunRead read = co_await read_run(store, layout, false);
   if (!read.run.header) throw_unknown_run(layout.id());
   RunStatus status{summary_of(layout.id(), *read.run.header), params_of(read.run.setup)};
-  for (const TaskId& task : read.run.setup.tasks()) status.tasks.push_back(status_of(task, read.run.tasks[task]));
+  for (const TaskId& task : read.run.setup.tasks())
+    status.tasks.push_back(status_of(task, read.run.tasks[task]));
   const store::LeaseState lease = co_await inspection;
   if (lease.expires > lease.now && !has_ended(status.state)) status.owner = lease.holder;
   co_return status;
@@ -102,7 +105,8 @@ Future<std::vector<HistoryEntry>> read_history(StorePtr store, RunLayout layout)
   if (log.empty()) throw_unknown_run(layout.id());
   std::vector<HistoryEntry> history;
   history.reserve(log.size());
-  for (const auto& entry : log) history.push_back(from_stored(Codec<messages::HistoryEntry>::decode(entry.value)));
+  for (const auto& entry : log)
+    history.push_back(from_stored(Codec<messages::HistoryEntry>::decode(entry.value)));
   co_return history;
 }
 
@@ -124,7 +128,8 @@ Future<RunPage> list_runs(StorePtr store, ListOptions options, std::string page)
     const std::vector<store::Member> found = co_await part;
     members.insert(members.end(), found.begin(), found.end());
   }
-  std::ranges::sort(members, std::greater{}, [](const store::Member& member) { return std::tie(member.score, member.name); });
+  std::ranges::sort(members, std::greater{},
+                    [](const store::Member& member) { return std::tie(member.score, member.name); });
 
   RunPage result;
   if (members.size() > options.limit) {

@@ -11,7 +11,8 @@ namespace {
 
 using messages::Request;
 
-store::Commit submission(const RunLayout& layout, const std::string& pipeline, messages::RunSetup setup, Time now) {
+store::Commit submission(const RunLayout& layout, const std::string& pipeline, messages::RunSetup setup,
+                         Time now) {
   RunUpdate update{.header = messages::RunHeader{}, .setup = std::move(setup)};
   update.header->set_pipeline(pipeline);
   update.header->set_created(to_stored(now));
@@ -29,8 +30,8 @@ store::Commit cancellation(const RunLayout& layout, const HeaderRead& read, Time
   update.header->set_state(messages::CANCELLED);
   update.header->set_verdict(messages::CANCELLED);
   update.header->set_ended(to_stored(now));
-  update.history.push_back(
-      next_history_entry(*update.header, {.time = now, .event = "run-cancelled", .detail = "before it started"}));
+  update.history.push_back(next_history_entry(
+      *update.header, {.time = now, .event = "run-cancelled", .detail = "before it started"}));
   return {.scope = layout.scope(),
           .guards = {store::RecordIs{layout.header(), read.bytes}},
           .writes = layout.writes(update, State::ready)};
@@ -50,19 +51,22 @@ store::Commit inbox_entry(const RunLayout& layout, Request::Kind kind, const Tas
 void check_identity(const std::string& id, const messages::RunHeader& header, const std::string& pipeline,
                     const std::string& parent) {
   if (header.pipeline() != pipeline) {
-    throw Conflict{fmt::format(R"(run "{}" belongs to pipeline "{}", not "{}")", id, header.pipeline(), pipeline)};
+    throw Conflict{
+        fmt::format(R"(run "{}" belongs to pipeline "{}", not "{}")", id, header.pipeline(), pipeline)};
   }
   if (header.parent() == parent) return;
-  throw Conflict{header.parent().empty()
-                     ? fmt::format(R"(the id "{}" of a nested run is taken by another run)", id)
-                     : fmt::format(R"(run "{}" is nested, and only run "{}" can resume it)", id, header.parent())};
+  throw Conflict{
+      header.parent().empty()
+          ? fmt::format(R"(the id "{}" of a nested run is taken by another run)", id)
+          : fmt::format(R"(run "{}" is nested, and only run "{}" can resume it)", id, header.parent())};
 }
 
 Future<bool> submit_run(StorePtr store, RunLayout layout, std::string pipeline, Params params) {
   check_name(pipeline, "the pipeline's name");
   messages::RunSetup setup = to_stored(params);
   const Time now = co_await store->now();
-  const store::CommitResult result = co_await store->commit(submission(layout, pipeline, std::move(setup), now));
+  const store::CommitResult result =
+      co_await store->commit(submission(layout, pipeline, std::move(setup), now));
   if (result.status == store::CommitStatus::applied) co_return true;
   const HeaderRead existing = co_await read_header(store, layout);
   check_identity(layout.id(), existing.header, pipeline, "");

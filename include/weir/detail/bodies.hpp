@@ -27,8 +27,9 @@ const ItemType* item_type_or_null() {
 /// A handler that is called once, with its `Ports`.
 template <class In, class Out, class... Ports, class F>
 TaskBody loop_body(F handler, TaskKind kind = TaskKind::loop) {
-  static_assert(Handles<HandlerOf<F>, Ports&...>,
-                "the handler must take this task's weir::Source<In>& and weir::Sink<Out>&, as far as it has them");
+  static_assert(
+      Handles<HandlerOf<F>, Ports&...>,
+      "the handler must take this task's weir::Source<In>& and weir::Sink<Out>&, as far as it has them");
   return {.kind = kind,
           .run =
               [source = HandlerSource<F>{std::move(handler)}](Worker& worker) {
@@ -82,12 +83,14 @@ class TypedItemSteps final : public ItemSteps {
   static constexpr bool borrows =
       role == ItemRole::filter ||
       std::is_same_v<typename LastParameter<std::remove_const_t<Handler>>::type, const In&> ||
-      (std::is_trivially_copyable_v<In> && std::is_same_v<typename LastParameter<std::remove_const_t<Handler>>::type, In>);
+      (std::is_trivially_copyable_v<In> &&
+       std::is_same_v<typename LastParameter<std::remove_const_t<Handler>>::type, In>);
 
  public:
   static constexpr bool can_keep_item = borrows || copyable<In>();
 
-  TypedItemSteps(Handler& handler, Worker& worker) : handler_{handler}, worker_{worker}, context_{worker.context()} {}
+  TypedItemSteps(Handler& handler, Worker& worker)
+      : handler_{handler}, worker_{worker}, context_{worker.context()} {}
 
   void* slot() override { return &item_; }
   bool item_intact() const override { return item_.has_value() && (borrows || kept_); }
@@ -105,13 +108,13 @@ class TypedItemSteps final : public ItemSteps {
   }
 
   void emit_result() override {
-    std::optional<In> item = take_out(item_);
-    std::optional<Result> result = take_out(result_);
-    emit(worker_, *item, *result);
+    In item = take_out(item_);
+    Result result = take_out(result_);
+    emit(worker_, item, result);
   }
 
   void emit_dead_letter(Failure failure) override {
-    DeadLetter<In> letter{std::move(*take_out(item_)), std::move(failure)};
+    DeadLetter<In> letter{take_out(item_), std::move(failure)};
     worker_.put(Port::dead_letters, &letter, true);
   }
 
@@ -134,8 +137,8 @@ class TypedItemSteps final : public ItemSteps {
 
  private:
   template <class T>
-  static std::optional<T> take_out(std::optional<T>& slot) {
-    std::optional<T> taken{std::move(slot)};
+  static T take_out(std::optional<T>& slot) {
+    T taken(std::move(*slot));
     slot.reset();
     return taken;
   }
@@ -149,7 +152,8 @@ class TypedItemSteps final : public ItemSteps {
     }
   }
 
-  static void emit([[maybe_unused]] Worker& worker, [[maybe_unused]] In& item, [[maybe_unused]] Result& result) {
+  static void emit([[maybe_unused]] Worker& worker, [[maybe_unused]] In& item,
+                   [[maybe_unused]] Result& result) {
     if constexpr (role == ItemRole::map) {
       Sink<Out>{worker}.put(std::move(result));
     } else if constexpr (role == ItemRole::filter) {
@@ -178,7 +182,8 @@ struct ItemHandler {
 template <class In, class Out, ItemRole role, class F>
 TaskBody item_body(F handler) {
   using Argument = typename ItemHandler<F, In, role>::Argument;
-  using Handler = std::remove_reference_t<decltype(std::declval<HandlerSource<F>>().template get<Argument>())>;
+  using Handler =
+      std::remove_reference_t<decltype(std::declval<HandlerSource<F>>().template get<Argument>())>;
   using Steps = TypedItemSteps<Handler, In, Out, role>;
   return {.kind = TaskKind::per_item,
           .run =

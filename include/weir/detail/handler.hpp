@@ -45,7 +45,8 @@ auto call_handler(F& handler, TaskContext& context, Args&&... args) {
 }
 
 template <class F, class... Args>
-using HandlerResult = decltype(call_handler(std::declval<F&>(), std::declval<TaskContext&>(), std::declval<Args>()...));
+using HandlerResult =
+    decltype(call_handler(std::declval<F&>(), std::declval<TaskContext&>(), std::declval<Args>()...));
 
 /// The last parameter of a callable with one signature, and void for any other.
 template <class F>
@@ -82,7 +83,8 @@ class HandlerSource {
     if constexpr (concurrent<Args...>) {
       return *handler_;
     } else {
-      static_assert(std::is_copy_constructible_v<F>, "give a mutable, move-only handler through weir::per_worker");
+      static_assert(std::is_copy_constructible_v<F>,
+                    "give a mutable, move-only handler through weir::per_worker");
       return F(*handler_);
     }
   }

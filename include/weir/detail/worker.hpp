@@ -81,7 +81,8 @@ class Worker {
     auto* const ring = static_cast<RingOf<T>*>(direct_input_);
     if (ring == nullptr || needs_engine_.load(std::memory_order_relaxed) || !ring->pop(slot)) return false;
     consumed_.raise();
-    if (ring->writer_asleep.load(std::memory_order_relaxed)) [[unlikely]] wake_writer();
+    if (ring->writer_asleep.load(std::memory_order_relaxed)) [[unlikely]]
+      wake_writer();
     return true;
   }
 
@@ -90,7 +91,8 @@ class Worker {
     auto* const ring = static_cast<RingOf<T>*>(direct_output_);
     if (ring == nullptr || needs_engine_.load(std::memory_order_relaxed) || !ring->push(item)) return false;
     produced_.raise();
-    if (ring->reader_asleep.load(std::memory_order_relaxed)) [[unlikely]] wake_reader();
+    if (ring->reader_asleep.load(std::memory_order_relaxed)) [[unlikely]]
+      wake_reader();
     return true;
   }
 
