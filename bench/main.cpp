@@ -40,7 +40,8 @@ bool parse_options(std::span<char*> options, Settings& settings) {
       continue;
     }
     std::int64_t n = 0;
-    if (name != "--n" || std::from_chars(value.begin(), value.end(), n).ptr != value.end() || n < 1) return false;
+    if (name != "--n" || std::from_chars(value.begin(), value.end(), n).ptr != value.end() || n < 1)
+      return false;
     settings.n = n;
   }
   return options.empty();
@@ -53,7 +54,8 @@ void print(std::string_view workload, const std::vector<Figure>& figures) {
     fmt::print("{:<28}{:>16.3f} {}{}\n", figure.name, figure.value, figure.unit,
                comparable ? fmt::format("   weir / this = {:.2f}", own.value / figure.value) : "");
   }
-  fmt::print("{{\"workload\": \"{}\", \"value\": {:.4f}, \"unit\": \"{}\"}}\n", workload, own.value, own.unit);
+  fmt::print("{{\"workload\": \"{}\", \"value\": {:.4f}, \"unit\": \"{}\"}}\n", workload, own.value,
+             own.unit);
 }
 
 int run(std::span<char*> arguments) {
@@ -64,7 +66,8 @@ int run(std::span<char*> arguments) {
   settings.scratch = std::filesystem::temp_directory_path() / "weir-bench-XXXXXX";
   int status = 0;
   try {
-    if (::mkdtemp(settings.scratch.data()) == nullptr) throw std::runtime_error{"no scratch folder could be made"};
+    if (::mkdtemp(settings.scratch.data()) == nullptr)
+      throw std::runtime_error{"no scratch folder could be made"};
     if (settings.store.empty()) settings.store = settings.scratch + "/weir.db";
     print(found->first, found->second.workload(settings));
   } catch (const std::exception& error) {
@@ -81,7 +84,8 @@ Registration::Registration(std::string name, std::string description, Workload w
   workloads().emplace(std::move(name), Entry{std::move(description), std::move(workload)});
 }
 
-std::vector<Figure> side_by_side(const std::vector<Contender>& contenders, const std::string& unit, int rounds) {
+std::vector<Figure> side_by_side(const std::vector<Contender>& contenders, const std::string& unit,
+                                 int rounds) {
   std::vector<std::vector<double>> samples(contenders.size());
   for (int round = 0; round < rounds; ++round) {
     for (std::size_t at = 0; at < contenders.size(); ++at) samples[at].push_back(contenders[at].measure());
@@ -96,4 +100,6 @@ std::vector<Figure> side_by_side(const std::vector<Contender>& contenders, const
 
 }  // namespace weir::bench
 
-int main(int argc, char** argv) { return weir::bench::run(std::span{argv, static_cast<std::size_t>(argc)}.subspan(1)); }
+int main(int argc, char** argv) {
+  return weir::bench::run(std::span{argv, static_cast<std::size_t>(argc)}.subspan(1));
+}

@@ -34,7 +34,8 @@ struct Strings {
 template <class Work, class Pipe>
 Contender pipe_contender(std::string name, std::int64_t count, Pipe pipe) {
   std::uint64_t expected = 0;
-  for (std::int64_t index = 0; index < count; ++index) expected += Work::weigh(Work::change(Work::make(index)));
+  for (std::int64_t index = 0; index < count; ++index)
+    expected += Work::weigh(Work::change(Work::make(index)));
   return {name, [=] {
             std::uint64_t sum = 0;
             const double elapsed = seconds([&] { sum = pipe(count); });

@@ -29,10 +29,12 @@ std::uint64_t through_taskflow(std::int64_t count) {
     if (index == count) return flow.stop();
     items[flow.line()] = Work::make(index);
   };
-  const auto map = [&](tf::Pipeflow& flow) { items[flow.line()] = Work::change(std::move(items[flow.line()])); };
+  const auto map = [&](tf::Pipeflow& flow) {
+    items[flow.line()] = Work::change(std::move(items[flow.line()]));
+  };
   const auto sink = [&](tf::Pipeflow& flow) { sum += Work::weigh(items[flow.line()]); };
-  tf::Pipeline pipeline{lines, tf::Pipe{tf::PipeType::SERIAL, source}, tf::Pipe{tf::PipeType::SERIAL, map},
-                        tf::Pipe{tf::PipeType::SERIAL, sink}};
+  const auto serial = [](auto stage) { return tf::Pipe{tf::PipeType::SERIAL, std::move(stage)}; };
+  tf::Pipeline pipeline{lines, serial(source), serial(map), serial(sink)};
   tf::Taskflow taskflow;
   taskflow.composed_of(pipeline);
   tf::Executor{threads}.run(taskflow).wait();
@@ -52,9 +54,11 @@ std::uint64_t through_tbb(std::int64_t count) {
     return Work::make(index++);
   };
   tbb::task_arena{threads}.execute([&] {
-    tbb::parallel_pipeline(lines, tbb::make_filter<void, Item>(serial, source) &
-                                      tbb::make_filter<Item, Item>(serial, [](Item item) { return Work::change(std::move(item)); }) &
-                                      tbb::make_filter<Item, void>(serial, [&](const Item& item) { sum += Work::weigh(item); }));
+    tbb::parallel_pipeline(
+        lines,
+        tbb::make_filter<void, Item>(serial, source) & tbb::make_filter<Item, Item>(serial, [](Item item) {
+          return Work::change(std::move(item));
+        }) & tbb::make_filter<Item, void>(serial, [&](const Item& item) { sum += Work::weigh(item); }));
   });
   return sum;
 }

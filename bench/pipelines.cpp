@@ -32,8 +32,12 @@ std::vector<Figure> pipe3(const Settings& settings) {
   Runtime runtime{{.store = settings.store}};
   std::vector<Contender> contenders = pipe_peers<Work>(count);
   for (const bool own_controller : {true, false}) {
-    const auto pipe = [&runtime, own_controller](std::int64_t n) { return through_weir<Work>(runtime, n, own_controller); };
-    contenders.insert(contenders.begin(), pipe_contender<Work>(own_controller ? "weir, a user's controller" : "weir", count, pipe));
+    const auto pipe = [&runtime, own_controller](std::int64_t n) {
+      return through_weir<Work>(runtime, n, own_controller);
+    };
+    contenders.insert(
+        contenders.begin(),
+        pipe_contender<Work>(own_controller ? "weir, a user's controller" : "weir", count, pipe));
   }
   return side_by_side(contenders, "items/s");
 }
@@ -47,7 +51,8 @@ std::vector<Figure> idle(const Settings& settings) {
   const auto share_of_a_core = [&settings] {
     std::this_thread::sleep_for(std::chrono::seconds{1});
     const std::clock_t before = std::clock();
-    const double elapsed = seconds([&] { std::this_thread::sleep_for(std::chrono::seconds{settings.n.value_or(5)}); });
+    const double elapsed =
+        seconds([&] { std::this_thread::sleep_for(std::chrono::seconds{settings.n.value_or(5)}); });
     return 100.0 * static_cast<double>(std::clock() - before) / CLOCKS_PER_SEC / elapsed;
   };
   const double empty = share_of_a_core();
@@ -57,7 +62,8 @@ std::vector<Figure> idle(const Settings& settings) {
   check(run.snapshot().task("sink").metrics.live_workers == 4, "the workers are not waiting");
   run.cancel().get();
   run.result().get();
-  return {{"weir, hosting a waiting run", waiting, "% of a core"}, {"weir, with no work", empty, "% of one core"}};
+  return {{"weir, hosting a waiting run", waiting, "% of a core"},
+          {"weir, with no work", empty, "% of one core"}};
 }
 
 const Registration numbers{"pipe3", "N int64 (10 million) through source, map and sink", pipe3<Numbers>};

@@ -49,6 +49,7 @@ struct Contender {
   std::string name;
   std::function<double()> measure;
 };
-std::vector<Figure> side_by_side(const std::vector<Contender>& contenders, const std::string& unit, int rounds = 5);
+std::vector<Figure> side_by_side(const std::vector<Contender>& contenders, const std::string& unit,
+                                 int rounds = 5);
 
 }  // namespace weir::bench

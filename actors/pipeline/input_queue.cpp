@@ -41,13 +41,26 @@ bool InputQueue::pop(void* slot, Receipt& receipt) {
   return true;
 }
 
-void InputQueue::give_back(void* slot, Receipt receipt) {
+void InputQueue::give_back(void* slot, Receipt receipt, bool failed) {
+  Returned returned{ring_->box(slot), std::move(receipt.claim)};
   {
     const std::lock_guard lock{read_lock_};
-    returned_.emplace(receipt.turn, Returned{ring_->box(slot), std::move(receipt.claim)});
-    ++returned_count_;
+    if (discarding_) return returned.claim.finish();
+    (failed ? failed_ : returned_).emplace(receipt.turn, std::move(returned));
+    returned_count_ = returned_.size();
   }
   readers_.wake_all();
+}
+
+void InputQueue::offer_failed_items_again() {
+  const std::lock_guard lock{read_lock_};
+  returned_.merge(failed_);
+  returned_count_ = returned_.size();
+}
+
+bool InputQueue::holds_failed_items() {
+  const std::lock_guard lock{read_lock_};
+  return !failed_.empty();
 }
 
 void InputQueue::close_edge() {

@@ -36,8 +36,11 @@ class InputQueue {
   /// Moves or copies the item, and forks the claim, unless `output_closed` is set.
   Push push(void* item, bool copy, const Claim& claim, const std::atomic<bool>& output_closed);
   bool pop(void* slot, Receipt& receipt);
-  /// Puts an item that was taken back in front of the others.
-  void give_back(void* slot, Receipt receipt);
+  /// Puts an item that was taken back in front of the others. One that `failed` is set aside instead, as
+  /// another worker taking it would be a retry that nobody asked for.
+  void give_back(void* slot, Receipt receipt, bool failed);
+  void offer_failed_items_again();
+  bool holds_failed_items();
 
   void close_edge();
   /// From now on items count as finished, and are dropped. False if that was so already.
@@ -70,6 +73,7 @@ class InputQueue {
   alignas(detail::Ring::cache_line) SpinLock read_lock_;
   /// By turn.
   std::map<std::uint64_t, Returned> returned_;
+  std::map<std::uint64_t, Returned> failed_;
 };
 
 }  // namespace weir

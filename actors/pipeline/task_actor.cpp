@@ -129,7 +129,12 @@ class TaskActor final : public Actor<TaskMessage> {
       if (!event) break;
       consult(std::move(*event));
     }
-    for (TaskEffect& effect : machine_.take_effects()) carry_out(effect);
+    std::vector<TaskEffect> effects = machine_.take_effects();
+    const auto launches = [](const TaskEffect& effect) {
+      return std::holds_alternative<LaunchWorker>(effect);
+    };
+    if (ports_.input && std::ranges::any_of(effects, launches)) ports_.input->offer_failed_items_again();
+    for (TaskEffect& effect : effects) carry_out(effect);
     if (machine_.outcome() && !(consulting_ && waits_for_controller_)) return dismiss_controller();
     const bool expects_tick = !consulting_ && !machine_.concluded();
     tick_ = tenure().clock.at(expects_tick ? std::min(heartbeat_due_, machine_.next_due()) : never,
@@ -218,7 +223,7 @@ class TaskActor final : public Actor<TaskMessage> {
 
   bool left_input_unread() const {
     if (!ports_.input || ports_.input->discarding() || ports_.unread.stop_requested()) return false;
-    return !ports_.saw_end || !ports_.input->drained();
+    return !ports_.saw_end || !ports_.input->drained() || ports_.input->holds_failed_items();
   }
 
   Failure early_exit() const {

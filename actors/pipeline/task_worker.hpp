@@ -93,6 +93,7 @@ class TaskWorker final : public detail::Worker,
   // task_worker_items.cpp: the loop of a per-item task.
   std::optional<Failure> call_until_final(detail::ItemSteps& steps);
   CallResult call_once(detail::ItemSteps& steps, int attempt);
+  void give_back(detail::ItemSteps& steps, bool failed);
   std::uint64_t await_admission();
   void await_turn();
 

@@ -26,14 +26,21 @@ void TaskWorker::run_items(detail::ItemSteps& steps) {
       }
       if (direct_input_ != nullptr) steps.handle_ready_items();
       finish_items();
+    } catch (const Stopped&) {
+      give_back(steps, false);
+      throw;
     } catch (...) {
-      if (steps.item_intact() && !control_.abandoned()) {
-        ports_.input->give_back(steps.slot(), {Claim::join(std::exchange(claims_, {})), turn_});
-        finish_items();
-      }
+      give_back(steps, true);
       throw;
     }
   }
+}
+
+void TaskWorker::give_back(detail::ItemSteps& steps, bool failed) {
+  // A call that was cut short may have left part of the item in the state that a hook saves.
+  if (!steps.item_intact() || control_.abandoned() || attempt_.info().options.hook.save) return;
+  ports_.input->give_back(steps.slot(), {Claim::join(std::exchange(claims_, {})), turn_}, failed);
+  finish_items();
 }
 
 /// Gives the failure of an item that is to be a dead letter, and throws for one that fails the task.
