@@ -45,10 +45,9 @@ void refuse_unsupported(const Field& field) {
 
 class PipelineReader {
  public:
-  PipelineReader(std::string default_name, const Includer& include)
-      : include_{include}, pipeline_{.name = std::move(default_name)} {}
+  explicit PipelineReader(std::string default_name) : pipeline_{.name = std::move(default_name)} {}
 
-  PipelineFile read(const Yaml& document) && {
+  PipelineFile read(const Yaml& document, const Includer& include) && {
     std::vector<Key> keys{
         {"name", [&](const Field& value) { read_name(value); }},
         {"params", [&](const Field& value) { read_params(value); }},
@@ -63,6 +62,8 @@ class PipelineReader {
     pipeline_.tasks.reserve(declared_.size());
     for (const Field& task : declared_) pipeline_.tasks.push_back(read_task(task));
     check_graph();
+    // Files are included only now, or each check would go through all that lies below it once more.
+    for (const auto& [task, path] : inclusions_) pipeline_.tasks[task].child = include(path);
     return {std::make_shared<const tasks::CommandPipeline>(std::move(pipeline_)), params_line_};
   }
 
@@ -116,7 +117,8 @@ class PipelineReader {
 
     if (!work) refuse(field.line(), "task {} needs one of run, each and pipeline", quote(task.name));
     if (task.kind == CommandKind::pipeline) {
-      task.child = include_(*work);
+      task.child = std::make_shared<const tasks::CommandPipeline>();
+      inclusions_.emplace_back(pipeline_.tasks.size(), *work);
     } else {
       task.command = work->filled_text();
     }
@@ -169,10 +171,11 @@ class PipelineReader {
     }
   }
 
-  const Includer& include_;
   tasks::CommandPipeline pipeline_;
   TaskOptions defaults_;
   std::vector<Field> declared_;
+  /// The index of each `pipeline` task, and its path.
+  std::vector<std::pair<std::size_t, Field>> inclusions_;
   std::unordered_map<std::string_view, int> lines_;
   int params_line_ = 1;
   int tasks_line_ = 1;
@@ -182,7 +185,7 @@ class PipelineReader {
 }  // namespace
 
 PipelineFile read_pipeline(const Yaml& document, std::string default_name, const Includer& include) {
-  return PipelineReader{std::move(default_name), include}.read(document);
+  return PipelineReader{std::move(default_name)}.read(document, include);
 }
 
 }  // namespace weir::config

@@ -1,6 +1,7 @@
 #include "config/yaml.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <sstream>
 #include <unordered_map>
 
@@ -15,6 +16,20 @@
 
 namespace weir::config {
 namespace {
+
+/// yaml-cpp 0.7 turns the escapes \N and \_ into one byte of Latin-1. The source is UTF-8, so nothing else
+/// can leave a continuation byte without a lead.
+std::string mend_escapes(std::string_view value) {
+  std::string mended;
+  int awaited = 0;
+  for (const char byte : value) {
+    const int leading_ones = std::countl_one(static_cast<unsigned char>(byte));
+    if (leading_ones == 1 && awaited <= 0) mended += '\xc2';
+    awaited = (leading_ones == 1 ? awaited : leading_ones) - 1;
+    mended += byte;
+  }
+  return mended;
+}
 
 /// A node, and its measures with every alias written out.
 struct Subtree {
@@ -50,7 +65,7 @@ class TreeBuilder final : public YAML::EventHandler {
                 const std::string& value) override {
     arrive(mark, tag);
     if (value.find('\0') != std::string::npos) refuse(line_, "a value cannot hold a NUL character");
-    add_leaf(Yaml::Kind::scalar, value, anchor);
+    add_leaf(Yaml::Kind::scalar, mend_escapes(value), anchor);
   }
 
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
@@ -147,6 +162,19 @@ class TreeBuilder final : public YAML::EventHandler {
   std::shared_ptr<Yaml> root_;
 };
 
+/// Names the causes of a syntax error that an editor does not show, if one is within these lines.
+void refuse_false_spaces(const std::string& source, int first, int last) {
+  std::istringstream lines{source};
+  std::string text;
+  for (int line = 1; line <= last && std::getline(lines, text); ++line) {
+    if (line < first) continue;
+    if (text.find('\t') < text.find_first_not_of(" \t"))
+      refuse(line, "YAML is indented with spaces, not tabs");
+    if (text.find("\u00a0") != std::string::npos)
+      refuse(line, "YAML does not take a no-break space for a space");
+  }
+}
+
 }  // namespace
 
 std::shared_ptr<const Yaml> parse_yaml(std::string bytes) {
@@ -159,10 +187,10 @@ std::shared_ptr<const Yaml> parse_yaml(std::string bytes) {
     while (parser.HandleNextDocument(builder)) continue;
   } catch (const YAML::Exception& error) {
     if (error.msg == YAML::ErrorMsg::EOF_IN_SCALAR) refuse(builder.line(), "a quote is never closed");
+    refuse_false_spaces(source, builder.line(), error.mark.line + 1);
     const bool at_end = static_cast<std::size_t>(error.mark.pos) >= source.size();
     refuse(at_end ? builder.line() : error.mark.line + 1,
-           "not valid YAML ({}); indent with spaces, close each bracket, and put quotes around a value that "
-           "holds \": \" or begins with punctuation",
+           "not valid YAML ({}); check indentation and brackets, and quote values that hold punctuation",
            error.msg);
   }
   return builder.root();

@@ -164,6 +164,10 @@ BOOST_AUTO_TEST_CASE(every_encoding_of_yaml_is_read) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(escapes_give_utf8) {
+  BOOST_TEST(task(R"(run: "\u00e0\_\N\U0001F30A")").command == "\u00e0\u00a0\u0085\U0001F30A");
+}
+
 BOOST_AUTO_TEST_CASE(every_line_ending_of_yaml_is_read) {
   for (const char* end : {"\n", "\r\n", "\r"}) {
     const std::string text = fmt::format("tasks:{0}  a:{0}    run: |{0}      x{0}      y{0}", end);

@@ -122,6 +122,8 @@ BOOST_AUTO_TEST_CASE(yaml_that_would_be_misread_is_refused) {
   expect("tasks:\n  a:\n    run: ! grep x y", "p.yaml:3: YAML takes a leading ! for a tag");
   expect("tasks:\n  a:\n    run: echo a: b", "p.yaml:3: not valid YAML");
   expect("tasks:\n  a: {run: x\n", "p.yaml:2: not valid YAML");
+  expect("tasks:\n\ta:\n\t\trun: x\n", "p.yaml:2: YAML is indented with spaces, not tabs");
+  expect("name:\u00a0x\ntasks: {}", "p.yaml:1: YAML does not take a no-break space");
   expect_of_key("dir: caf\xe9", "this line is not valid UTF-8");
   BOOST_TEST(has(refusal("tasks: {a: {run: cut -d, -f1}}"), "a value with a comma needs quotes"));
 }
