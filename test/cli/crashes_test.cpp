@@ -14,6 +14,7 @@ namespace weir::test {
 namespace {
 
 constexpr int rounds = 8;
+constexpr auto vendors_file = WEIR_SOURCE_DIR "/config/vendors.yaml";
 
 enum class Victim { weir, redis, both };
 
@@ -32,8 +33,7 @@ struct Vendors : Sandbox {
   void use_redis() { environment["WEIR_STORE"] = redis.emplace().url(); }
 
   Child start_run(const std::string& id, const char* lease) {
-    return start_weir(
-        {"run", WEIR_SOURCE_DIR "/config/vendors.yaml", "--id", id, "--set", "OUT=" + id, "--lease", lease});
+    return start_weir({"run", vendors_file, "--id", id, "--set", "OUT=" + id, "--lease", lease});
   }
 
   /// Returns how long the run took.
