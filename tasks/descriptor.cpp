@@ -6,7 +6,9 @@
 #include <climits>
 #include <cmath>
 #include <csignal>
+#include <mutex>
 #include <system_error>
+#include <vector>
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -100,8 +102,27 @@ void poll_for(std::span<pollfd> descriptors, Duration limit) {
   if (::poll(descriptors.data(), descriptors.size(), timeout) < 0 && errno != EINTR) throw_errno("poll");
 }
 
-std::optional<Chunk> read_chunk(int descriptor) {
-  auto buffer = std::make_shared_for_overwrite<char[]>(limits::chunk_size);
+struct ChunkReader::Spares {
+  std::mutex mutex;
+  std::vector<std::unique_ptr<char[]>> buffers;
+};
+
+std::shared_ptr<char[]> ChunkReader::borrow_buffer() {
+  if (!spares_) spares_ = std::make_shared<Spares>();
+  std::unique_ptr<char[]> buffer;
+  if (const std::lock_guard lock{spares_->mutex}; !spares_->buffers.empty()) {
+    buffer = std::move(spares_->buffers.back());
+    spares_->buffers.pop_back();
+  }
+  if (!buffer) buffer = std::make_unique_for_overwrite<char[]>(limits::chunk_size);
+  return {buffer.release(), [spares = spares_](char* returned) {
+            const std::lock_guard lock{spares->mutex};
+            spares->buffers.emplace_back(returned);
+          }};
+}
+
+std::optional<Chunk> ChunkReader::read(int descriptor) {
+  std::shared_ptr<char[]> buffer = borrow_buffer();
   const ssize_t result = TEMP_FAILURE_RETRY(::read(descriptor, buffer.get(), limits::chunk_size));
   if (result < 0) throw_errno("read the input");
   if (result == 0) return std::nullopt;
@@ -112,8 +133,9 @@ std::optional<Chunk> read_chunk(int descriptor) {
 }
 
 void read_all(int descriptor, const StopEvent& stop, const ChunkHandler& deliver) {
+  ChunkReader reader;
   while (wait_until_ready(descriptor, POLLIN, stop)) {
-    const std::optional<Chunk> chunk = read_chunk(descriptor);
+    const std::optional<Chunk> chunk = reader.read(descriptor);
     if (!chunk) return;
     deliver(*chunk);
   }

@@ -2,6 +2,7 @@
 
 // File descriptors, and reads and writes that a stop token can interrupt.
 
+#include <memory>
 #include <optional>
 #include <span>
 #include <stop_token>
@@ -79,8 +80,20 @@ class StopEvent {
 /// Waits until one of the descriptors is ready. It may return sooner, with none ready.
 void poll_for(std::span<pollfd> descriptors, Duration limit);
 
-/// Reads what a descriptor that is ready has. Nothing means the end.
-std::optional<Chunk> read_chunk(int descriptor);
+/// Reads chunks into buffers that it uses again. Fresh ones would cost more in page faults than the read
+/// does.
+class ChunkReader {
+ public:
+  /// Reads what a descriptor that is ready has. Nothing means the end.
+  std::optional<Chunk> read(int descriptor);
+
+ private:
+  struct Spares;
+
+  std::shared_ptr<char[]> borrow_buffer();
+
+  std::shared_ptr<Spares> spares_;
+};
 
 /// Reads up to the end, or until a stop has been requested and nothing is ready.
 void read_all(int descriptor, const StopEvent& stop, const ChunkHandler& deliver);

@@ -142,7 +142,7 @@ class Relay {
  private:
   /// After an error it drops what it reads, so that the command is not blocked while it stops.
   std::size_t read() {
-    const std::optional<Chunk> chunk = read_chunk(pipe_.get());
+    const std::optional<Chunk> chunk = reader_.read(pipe_.get());
     if (!chunk) {
       pipe_.close();
       return 0;
@@ -158,6 +158,7 @@ class Relay {
   }
 
   Descriptor pipe_;
+  ChunkReader reader_;
   PipeSizer sizer_;
   ChunkHandler deliver_;
   std::exception_ptr& first_error_;

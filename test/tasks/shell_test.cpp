@@ -152,10 +152,11 @@ BOOST_AUTO_TEST_CASE(a_finally_task_that_fails_fails_the_run) {
 }
 
 BOOST_AUTO_TEST_CASE(a_stop_sends_sigterm_to_the_group_and_is_no_failure) {
-  const RunHandle run = start({{.name = "a",
-                                .command = "(trap 'sleep 0.1; echo tidied; exit 9' TERM; echo > ready; " +
-                                           await("never") + ") | (trap '' TERM; cat > log)",
-                                .options = {.stop_timeout = forever}}});
+  const RunHandle run =
+      start({{.name = "a",
+              .command = "(trap 'sleep 0.1; echo tidied; exit 9' TERM; echo; " + await("never") +
+                         ") | (trap '' TERM; read -r; echo > ready; cat > log)",
+              .options = {.stop_timeout = forever}}});
   BOOST_TEST_REQUIRE(appears("ready"));
   cancel(run);
   BOOST_TEST(dir.read("log") == "tidied\n");

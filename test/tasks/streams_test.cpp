@@ -239,7 +239,7 @@ BOOST_AUTO_TEST_CASE(a_pipe_as_standard_output_gets_every_byte) {
   dir.write("data", expected);
   const RunHandle run = start({{.name = "a", .command = "cat data"}});
   std::string printed;
-  while (printed.size() < expected.size()) printed += tasks::read_chunk(reader.get()).value().bytes();
+  while (printed.size() < expected.size()) printed += tasks::ChunkReader{}.read(reader.get()).value().bytes();
   BOOST_TEST(run.result().get().completed());
   BOOST_TEST((printed == expected));
 }

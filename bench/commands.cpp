@@ -1,0 +1,94 @@
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <string_view>
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+
+#include <weir/weir.hpp>
+
+#include "bench/workload.hpp"
+
+namespace weir::bench {
+namespace {
+
+void write_file(const std::string& path, std::string_view text) { std::ofstream{path} << text; }
+
+/// The time covers what `weir run` does: reading the file, opening the store, and the run.
+double seconds_in_weir(const Settings& settings, const std::string& file, std::int64_t tasks) {
+  RunStatus status;
+  const double elapsed = seconds([&] {
+    const Pipeline pipeline = load_pipeline(file);
+    Runtime runtime{{.store = settings.store}};
+    const RunHandle run = runtime.run(pipeline, {}, {{"SCRATCH", settings.scratch}});
+    run.result().get();
+    status = run.snapshot();
+  });
+  check(std::ranges::count(status.tasks, State::completed, &TaskStatus::state) == tasks,
+        "a task did not complete");
+  return elapsed;
+}
+
+double seconds_in_shell(const Settings& settings, const char* command) {
+  ::setenv("SCRATCH", settings.scratch.c_str(), 1);
+  return seconds([&] { check(std::system(command) == 0, fmt::format("{} failed", command)); });
+}
+
+std::vector<Figure> stream(const Settings& settings) {
+  const std::int64_t bytes = settings.n.value_or(1'000'000'000);
+  const std::string writer = fmt::format("head -c {} /dev/zero", bytes);
+  const std::string reader = R"(wc -c > "$SCRATCH/count")";
+  const std::string file = settings.scratch + "/stream.yaml";
+  write_file(
+      file,
+      fmt::format(
+          "params: {{SCRATCH: .}}\ntasks:\n  write: {{run: '{}'}}\n  read: {{run: '{}', from: write}}\n",
+          writer, reader));
+  const std::string pipe = writer + " | " + reader;
+
+  const auto speed = [&](double elapsed) {
+    std::int64_t count = 0;
+    std::ifstream{settings.scratch + "/count"} >> count;
+    std::filesystem::remove(settings.scratch + "/count");
+    check(count == bytes, fmt::format("{} bytes arrived", count));
+    return static_cast<double>(bytes) / 1e6 / elapsed;
+  };
+  std::vector<Figure> figures =
+      side_by_side({{"weir", [&] { return speed(seconds_in_weir(settings, file, 2)); }},
+                    {"a shell pipe", [&] { return speed(seconds_in_shell(settings, pipe.c_str())); }}},
+                   "MB/s");
+  rusage usage{};
+  ::getrusage(RUSAGE_SELF, &usage);
+  figures.push_back({"weir's peak memory", static_cast<double>(usage.ru_maxrss) / 1024, "MiB"});
+  return figures;
+}
+
+std::vector<Figure> tasks(const Settings& settings) {
+  const std::int64_t count = settings.n.value_or(1000);
+  std::string yaml = "params: {SCRATCH: .}\ntasks:\n";
+  std::string targets;
+  for (std::int64_t index = 0; index < count; ++index) {
+    yaml += fmt::format("  t{}: {{run: 'true'}}\n", index);
+    targets += fmt::format(" t{}", index);
+  }
+  const std::string file = settings.scratch + "/tasks.yaml";
+  write_file(file, yaml);
+  write_file(
+      settings.scratch + "/Makefile",
+      fmt::format("SHELL := bash\n.SHELLFLAGS := -e -o pipefail -c\n.PHONY: all{0}\nall:{0}\n{0}:\n\t@true\n",
+                  targets));
+
+  return side_by_side(
+      {{"weir", [&] { return seconds_in_weir(settings, file, count); }},
+       {"make -j2", [&] { return seconds_in_shell(settings, R"(make -s -j2 -C "$SCRATCH")"); }}},
+      "s", 3);
+}
+
+const Registration stream_workload{"stream", "N bytes (1 GB) between two commands, beside a shell pipe",
+                                   stream};
+const Registration tasks_workload{"tasks", "N (1,000) trivial commands, beside make -j2", tasks};
+
+}  // namespace
+}  // namespace weir::bench
