@@ -66,7 +66,7 @@ void become(const Launch& launch, const Pipe& lifeline, const Descriptor& dir) {
 /// start.
 [[gnu::noinline]] pid_t vfork_into(const Launch& launch, const Pipe& lifeline, const Descriptor& dir,
                                    volatile int& error) {
-  const pid_t child = ::vfork();
+  const pid_t child = ::vfork();  // NOLINT(bugprone-unsafe-functions)
   if (child == 0) {
     become(launch, lifeline, dir);
     error = errno;
