@@ -25,8 +25,8 @@ find_package(Protobuf REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_package(Threads REQUIRED)
-find_package(yaml-cpp REQUIRED)
 pkg_check_modules(hiredis REQUIRED IMPORTED_TARGET hiredis)
+pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-0.1)
 
 include(WeirTargets)
 

@@ -1,1 +1,1 @@
-weir_layer(config weir_tasks yaml-cpp)
+weir_layer(config weir_tasks PkgConfig::yaml)

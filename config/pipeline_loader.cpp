@@ -8,8 +8,8 @@
 #include <weir/pipeline_file.hpp>
 
 #include "config/pipeline_reader.hpp"
+#include "config/read_file.hpp"
 #include "config/refusal.hpp"
-#include "config/source_text.hpp"
 
 namespace weir {
 namespace config {
@@ -43,11 +43,11 @@ class Loader {
             [&] { limits::file_depth.check(open_files_ + loaded.depth, "the chain of included files"); });
     if (!fresh) return loaded;
 
-    std::string bytes = at_line(line, [&] { return read_file(path); });
+    const std::string bytes = at_line(line, [&] { return read_file(path); });
     ++open_files_;
     try {
       const Includer includer = [&](const Field& child) { return include(child, path, loaded); };
-      loaded.file = read_pipeline(*parse_yaml(std::move(bytes)), path.stem(), includer);
+      loaded.file = read_pipeline(*parse_yaml(bytes), path.stem(), includer);
       count_tasks(loaded, loaded.file.commands->tasks.size(), 1);
     } catch (const Refusal& refusal) {
       throw refusal.in(path.string());

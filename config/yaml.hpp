@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace weir::config {
@@ -21,6 +22,6 @@ struct Yaml {
 
 /// Parses the one document in `bytes`. It is within the limits on depth and size even with its aliases
 /// written out, so it is safe to walk. Throws Refusal.
-std::shared_ptr<const Yaml> parse_yaml(std::string bytes);
+std::shared_ptr<const Yaml> parse_yaml(std::string_view bytes);
 
 }  // namespace weir::config

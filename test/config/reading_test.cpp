@@ -147,16 +147,11 @@ BOOST_AUTO_TEST_CASE(durations_have_many_spellings) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(every_encoding_of_yaml_is_read) {
+BOOST_AUTO_TEST_CASE(utf8_and_utf16_are_read_with_a_byte_order_mark) {
   const std::u16string_view utf16 = u"\uFEFFtasks: {\u010D\U0001F30A: {env: {A: ~}, run: x}}\r\n";
-  const std::u32string_view utf32 = U"\uFEFFtasks: {\u010D\U0001F30A: {env: {A: ~}, run: x}}\r\n";
-  std::vector<std::string> files{"\uFEFFtasks: {\u010D\U0001F30A: {env: {A: ~}, run: x}}\r\n"};
-  for (const bool big_endian : {false, true}) {
-    for (const std::size_t skipped_mark : {0, 1}) {
-      files.push_back(encode(utf16.substr(skipped_mark), big_endian));
-      files.push_back(encode(utf32.substr(skipped_mark), big_endian));
-    }
-  }
+  const std::vector<std::string> files{"\uFEFFtasks: {\u010D\U0001F30A: {env: {A: ~}, run: x}}\r\n",
+                                       encode(utf16, false), encode(utf16, true)};
+  BOOST_TEST(refusal(encode(utf16.substr(1), false)).ends_with("save the file as UTF-8"));
   for (const std::string& file : files) {
     const tasks::CommandTask read = load(file)->tasks.at(0);
     BOOST_TEST(read.name == "\u010D\U0001F30A");

@@ -103,7 +103,7 @@ BOOST_AUTO_TEST_CASE(what_cannot_reach_a_command_is_refused) {
     expect_of_key(fmt::format("env: {{{}: x}}", name), fmt::format(R"("{}" cannot name a variable)", name));
   expect("params: {a.b: x}", R"(p.yaml:1: "a.b" cannot name a variable)");
   expect_of_key(R"(dir: "a\0b")", "a value cannot hold a NUL");
-  expect_of_key("dir: a\0b"s, "YAML does not allow the control character 0x00");
+  expect_of_key("dir: a\0b"s, "control characters are not allowed");
 }
 
 BOOST_AUTO_TEST_CASE(a_fault_of_the_graph_is_placed_at_its_task) {
@@ -124,7 +124,7 @@ BOOST_AUTO_TEST_CASE(yaml_that_would_be_misread_is_refused) {
   expect("tasks:\n  a: {run: x\n", "p.yaml:2: not valid YAML");
   expect("tasks:\n\ta:\n\t\trun: x\n", "p.yaml:2: YAML is indented with spaces, not tabs");
   expect("name:\u00a0x\ntasks: {}", "p.yaml:1: YAML does not take a no-break space");
-  expect_of_key("dir: caf\xe9", "this line is not valid UTF-8");
+  expect_of_key("dir: caf\xe9", "invalid trailing UTF-8 octet; save the file as UTF-8");
   BOOST_TEST(has(refusal("tasks: {a: {run: cut -d, -f1}}"), "a value with a comma needs quotes"));
 }
 
