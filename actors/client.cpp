@@ -9,6 +9,12 @@ namespace {
 
 using messages::Request;
 
+auto request(Request::Kind kind, TaskId task = {}) {
+  return [kind, task = std::move(task)](const StorePtr& store, const RunLayout& layout) {
+    return send_request(store, layout, kind, task);
+  };
+}
+
 /// Every end is written to the history, so that is the log to watch.
 Future<Outcome> await_end(std::shared_ptr<Services> services, RunLayout layout) {
   const auto bell = std::make_shared<Doorbell>();
@@ -42,30 +48,40 @@ Future<bool> Client::start(std::string pipeline, std::string id, Params params) 
       submit_run(services_->store, RunLayout{std::move(id)}, std::move(pipeline), std::move(params)));
 }
 
-Future<Outcome> Client::result(std::string id) const {
-  return services_->hand_over(await_end(services_, RunLayout{std::move(id)}));
+Future<void> Client::settled(const std::string& /*id*/) const {
+  const Promise<void> at_once;
+  at_once.set_value();
+  return at_once.future();
 }
 
-Future<bool> Client::cancel(std::string id) const {
-  return services_->hand_over(send_request(services_->store, RunLayout{std::move(id)}, Request::CANCEL));
+template <class Call>
+auto Client::about(std::string id, Call call) const {
+  const RunLayout layout{std::move(id)};
+  return services_->hand_over(
+      settled(layout.id()).then([store = services_->store, layout, call] { return call(store, layout); }));
 }
+
+Future<Outcome> Client::result(std::string id) const {
+  return about(std::move(id), [services = services_](const StorePtr& /*store*/, const RunLayout& layout) {
+    return await_end(services, layout);
+  });
+}
+
+Future<bool> Client::cancel(std::string id) const { return about(std::move(id), request(Request::CANCEL)); }
 
 Future<bool> Client::terminate(std::string id) const {
-  return services_->hand_over(send_request(services_->store, RunLayout{std::move(id)}, Request::TERMINATE));
+  return about(std::move(id), request(Request::TERMINATE));
 }
 
 Future<bool> Client::command_breaker(std::string id, TaskId task, BreakerCommand command) const {
   const auto kind = command == BreakerCommand::force_open ? Request::OPEN_BREAKER : Request::RESET_BREAKER;
-  return services_->hand_over(
-      send_request(services_->store, RunLayout{std::move(id)}, kind, std::move(task)));
+  return about(std::move(id), request(kind, std::move(task)));
 }
 
-Future<RunStatus> Client::status(std::string id) const {
-  return services_->hand_over(read_status(services_->store, RunLayout{std::move(id)}));
-}
+Future<RunStatus> Client::status(std::string id) const { return about(std::move(id), read_status); }
 
 Future<std::vector<HistoryEntry>> Client::history(std::string id) const {
-  return services_->hand_over(read_history(services_->store, RunLayout{std::move(id)}));
+  return about(std::move(id), read_history);
 }
 
 Future<RunPage> Client::list(ListOptions options, std::string page) const {

@@ -69,6 +69,12 @@ std::shared_ptr<Run> Node::launch(std::shared_ptr<Run> run, std::unique_lock<std
   return run;
 }
 
+std::shared_ptr<Run> Node::find(const std::string& id) {
+  const std::lock_guard lock{mutex_};
+  const auto found = runs_.find(id);
+  return found == runs_.end() ? nullptr : found->second;
+}
+
 void Node::host(std::shared_ptr<const Plan> plan) {
   const std::string name = plan->graph.name;
   const std::lock_guard lock{mutex_};

@@ -33,6 +33,8 @@ class Node : public std::enable_shared_from_this<Node> {
   std::shared_ptr<Run> run(std::shared_ptr<const Plan> plan, RunRequest request);
   /// Null if the run is going on here already, or no run is taken any more.
   std::shared_ptr<Run> run_hosted(std::shared_ptr<const Plan> plan, const std::string& id);
+  /// Null unless the run is going on here.
+  std::shared_ptr<Run> find(const std::string& id);
   void host(std::shared_ptr<const Plan> plan);
 
   /// Runs `body` on a thread of its own. Throws LimitExceeded if there are too many.

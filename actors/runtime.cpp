@@ -57,6 +57,14 @@ RunHandle Runtime::run(const Pipeline& pipeline, std::string id, Params params) 
       node_->run(make_plan(pipeline), {id.empty() ? random_id() : std::move(id), std::move(params)})};
 }
 
+Future<void> Runtime::settled(const std::string& id) const {
+  const std::shared_ptr<Run> run = node_->find(id);
+  if (!run) return Client::settled(id);
+  const Promise<void> either_way;
+  run->stored().on_ready([either_way](const Future<void>& /*stored*/) { either_way.set_value(); });
+  return either_way.future();
+}
+
 void Runtime::host(const Pipeline& pipeline) { node_->host(make_plan(pipeline)); }
 bool Runtime::drain(Duration limit) { return node_->drain(limit); }
 ShutdownReport Runtime::shutdown(Duration limit) { return node_->shutdown(limit); }

@@ -5,6 +5,7 @@ namespace weir {
 Services::Services(ClientOptions options)
     : clock{options.clock ? std::move(options.clock) : make_system_clock()},
       log{options.log ? std::move(options.log) : standard_error_log()},
+      deadline{options.deadline},
       store{store::open_store(
           options.store,
           {.deadline = options.deadline, .clock = clock, .log = log, .create = options.create_store})} {}

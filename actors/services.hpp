@@ -28,6 +28,7 @@ struct Services {
 
   const std::shared_ptr<Clock> clock;
   const LogSink log;
+  const Duration deadline;
   const std::shared_ptr<store::Store> store;
   /// Runs users' code other than workers: controllers, listeners, continuations and stop callbacks.
   const ThreadPool callbacks{limits::callback_threads};

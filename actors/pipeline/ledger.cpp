@@ -111,18 +111,22 @@ void Ledger::open_span() {
 }
 
 Claim Ledger::admit() {
+  const std::lock_guard lock{span_lock_};
   open_span();
   return item_in(open_span_);
 }
 
 void Ledger::seal(std::optional<messages::Checkpoint> checkpoint) {
+  std::unique_lock span_lock{span_lock_};
   open_span();
+  Claim span = std::move(open_span_);
+  span_lock.unlock();
   {
     const std::lock_guard lock{mutex_};
     sealed_.push_back({std::move(checkpoint)});
     spans_waiting_ = sealed_.size();
   }
-  open_span_.finish();
+  span.finish();
 }
 
 void Ledger::span_finished(std::uint64_t number) {

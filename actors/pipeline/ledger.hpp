@@ -63,7 +63,7 @@ class Backlog {
   std::vector<Claim> spans_;
 };
 
-/// One source's items and checkpoints, within one start of its region. The source's thread admits and seals.
+/// One source's items and checkpoints, within one start of its region. Safe on any thread.
 class Ledger : public std::enable_shared_from_this<Ledger> {
  public:
   /// `on_safe` gets each checkpoint that has no unfinished item before it, or the last of several.
@@ -97,6 +97,7 @@ class Ledger : public std::enable_shared_from_this<Ledger> {
   void span_finished(std::uint64_t number);
 
   const std::function<void(messages::Checkpoint)> on_safe_;
+  SpinLock span_lock_;
   Claim open_span_;
   std::uint64_t spans_opened_ = 0;
   std::atomic<std::size_t> on_their_way_ = 0;

@@ -5,6 +5,7 @@ namespace weir {
 ListenerId Listeners::add(Listener listener) {
   std::unique_lock lock{mutex_};
   const ListenerId id = ++last_id_;
+  if (closed_ && !end_) return id;
   listeners_.emplace(id, std::make_shared<const Listener>(std::move(listener)));
   if (end_) enqueue({*end_, id, id}, lock);
   return id;
@@ -36,6 +37,12 @@ Future<void> Listeners::announce_end(const Outcome& outcome) {
   return heard.future();
 }
 
+void Listeners::close() {
+  std::unique_lock lock{mutex_};
+  closed_ = true;
+  enqueue({}, lock);
+}
+
 void Listeners::enqueue(Round round, std::unique_lock<std::mutex>& lock) {
   rounds_.push_back(std::move(round));
   if (rounds_.size() > 1) return;
@@ -44,6 +51,8 @@ void Listeners::enqueue(Round round, std::unique_lock<std::mutex>& lock) {
 }
 
 void Listeners::call_all() {
+  // Declared first, so that they are destroyed outside the lock.
+  decltype(listeners_) dropped;
   std::unique_lock lock{mutex_};
   // A round stays in the queue while it is being called, which keeps a second caller from starting.
   for (; !rounds_.empty(); rounds_.pop_front()) {
@@ -67,6 +76,7 @@ void Listeners::call_all() {
     round.heard->set_value();
     lock.lock();
   }
+  if (closed_) dropped.swap(listeners_);
 }
 
 }  // namespace weir

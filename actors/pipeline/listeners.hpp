@@ -25,6 +25,9 @@ class Listeners : public std::enable_shared_from_this<Listeners> {
   void announce(Notice notice);
   /// Gives the last notice. The future is set when the listeners have heard it.
   Future<void> announce_end(const Outcome& outcome);
+  /// Drops the listeners, and those added later, once they have heard all that there is. They may hold the
+  /// run.
+  void close();
 
  private:
   /// A notice for the listeners whose ids are in [first, last].
@@ -44,6 +47,7 @@ class Listeners : public std::enable_shared_from_this<Listeners> {
   ListenerId last_id_ = 0;
   std::deque<Round> rounds_;
   std::optional<Notice> end_;
+  bool closed_ = false;
 };
 
 }  // namespace weir

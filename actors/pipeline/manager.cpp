@@ -56,6 +56,8 @@ class PipelineManager final : public Actor<ManagerMessage> {
                          [self = self()](ControllerAnswer answer) { self.send(std::move(answer)); });
 
     if (header) inbox_position_ = {header->inbox_major(), header->inbox_minor()};
+    // Stored before the controller is asked anything, so that the run can be terminated if that blocks.
+    writer_->add(machine_->take_changes());
     accept(claimed.inbox);
     inbox_watch_ = services()->store->watch(layout_.scope(), layout_.inbox(), self().sender(InboxWoke{}));
     advance();

@@ -30,9 +30,12 @@ void HookExchange::restore(const CheckpointHook& hook) {
   restored_ = true;
 }
 
-void HookExchange::ask() {
+void HookExchange::ask() { asked_ = true; }
+
+void HookExchange::release() {
+  asked_ = false;
   answered_ = false;
-  asked_ = true;
+  waiters_.wake_all();
 }
 
 void HookExchange::answer(const CheckpointHook& hook) {
@@ -80,15 +83,12 @@ Region::Region(const Tenure& tenure, OpenRegion setup)
 
 void Region::connect(std::size_t task) {
   const TaskPlan& own = plan_->tasks[task];
-  const TaskOptions& options = plan_->graph.tasks[task].options;
   TaskPorts& from = ports(task);
   for (const std::size_t subscriber : own.main_edges)
     from.main.queues.push_back(ports(subscriber).input.get());
   for (const std::size_t subscriber : own.dead_letter_edges)
     from.dead_letters.queues.push_back(ports(subscriber).input.get());
   from.readers = own.main_edges.size();
-  from.single_worker =
-      options.workers == 1 && options.autoscale.max_workers <= 1 && !options.controller && !plan_->controller;
   from.private_edge = own.main_edges.size() == 1 && !plan_->tasks[own.main_edges.front()].tracked &&
                       plan_->graph.tasks[own.main_edges.front()].sources.size() == 1 &&
                       own.dead_letter_edges.empty();
@@ -99,6 +99,7 @@ void Region::resume_source(const Tenure& tenure, std::size_t source, const messa
       std::make_shared<Ledger>([progress = tenure.progress, source](messages::Checkpoint safe) {
         progress->checkpoint(source, std::move(safe));
       });
+  for (const std::size_t hooked : plan_->tasks[source].hooked) ports(hooked).ledger = ports(source).ledger;
   if (checkpoint == nullptr) return;
 
   std::map<std::size_t, std::string> states;
@@ -118,7 +119,9 @@ void Region::close_input(std::size_t task) {
   ports(task).hook.waiters().wake_all();
   for (const std::size_t source : plan_->graph.tasks[task].sources) {
     const bool is_main = std::ranges::binary_search(plan_->tasks[source].main_edges, task);
-    if (is_main && --ports(source).readers == 0) ports(source).unread.request_stop();
+    // One that closed its own output expects to lose its readers, and may have more to do.
+    TaskPorts& from = ports(source);
+    if (is_main && --from.readers == 0 && !from.main.closed) from.unread.request_stop();
   }
 }
 

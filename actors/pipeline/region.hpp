@@ -36,7 +36,9 @@ class HookExchange {
   bool asked() const { return asked_; }
   /// Calls `save` if this is the first worker to find that the source has asked.
   void answer(const CheckpointHook& hook);
+  /// From the answer until the release, the task must not emit what its saved state still holds.
   bool answered() const { return answered_; }
+  void release();
   WaitList& waiters() { return waiters_; }
 
   /// What the region starts from, and then each answer.
@@ -55,8 +57,6 @@ struct TaskPorts {
   std::shared_ptr<InputQueue> input;
   Output main;
   Output dead_letters;
-  /// Nothing can ever give the task a second worker.
-  bool single_worker = false;
   /// It is the only task that feeds its only subscriber, and nothing tracks the items.
   bool private_edge = false;
   std::atomic<bool> saw_end = false;
@@ -69,7 +69,7 @@ struct TaskPorts {
   std::atomic<std::uint64_t> turn = 0;
   WaitList turn_waiters;
 
-  // Of a resumable source.
+  /// Of a resumable source, and of the tasks with a hook that it feeds.
   std::shared_ptr<Ledger> ledger;
   std::optional<std::string> resume_position;
 

@@ -33,6 +33,7 @@ Run::Run(std::shared_ptr<Node> node, std::shared_ptr<const Plan> plan, RunReques
 const std::shared_ptr<Services>& Run::services() const { return node_->services(); }
 
 void Run::start() {
+  result().on_ready([listeners = listeners_](const Future<Outcome>& /*result*/) { listeners->close(); });
   drive(shared_from_this()).on_ready([self = shared_from_this()](const Future<Outcome>& ended) {
     self->let_go_.set_value();
     self->stored_.set_from([&] { ended.get(); });
@@ -57,7 +58,9 @@ Future<Outcome> Run::drive(std::shared_ptr<Run> self) {
         throw Conflict{fmt::format(R"(run "{}" is not for hosts to take)", self->layout_.id())};
       }
       const std::optional<Outcome> outcome = co_await self->manage(claimed);
-      if (outcome) co_return *outcome;
+      if (!outcome) continue;
+      co_await end_orphans(self, possible_nested_runs(self->layout_.id(), claimed.read.run));
+      co_return *outcome;
     } catch (const OutcomeUnknown&) {
       self->services()->log(LogLevel::debug, "the store is away, so a run will be read again");
     } catch (const Error&) {
@@ -66,6 +69,27 @@ Future<Outcome> Run::drive(std::shared_ptr<Run> self) {
     if (!error) continue;
     co_await self->decline(claimed, false);
     std::rethrow_exception(error);
+  }
+}
+
+/// A run that was resumed only to be wound down never starts the tasks that were cut off, so nothing else
+/// would end their nested runs.
+Future<void> Run::end_orphans(std::shared_ptr<Run> self, std::vector<std::string> ids) {
+  const Services& services = *self->services();
+  try {
+    for (const std::string& id : ids) {
+      const RunLayout layout{id};
+      const std::optional<store::LeaseState> held =
+          co_await end_if_unowned(services.store, layout, self->layout_.id());
+      if (!held) continue;
+      const Timer timer =
+          services.clock->after(held->expires - held->now, [bell = self->bell_] { bell->ring(); });
+      co_await self->bell_->next_ring();
+      co_await end_if_unowned(services.store, layout, self->layout_.id());
+    }
+  } catch (const Error& error) {
+    services.log(LogLevel::warning, fmt::format(R"(a nested run of "{}" may be left running: {})",
+                                                self->layout_.id(), error.what()));
   }
 }
 
@@ -160,8 +184,20 @@ void Run::throw_if_suspended() {
   if (suspended_) throw left_unfinished(layout_.id());
 }
 
+Future<void> Run::stored() const {
+  const Promise<void> in_time;
+  const auto timer =
+      std::make_shared<Timer>(services()->clock->after(services()->deadline, [in_time, id = layout_.id()] {
+        in_time.set_error(
+            std::make_exception_ptr(OutcomeUnknown{fmt::format(R"(run "{}" has not been stored yet)", id)}));
+      }));
+  stored_.future().on_ready(
+      [in_time, timer](const Future<void>& done) { in_time.set_from([&] { done.get(); }); });
+  return in_time.future();
+}
+
 Future<bool> Run::send(messages::Request::Kind kind) {
-  return stored_.future().then(
+  return stored().then(
       [store = services()->store, layout = layout_, kind] { return send_request(store, layout, kind); });
 }
 

@@ -34,6 +34,8 @@ class Run : public std::enable_shared_from_this<Run> {
   Future<void> let_go() const { return let_go_.future(); }
   Future<Outcome> result() const { return result_.future(); }
 
+  /// Set at this process's first commit of the run. It has the deadline of a call.
+  Future<void> stored() const;
   /// Commits the request, once the run is in the store.
   Future<bool> send(messages::Request::Kind kind);
   void request_locally(messages::Request::Kind kind);
@@ -46,6 +48,7 @@ class Run : public std::enable_shared_from_this<Run> {
   static Future<Outcome> drive(std::shared_ptr<Run> self);
   static Future<ClaimedRun> claim(std::shared_ptr<Run> self, std::optional<store::Fence> last_fence);
   static Future<ClaimedRun> load(std::shared_ptr<Run> self, ClaimedRun claimed);
+  static Future<void> end_orphans(std::shared_ptr<Run> self, std::vector<std::string> ids);
   /// Whether the run is to be carried out. Throws Conflict if the id is another's.
   bool wanted(const ClaimedRun& claimed) const;
   /// Gives up a lease that will not be used; if that fails, it runs out by itself. With `withdraw`, hosts are

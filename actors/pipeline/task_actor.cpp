@@ -45,8 +45,7 @@ class TaskActor final : public Actor<TaskMessage> {
       : attempt_{std::move(attempt)},
         region_{std::move(region)},
         report_{std::move(report)},
-        machine_{attempt_.info().name, attempt_.start.attempt,
-                 ports_.single_worker ? 1 : attempt_.start.workers, most_workers()} {
+        machine_{attempt_.info().name, attempt_.start.attempt, attempt_.start.workers, most_workers()} {
     if (stop) machine_.force_stop(*stop);
   }
 
@@ -59,8 +58,7 @@ class TaskActor final : public Actor<TaskMessage> {
 
   std::size_t most_workers() const {
     const detail::TaskBody& body = attempt_.plan().body;
-    const bool one =
-        ports_.single_worker || !body.concurrent || body.kind == detail::TaskKind::resumable_source;
+    const bool one = !body.concurrent || body.kind == detail::TaskKind::resumable_source;
     return one ? 1 : limits::workers.most;
   }
 
@@ -80,6 +78,8 @@ class TaskActor final : public Actor<TaskMessage> {
                    [this](const SuspendAttempt& suspend) { this->suspend(suspend); },
                    [this](WorkerEnd& end) {
                      workers_.erase(end.worker);
+                     all_workers_completed_ =
+                         all_workers_completed_.value_or(true) && end.state == State::completed;
                      machine_.worker_ended(std::move(end));
                    },
                    [this](Decided& decided) { decide(std::move(decided)); },
@@ -98,7 +98,7 @@ class TaskActor final : public Actor<TaskMessage> {
   void stop(const StopAttempt& stop) {
     if (stop.forced) {
       machine_.force_stop(stop.reason);
-      waits_for_controller_ = waits_for_controller_ && stop.reason != StopReason::terminated;
+      if (stop.reason == StopReason::terminated) patience_ends_ = Time::min();
     } else {
       machine_.request_cancel();
     }
@@ -111,6 +111,8 @@ class TaskActor final : public Actor<TaskMessage> {
 
   void suspend(const SuspendAttempt& suspend) {
     grace_ = suspend.grace;
+    suspended_ = true;
+    patience_ends_ = std::min(patience_ends_, later(tenure().clock.now(), grace_));
     stop({task(), suspend.reason, true});
     for (const auto& [id, worker] : workers_) worker->control().stop(suspend.reason, grace_);
   }
@@ -133,12 +135,15 @@ class TaskActor final : public Actor<TaskMessage> {
     const auto launches = [](const TaskEffect& effect) {
       return std::holds_alternative<LaunchWorker>(effect);
     };
-    if (ports_.input && std::ranges::any_of(effects, launches)) ports_.input->offer_failed_items_again();
+    const auto launching = std::ranges::count_if(effects, launches);
+    launches_alone_ = launching == 1 && workers_.empty();
+    if (ports_.input && launching > 0) ports_.input->offer_failed_items_again();
     for (TaskEffect& effect : effects) carry_out(effect);
-    if (machine_.outcome() && !(consulting_ && waits_for_controller_)) return dismiss_controller();
-    const bool expects_tick = !consulting_ && !machine_.concluded();
-    tick_ = tenure().clock.at(expects_tick ? std::min(heartbeat_due_, machine_.next_due()) : never,
-                              self().sender(Tick{}));
+    const bool patient = consulting_ && tenure().clock.now() < patience_ends_;
+    if (machine_.outcome() && !patient) return dismiss_controller();
+    Time wake = patient ? patience_ends_ : never;
+    if (!consulting_ && !machine_.concluded()) wake = std::min(heartbeat_due_, machine_.next_due());
+    tick_ = tenure().clock.at(wake, self().sender(Tick{}));
   }
 
   /// The default controller is not users' code, so it is called right here.
@@ -180,9 +185,14 @@ class TaskActor final : public Actor<TaskMessage> {
                                          [self = self()](WorkerEnd end) { self.send(std::move(end)); });
     workers_.emplace(id, worker);
     if (paused_) worker->control().set_paused(true);
+    const std::shared_ptr<TaskWorker> earlier = launches_alone_ ? nullptr : lone_worker_.lock();
+    if (launches_alone_) {
+      worker->work_alone();
+      lone_worker_ = worker;
+    }
     try {
       tenure().node->start_worker(tenure().id, attempt_.info().name,
-                                  [worker, region = region_] { worker->run(); });
+                                  [worker, earlier, region = region_] { worker->run(earlier); });
     } catch (const std::exception&) {
       worker->fail(Failure::from(std::current_exception()));
     }
@@ -201,7 +211,10 @@ class TaskActor final : public Actor<TaskMessage> {
 
   void complete() {
     const Outcome outcome = *machine_.outcome();
-    if (!outcome.completed()) return end(outcome.state, joined(outcome.failures));
+    // Work that ran to its end during a shutdown need not be repeated, unless a controller wanted more of it.
+    const bool finished_anyway =
+        suspended_ && all_workers_completed_ == true && !attempt_.info().options.controller;
+    if (!outcome.completed() && !finished_anyway) return end(outcome.state, joined(outcome.failures));
     if (left_input_unread()) return end(State::failed, early_exit());
 
     stage_ = Stage::completing;
@@ -247,12 +260,11 @@ class TaskActor final : public Actor<TaskMessage> {
 
   void end(State state, std::optional<Failure> failure) {
     const TaskMetrics totals = tenure().board->metrics(task());
-    const bool holds_no_state = attempt_.info().per_item && !attempt_.info().options.hook.save;
     AttemptEnded ended{.task = task(),
                        .state = state,
                        .failure = std::move(failure),
-                       .restartable_alone = holds_no_state && !machine_.dropped_items() &&
-                                            stage_ != Stage::completing && !ports_.single_worker,
+                       .restartable_alone = attempt_.info().per_item && !machine_.dropped_items() &&
+                                            stage_ != Stage::completing,
                        .restart_forbidden = region_->restart_forbidden(),
                        .consumed = totals.consumed - earlier_.consumed,
                        .produced = totals.produced - earlier_.produced};
@@ -279,12 +291,19 @@ class TaskActor final : public Actor<TaskMessage> {
   const std::shared_ptr<ControllerSlot> controller_ =
       std::make_shared<ControllerSlot>(attempt_.info().options.controller);
   std::map<WorkerId, std::shared_ptr<TaskWorker>> workers_;
+  /// The last worker that started with no other beside it.
+  std::weak_ptr<TaskWorker> lone_worker_;
+  bool launches_alone_ = false;
+  /// Unset until one has ended.
+  std::optional<bool> all_workers_completed_;
   std::optional<std::stop_callback<std::function<void()>>> on_unread_;
   std::stop_source actions_stop_;
   Stage stage_ = Stage::working;
   bool paused_ = attempt_.start.paused;
   bool consulting_ = false;
-  bool waits_for_controller_ = true;
+  bool suspended_ = false;
+  /// When a controller that has not answered is no longer waited for.
+  Time patience_ends_ = never;
   Duration grace_ = forever;
   Time heartbeat_due_ = never;
   Timer tick_;

@@ -45,9 +45,13 @@ const std::string& TaskContext::param(std::string_view name) const {
   return found->second;
 }
 
+void TaskContext::close_input() const {
+  if (const auto region = engine(worker_).region()) worker_->close_input();
+}
+
 void TaskContext::count(std::string_view metric, std::uint64_t amount) const {
   const Attempt& attempt = engine(worker_).attempt();
-  attempt.tenure->board->count(attempt.start.task, metric, amount);
+  if (engine(worker_).region()) attempt.tenure->board->count(attempt.start.task, metric, amount);
 }
 
 void TaskContext::on_region_completed(std::function<void(std::stop_token)> action) const {
@@ -59,10 +63,11 @@ void TaskContext::forbid_restart(std::string reason) const {
 }
 
 void TaskContext::run_nested(const Pipeline& child, const Params& params) const {
-  run_nested(make_plan(child), params);
+  run_nested(make_plan(child), params, "");
 }
 
-void TaskContext::run_nested(std::shared_ptr<const Plan> child, const Params& params) const {
+void TaskContext::run_nested(std::shared_ptr<const Plan> child, const Params& params,
+                             const std::string& version) const {
   TaskWorker& worker = engine(worker_);
   const Attempt& attempt = worker.attempt();
   const auto region = worker.region();
@@ -71,16 +76,15 @@ void TaskContext::run_nested(std::shared_ptr<const Plan> child, const Params& pa
   if (info.options.workers > 1) throw InvalidArgument{"a task that runs a nested pipeline has one worker"};
 
   const bool afresh = !info.sources.empty() || !info.subscribers.empty() || info.options.finally;
-  const RunRequest request{.id = fmt::format("{}/{}", run_id(), task()),
+  const RunRequest request{.id = RunLayout::nested_id(run_id(), task()),
                            .params = params,
                            .parent = run_id(),
-                           .salt = afresh ? random_id() : region->inputs_fingerprint()};
-  const std::shared_ptr<Run> run = attempt.tenure->node->run(std::move(child), request);
-  const std::stop_callback on_stop{stop_token(), [&] { stop_nested(*run, stop_reason()); }};
-  const std::stop_callback on_abandon{abandon_token(),
-                                      [&] { run->request_locally(messages::Request::TERMINATE); }};
-
+                           .salt = afresh ? random_id() : region->inputs_fingerprint() + version};
   try {
+    const std::shared_ptr<Run> run = attempt.tenure->node->run(std::move(child), request);
+    const std::stop_callback on_stop{stop_token(), [&] { stop_nested(*run, stop_reason()); }};
+    const std::stop_callback on_abandon{abandon_token(),
+                                        [&] { run->request_locally(messages::Request::TERMINATE); }};
     const Outcome outcome = run->result().get();
     if (outcome.completed()) return;
     if (!outcome.failures.empty()) throw Error{to_string(outcome.failures.front())};
@@ -94,12 +98,13 @@ void TaskContext::run_nested(std::shared_ptr<const Plan> child, const Params& pa
 
 Stage<void, void> Pipeline::nest(TaskId name, const Pipeline& child, TaskOptions options) {
   std::shared_ptr<const Plan> plan = make_plan(child);
+  const auto handler = [plan, version = options.version](TaskContext& context) {
+    context.run_nested(plan, context.params(), version);
+  };
   // A change to the child is a change to this task. The child bounds its own stops.
   options.version += fingerprint(plan->graph, plan->graph.options.params, "").whole;
   options.stop_timeout = forever;
-  return task(
-      std::move(name), [plan](TaskContext& context) { context.run_nested(plan, context.params()); },
-      std::move(options));
+  return task(std::move(name), handler, std::move(options));
 }
 
 }  // namespace weir

@@ -28,8 +28,10 @@ TaskWorker::TaskWorker(Attempt attempt, const std::shared_ptr<Region>& region, W
                             FailureKind::stop_timeout},
                     true});
           }},
-      attempt_number_{kind() == TaskKind::per_item ? 1 : attempt_.start.attempt} {
-  if (!ports_.single_worker) return;
+      attempt_number_{kind() == TaskKind::per_item ? 1 : attempt_.start.attempt} {}
+
+void TaskWorker::work_alone() {
+  if (!has_process_barrier() || attempt_.info().options.ordered) return;
   const bool guarded_calls =
       kind() == TaskKind::per_item &&
       (attempt_.gate || attempt_.info().options.timeout != forever || !ports_.dead_letters.queues.empty());
@@ -37,11 +39,21 @@ TaskWorker::TaskWorker(Attempt attempt, const std::shared_ptr<Region>& region, W
   if (ports_.private_edge && !ports_.main.closed) direct_output_ = &ports_.main.queues.front()->ring();
 }
 
-void TaskWorker::run() {
+void TaskWorker::share_rings() {
+  const std::lock_guard lock{sharing_};
+  if (shared_ || (direct_input_ == nullptr && direct_output_ == nullptr)) return;
+  control_.insist();
+  process_barrier();
+  while (taking_ || putting_) std::this_thread::yield();
+  shared_ = true;
+}
+
+void TaskWorker::run(const std::shared_ptr<TaskWorker>& earlier) {
   WorkerEnd end{id_};
   bool finished_its_items = false;
   try {
     if (control_.stopped()) throw Stopped{};
+    if (earlier) earlier->share_rings();
     if (const CheckpointHook& hook = attempt_.info().options.hook; hook.restore) ports_.hook.restore(hook);
     attempt_.plan().body.run(*this);
     if (control_.may_have_quit_early()) throw Stopped{};
@@ -60,13 +72,18 @@ void TaskWorker::run() {
   if (finished_its_items && !control_.abandoned()) {
     finish_items();
   } else {
-    // A source's replacement would emit again what a hook downstream has counted.
-    end.dropped_items = consumed_.value() != finished_through_ || kind() == TaskKind::resumable_source;
+    end.dropped_items = dropped_items();
     claims_.clear();
     backlog_ = {};
   }
   control_.end();
   report(std::move(end));
+}
+
+bool TaskWorker::dropped_items() const {
+  // A source's replacement would emit again what this one has, and a hook's state may be half changed.
+  if (!ports_.input) return produced_.value() > 0 && !control_.retiring();
+  return consumed_.value() != finished_through_ || attempt_.info().options.hook.save;
 }
 
 void TaskWorker::report(WorkerEnd end) {

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -37,8 +38,11 @@ class TaskWorker final : public detail::Worker,
   static std::shared_ptr<TaskWorker> make(Attempt attempt, const std::shared_ptr<Region>& region, WorkerId id,
                                           std::function<void(WorkerEnd)> on_end);
 
-  /// Runs the body to its end on this thread. The caller keeps the region alive meanwhile.
-  void run();
+  /// Lets a worker that is to be its task's only one use the rings directly, as far as the task allows.
+  void work_alone();
+  /// Runs the body to its end on this thread. The caller keeps the region alive meanwhile. `earlier` is a
+  /// worker that may be working alone.
+  void run(const std::shared_ptr<TaskWorker>& earlier);
   /// Ends a worker that will not run.
   void fail(Failure failure) { report({id_, State::failed, std::move(failure)}); }
 
@@ -50,7 +54,7 @@ class TaskWorker final : public detail::Worker,
   std::shared_ptr<Region> region() const { return reported_ ? nullptr : weak_region_.lock(); }
 
   TaskContext context() override { return TaskContext{shared_from_this()}; }
-  TakeStatus take(void* slot, Duration limit) override;
+  TakeStatus take(void* slot, Duration limit, const std::stop_token& give_up) override;
   bool put(detail::Port port, void* item, bool wait) override;
   void finish_items() override;
   void close_input() override;
@@ -73,6 +77,8 @@ class TaskWorker final : public detail::Worker,
              std::function<void(WorkerEnd)> on_end);
 
   detail::TaskKind kind() const { return attempt_.plan().body.kind; }
+  void share_rings();
+  bool dropped_items() const;
   void report(WorkerEnd end);
   [[noreturn]] void throw_stopped();
 
@@ -80,14 +86,18 @@ class TaskWorker final : public detail::Worker,
   std::optional<TakeStatus> try_take(void* slot);
   void let_go_of_last_item();
   bool may_put() const;
-  void deliver(InputQueue& queue, const Output& output, void* item, bool copy, const Claim& claim);
+  bool deliver(InputQueue& queue, const Output& output, void* item, const Claim& claim, bool wait);
+  /// False if the worker would have to wait, and `wait` is not set.
+  bool await_leave_to_put(const Output& output, bool wait);
   Claim claim_for_output();
 
   // task_worker_checkpoints.cpp: a resumable source's waits.
   template <class Done>
-  void pause_until(Done done);
-  Claim admit_item();
-  std::optional<messages::Checkpoint> with_hook_states(messages::Checkpoint checkpoint);
+  void await_ledger(Done done);
+  void set_pausing(bool pausing);
+  bool await_room_for_item(bool wait);
+  bool await_quiet();
+  bool add_hook_state(std::size_t task, messages::Checkpoint& checkpoint);
   void await_unfinished_items();
 
   // task_worker_items.cpp: the loop of a per-item task.
@@ -108,6 +118,8 @@ class TaskWorker final : public detail::Worker,
   std::atomic<bool> reported_ = false;
   std::atomic<int> attempt_number_;
   std::atomic<bool> held_by_policy_ = false;
+  std::mutex sharing_;
+  bool shared_ = false;
 
   // The input's side, which only the taking thread touches unless the items are tracked.
   detail::Tally waits_;
@@ -123,6 +135,8 @@ class TaskWorker final : public detail::Worker,
   // The output's side.
   detail::Tally stalls_;
   Yielder put_yielder_;
+  /// A resumable source has told its region to flush.
+  bool pausing_ = false;
 };
 
 }  // namespace weir

@@ -7,9 +7,9 @@
 namespace weir {
 
 void TaskWorker::run_items(detail::ItemSteps& steps) {
-  const bool ordered = attempt_.info().options.ordered && !ports_.single_worker;
+  const bool ordered = attempt_.info().options.ordered;
   for (;;) {
-    const TakeStatus status = take(steps.slot(), forever);
+    const TakeStatus status = take(steps.slot(), forever, {});
     if (status == TakeStatus::stopped) throw Stopped{};
     if (status == TakeStatus::end_of_stream) return;
     try {
@@ -37,7 +37,6 @@ void TaskWorker::run_items(detail::ItemSteps& steps) {
 }
 
 void TaskWorker::give_back(detail::ItemSteps& steps, bool failed) {
-  // A call that was cut short may have left part of the item in the state that a hook saves.
   if (!steps.item_intact() || control_.abandoned() || attempt_.info().options.hook.save) return;
   ports_.input->give_back(steps.slot(), {Claim::join(std::exchange(claims_, {})), turn_}, failed);
   finish_items();

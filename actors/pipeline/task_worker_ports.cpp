@@ -11,16 +11,17 @@ namespace weir {
 using detail::Port;
 using detail::TaskKind;
 
-TakeStatus TaskWorker::take(void* slot, Duration limit) {
+TakeStatus TaskWorker::take(void* slot, Duration limit, const std::stop_token& give_up) {
   InputQueue& queue = *ports_.input;
   if (attempt_.plan().tracked) let_go_of_last_item();
   std::optional<TakeStatus> status = try_take(slot);
   if (status) return *status;
 
   if (!control_.paused()) waits_.raise();
-  const auto done = [&] { return (status = try_take(slot)).has_value(); };
+  const auto done = [&] { return (status = try_take(slot)).has_value() || give_up.stop_requested(); };
   if (!(limit > Duration::zero())) return TakeStatus::nothing_yet;
-  if (take_yielder_.yield_until(done)) return *status;
+  if (take_yielder_.yield_until(done)) return status.value_or(TakeStatus::nothing_yet);
+  const std::stop_callback wake{give_up, [this] { control_.signal().raise(); }};
   control_.wait_until(limit == forever ? never : later(now(), limit), queue.readers(), done);
   // A wake-up for an item that is still there may have been spent on this worker.
   if (queue.depth() > 0) queue.readers().wake_one();
@@ -75,6 +76,7 @@ void TaskWorker::finish_items() {
 }
 
 void TaskWorker::close_input() {
+  if (!ports_.input) return;
   control_.insist();
   region_.close_input(attempt_.start.task);
 }
@@ -93,35 +95,42 @@ bool TaskWorker::may_put() const {
 
 bool TaskWorker::put(Port port, void* item, bool wait) {
   const Output& output = port == Port::main ? ports_.main : ports_.dead_letters;
-  if (!ports_.input && control_.paused()) {
-    if (!wait) return false;
-    WaitList nobody_else;
-    control_.wait_until(never, nobody_else,
-                        [&] { return !control_.paused() || control_.stopped() || output.closed; });
-  }
-  if (!may_put()) throw_stopped();
-  if (!wait && !output.closed) {
-    const bool source_is_full = ports_.ledger && ports_.ledger->on_their_way() >= limits::unfinished_items;
-    if (source_is_full || !std::ranges::all_of(output.queues, &InputQueue::has_room)) {
-      stalls_.raise();
-      return false;
-    }
-  }
+  if (!await_leave_to_put(output, wait)) return false;
 
   Claim claim = claim_for_output();
-  for (InputQueue* const queue : output.queues)
-    deliver(*queue, output, item, queue != output.queues.back(), claim);
+  bool delivered = wait || output.closed || std::ranges::all_of(output.queues, &InputQueue::has_room);
+  if (!delivered) stalls_.raise();
+  // Once the first subscriber has the item, the others must get it too.
+  for (auto queue = output.queues.begin(); delivered && queue != output.queues.end(); ++queue) {
+    delivered = deliver(**queue, output, item, claim, wait || queue != output.queues.begin());
+  }
   claim.finish();
+  if (!delivered) return false;
   if (port == Port::main) produced_.raise();
   if (!ports_.input && control_.retiring()) throw_stopped();
   return true;
 }
 
-void TaskWorker::deliver(InputQueue& queue, const Output& output, void* item, bool copy, const Claim& claim) {
+bool TaskWorker::await_leave_to_put(const Output& output, bool wait) {
+  const auto may_go = [&] {
+    const bool held = ports_.input ? ports_.hook.answered() : control_.paused();
+    return !held || control_.stopped() || output.closed;
+  };
+  if (!may_go()) {
+    if (!wait) return false;
+    control_.wait_until(never, ports_.hook.waiters(), may_go);
+  }
+  if (!may_put()) throw_stopped();
+  return kind() != TaskKind::resumable_source || await_room_for_item(wait);
+}
+
+bool TaskWorker::deliver(InputQueue& queue, const Output& output, void* item, const Claim& claim, bool wait) {
   using Push = InputQueue::Push;
+  const bool copy = &queue != output.queues.back();
   Push result = queue.push(item, copy, claim, output.closed);
   if (result == Push::full) {
     stalls_.raise();
+    if (!wait) return false;
     const auto done = [&] {
       return control_.stopped() || (result = queue.push(item, copy, claim, output.closed)) != Push::full;
     };
@@ -130,12 +139,14 @@ void TaskWorker::deliver(InputQueue& queue, const Output& output, void* item, bo
     if (queue.has_room()) queue.writers().wake_one();
   }
   if (result == Push::full) throw_stopped();
-  if (result == Push::closed)
-    throw OutputClosed{fmt::format(R"(the output of task "{}" is closed)", attempt_.info().name)};
+  if (result == Push::accepted) return true;
+  throw OutputClosed{fmt::format(R"(the output of task "{}" is closed)", attempt_.info().name)};
 }
 
 Claim TaskWorker::claim_for_output() {
-  if (ports_.ledger) return admit_item();
+  // What a loop with a hook emits comes from its state, so it is a new item to the source's ledger.
+  if (ports_.ledger && kind() != TaskKind::per_item && kind() != TaskKind::batch)
+    return ports_.ledger->admit();
   if (!attempt_.plan().tracked) return {};
   const std::lock_guard lock{claims_lock_};
   if (kind() == TaskKind::per_item) return claims_.empty() ? Claim{} : claims_.front().fork();

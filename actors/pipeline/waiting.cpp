@@ -1,8 +1,25 @@
 #include "actors/pipeline/waiting.hpp"
 
-#include <algorithm>
+#include <cerrno>
+#include <system_error>
+
+#include <linux/membarrier.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 namespace weir {
+
+bool has_process_barrier() {
+  static const long offered = ::syscall(SYS_membarrier, MEMBARRIER_CMD_QUERY, 0, 0);
+  return offered > 0 && (offered & MEMBARRIER_CMD_PRIVATE_EXPEDITED) != 0;
+}
+
+void process_barrier() {
+  for (const int command : {MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, MEMBARRIER_CMD_PRIVATE_EXPEDITED}) {
+    if (::syscall(SYS_membarrier, command, 0, 0) != 0)
+      throw std::system_error{errno, std::generic_category(), "membarrier"};
+  }
+}
 
 void Signal::raise() {
   {

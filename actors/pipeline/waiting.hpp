@@ -2,10 +2,12 @@
 
 // How workers' threads wait for one another.
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <cstdint>
+#include <memory>
 #include <mutex>
 #include <thread>
 #include <vector>
@@ -23,6 +25,11 @@ class SpinLock {
  private:
   std::atomic<bool> held_ = false;
 };
+
+/// Whether this system has the barrier below.
+bool has_process_barrier();
+/// Makes every thread of the process pass a memory barrier, so that they need none of their own.
+void process_barrier();
 
 /// Tells a worker's threads to look again at whatever they wait for.
 class Signal {
@@ -56,13 +63,14 @@ class WaitList {
   template <class Done>
   void wait(Signal& signal, Done done) {
     using namespace std::chrono_literals;
+    const auto leave = [this](Signal* waiter) { remove(*waiter); };
+    const std::unique_ptr<Signal, decltype(leave)> on_the_list{&signal, leave};
     for (bool settled = false;;) {
       const std::uint64_t seen = signal.raised();
       const bool joined = add(signal);
-      if (done()) break;
+      if (done()) return;
       settled = !signal.wait(seen, settled && !joined ? 60s : 1ms);
     }
-    remove(signal);
   }
 
  private:

@@ -14,6 +14,8 @@ WorkerControl::WorkerControl(std::shared_ptr<const Tenure> tenure, Duration stop
 void WorkerControl::stop(StopReason reason, Duration grace) {
   const std::lock_guard lock{mutex_};
   if (ended_) return;
+  // First, so that a handler that learns of the stop cannot emit past the engine.
+  attention_ = true;
   if (!stopped()) {
     reason_ = reason;
     raise(stop_);
@@ -58,6 +60,7 @@ void WorkerControl::abandon() {
   {
     const std::lock_guard lock{mutex_};
     if (ended_ || abandoned_.exchange(true)) return;
+    attention_ = true;
     if (!stopped()) reason_ = timed_out_ ? StopReason::timed_out : StopReason::shutdown;
     raise(stop_);
     if (call_stop_) raise(*call_stop_);

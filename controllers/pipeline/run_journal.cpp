@@ -92,12 +92,14 @@ RunJournal::RunJournal(std::shared_ptr<const Plan> plan, const RunRequest& reque
 void RunJournal::open(StoredRun& stored, const RunRequest& request, bool crashed) {
   const messages::RunHeader old = stored.header.value_or(messages::RunHeader{});
   const bool unchanged = old.fingerprint() == fingerprints_.whole;
-  if (unchanged && (old.state() == messages::COMPLETED || old.state() == messages::RUNNING)) {
+  const bool cut_off = unchanged && old.state() == messages::RUNNING;
+  const bool under_way = old.begun() || old.verdict() != messages::READY;
+  if ((cut_off && under_way) || (unchanged && old.state() == messages::COMPLETED)) {
     opening_ = old.state() == messages::RUNNING ? Opening::resumed : Opening::already_completed;
     header_ = old;
-    if (crashed) header_.set_crashes(old.crashes() + 1);
-    return;
   }
+  if (cut_off) header_.set_crashes(old.crashes() + (crashed ? 1 : 0));
+  if (opening_ != Opening::started) return;
   owes_cancel_ = old.state() == messages::RUNNING && old.cancel_requests() > 0;
   header_.set_pipeline(plan_->graph.name);
   header_.set_state(messages::RUNNING);
@@ -183,6 +185,7 @@ TimerSet<std::string>& RunJournal::change_timers() {
 }
 
 void RunJournal::set_controller(std::string saved) {
+  if (!header_.begun()) change_header().set_begun(true);
   if (saved == controller_) return;
   update_.controller = controller_ = std::move(saved);
   changed_ = true;

@@ -19,7 +19,7 @@ struct TaskPlan {
   std::vector<std::size_t> dead_letter_edges = {};
   /// Whether a resumable source is upstream, so that the task's input items are followed to their end.
   bool tracked = false;
-  /// For a resumable source, the tasks downstream that have a checkpoint hook.
+  /// For a resumable source, the tasks downstream that have a checkpoint hook, upstream first.
   std::vector<std::size_t> hooked = {};
 };
 

@@ -69,7 +69,8 @@ class Client {
 
   /// Asks the run's controller to cancel it. A run that is still ready is cancelled there and then.
   Future<bool> cancel(std::string id) const;
-  /// Ends the run as cancelled without asking its controller, and without its `finally` tasks.
+  /// Ends the run as cancelled without asking its controller, and without its `finally` tasks. It needs no
+  /// owner, once a dead one's lease has run out.
   Future<bool> terminate(std::string id) const;
   Future<bool> command_breaker(std::string id, TaskId task, BreakerCommand command) const;
 
@@ -81,7 +82,13 @@ class Client {
  protected:
   const std::shared_ptr<Services>& services() const { return services_; }
 
+  /// Set when calls about the run may go to the store.
+  virtual Future<void> settled(const std::string& id) const;
+
  private:
+  template <class Call>
+  auto about(std::string id, Call call) const;
+
   std::shared_ptr<Services> services_;
 };
 

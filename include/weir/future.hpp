@@ -156,26 +156,43 @@ class Promise {
 namespace detail {
 
 template <class T>
-struct CoroutineBase {
-  Future<T> get_return_object() const { return promise.future(); }
-  std::suspend_never initial_suspend() const noexcept { return {}; }
-  std::suspend_never final_suspend() const noexcept { return {}; }
-  void unhandled_exception() const { promise.set_error(std::current_exception()); }
+class CoroutineBase {
+ public:
+  /// The result is given only once the coroutine's locals and arguments are destroyed, as a function's is.
+  struct Ending : std::suspend_always {
+    template <class Derived>
+    void await_suspend(std::coroutine_handle<Derived> coroutine) const noexcept {
+      CoroutineBase ended = std::move(coroutine.promise());
+      coroutine.destroy();
+      if (ended.error_) return ended.promise_.set_error(ended.error_);
+      ended.promise_.set_value(std::move(*ended.value_));
+    }
+  };
 
-  Promise<T> promise;
+  Future<T> get_return_object() const { return promise_.future(); }
+  std::suspend_never initial_suspend() const noexcept { return {}; }
+  Ending final_suspend() const noexcept { return {}; }
+  void unhandled_exception() { error_ = std::current_exception(); }
+
+ protected:
+  decltype(FutureState<T>::value) value_;
+
+ private:
+  Promise<T> promise_;
+  std::exception_ptr error_;
 };
 
 // The constructors keep a coroutine's arguments from being taken as initialisers of an aggregate.
 template <class T>
 struct CoroutinePromise : CoroutineBase<T> {
   CoroutinePromise() = default;
-  void return_value(T value) const { this->promise.set_value(std::move(value)); }
+  void return_value(T value) { this->value_.emplace(std::move(value)); }
 };
 
 template <>
 struct CoroutinePromise<void> : CoroutineBase<void> {
   CoroutinePromise() = default;
-  void return_void() const { promise.set_value(); }
+  void return_void() { value_.emplace(); }
 };
 
 }  // namespace detail

@@ -40,8 +40,8 @@ inline constexpr Limit queue_capacity{"queue capacity", std::size_t{1} << 24, "i
 /// The workers of one task, and those alive at once in a Runtime. Each has a thread.
 inline constexpr Limit workers{"workers", 4096, "workers"};
 inline constexpr Limit page_size{"page size", 10'000, "runs"};
-/// The timers that one controller has pending.
-inline constexpr Limit timers{"pending timers", 200'000, "timers"};
+/// The timers that one controller has pending. They are stored as one record.
+inline constexpr Limit timers{"pending timers", 10'000, "timers"};
 /// Enough for a task's name and a prefix.
 inline constexpr Limit timer_tag_size{"timer tag size", 2 * name_size.most, "bytes"};
 /// The calls that a breaker's window may be asked to hold.

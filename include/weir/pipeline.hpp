@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <iterator>
 #include <memory>
+#include <ranges>
 #include <string>
 #include <type_traits>
 #include <utility>
@@ -73,7 +74,10 @@ class Stream {
   /// Emits each element of the container that `handler(item)` returns.
   template <class F>
   auto flat_map(TaskId name, F handler, TaskOptions options = {}) const {
-    using Out = std::iter_value_t<decltype(std::begin(std::declval<Result<F, Role::flat_map>&>()))>;
+    using Container = Result<F, Role::flat_map>;
+    static_assert(!std::ranges::enable_view<Container>,
+                  "a flat_map must return a container that owns its items, not a view");
+    using Out = std::iter_value_t<decltype(std::begin(std::declval<Container&>()))>;
     return add<Out>(name, detail::item_body<T, Out, Role::flat_map>(std::move(handler)), options);
   }
 
@@ -83,7 +87,8 @@ class Stream {
     return add<void>(name, detail::item_body<T, void, Role::sink>(std::move(handler)), options);
   }
 
-  /// Emits vectors of items. The last may be short, and none is empty.
+  /// Emits vectors of items. None is empty. One is also cut short by the end of the stream, and when a
+  /// resumable source waits for its items.
   Stage<T, std::vector<T>> batch(TaskId name, Batch batch, TaskOptions options = {}) const {
     if (batch.size == 0 || !(batch.within > Duration::zero())) {
       throw InvalidPipeline{"task \"" + name + "\": a batch's size and time must be positive", {name}};

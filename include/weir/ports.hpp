@@ -5,6 +5,7 @@
 
 #include <iterator>
 #include <optional>
+#include <stop_token>
 #include <utility>
 
 #include <weir/codec.hpp>
@@ -32,11 +33,13 @@ class Source {
   Source(const Source&) = delete;
   Source& operator=(const Source&) = delete;
 
-  Taken<T> take() { return take_for(forever); }
+  /// Raising `give_up` ends the wait with `nothing_yet`.
+  Taken<T> take(const std::stop_token& give_up = {}) { return take_for(forever, give_up); }
   Taken<T> try_take() { return take_for(Duration::zero()); }
-  Taken<T> take_for(Duration limit) {
+  Taken<T> take_for(Duration limit, const std::stop_token& give_up = {}) {
     Taken<T> taken;
-    taken.status = worker_.take_directly(taken.item) ? TakeStatus::item : worker_.take(&taken.item, limit);
+    taken.status =
+        worker_.take_directly(taken.item) ? TakeStatus::item : worker_.take(&taken.item, limit, give_up);
     return taken;
   }
 
@@ -54,7 +57,7 @@ class Source {
     bool operator==(std::default_sentinel_t) const { return !item_; }
     Iterator& operator++() {
       item_.reset();
-      if (!worker_->take_directly(item_) && worker_->take(&item_, forever) == TakeStatus::stopped)
+      if (!worker_->take_directly(item_) && worker_->take(&item_, forever, {}) == TakeStatus::stopped)
         throw Stopped{};
       return *this;
     }
@@ -84,7 +87,8 @@ class Sink {
     if (!worker_.put_directly(item)) worker_.put(detail::Port::main, &item, true);
   }
 
-  /// Moves from the item and answers true, unless a queue is full.
+  /// Moves from the item and answers true, unless a queue is full. In a broadcast it can still wait,
+  /// if another emitter takes a later subscriber's last place meanwhile.
   [[nodiscard]] bool try_put(T& item) {
     return worker_.put_directly(item) || worker_.put(detail::Port::main, &item, false);
   }

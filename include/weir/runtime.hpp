@@ -98,6 +98,9 @@ class Runtime : public Client {
  private:
   class ShutdownTrigger;
 
+  /// A call that follows `run` finds that run, and not what the store held before.
+  Future<void> settled(const std::string& id) const override;
+
   std::shared_ptr<Node> node_;
   std::unique_ptr<ShutdownTrigger> trigger_;
 };

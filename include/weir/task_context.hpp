@@ -51,6 +51,9 @@ class TaskContext {
   /// Waits on the Runtime's clock. Throws Stopped as soon as the stop token is raised.
   void sleep_for(Duration duration) const;
 
+  /// Says that the task wants no more input, as `Source::close` does. A per-item handler is not called again.
+  void close_input() const;
+
   /// Adds to one of the task's custom metrics.
   void count(std::string_view metric, std::uint64_t amount = 1) const;
 
@@ -69,7 +72,7 @@ class TaskContext {
 
  private:
   friend class Pipeline;
-  void run_nested(std::shared_ptr<const Plan> child, const Params& params) const;
+  void run_nested(std::shared_ptr<const Plan> child, const Params& params, const std::string& version) const;
 
   std::shared_ptr<detail::Worker> worker_;
 };

@@ -23,6 +23,8 @@ class RunLayout {
   /// In each scope: a log that wakes a pipeline's hosts.
   static std::string offers(const std::string& pipeline) { return "offers:" + pipeline; }
 
+  static std::string nested_id(const std::string& parent, const TaskId& task) { return parent + '/' + task; }
+
   /// Throws InvalidArgument for an id that is empty or too long.
   explicit RunLayout(std::string id);
 

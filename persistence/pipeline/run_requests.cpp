@@ -25,16 +25,25 @@ store::Commit submission(const RunLayout& layout, const std::string& pipeline, m
   return commit;
 }
 
-store::Commit cancellation(const RunLayout& layout, const HeaderRead& read, Time now) {
-  RunUpdate update{.header = read.header};
+store::Commit cancellation(const RunLayout& layout, const RunRead& read, Time now, const std::string& why) {
+  RunUpdate update{.header = read.run.header};
   update.header->set_state(messages::CANCELLED);
   update.header->set_verdict(messages::CANCELLED);
   update.header->set_ended(to_stored(now));
-  update.history.push_back(next_history_entry(
-      *update.header, {.time = now, .event = "run-cancelled", .detail = "before it started"}));
+  update.header->clear_failures();
+  update.header->clear_inbox_major();
+  update.header->clear_inbox_minor();
+  for (auto [task, record] : read.run.tasks) {
+    if (record.state() != messages::RUNNING && record.restart_due() == 0) continue;
+    record.set_state(messages::CANCELLED);
+    record.clear_restart_due();
+    update.tasks[task] = std::move(record);
+  }
+  update.history.push_back(
+      next_history_entry(*update.header, {.time = now, .event = "run-cancelled", .detail = why}));
   return {.scope = layout.scope(),
-          .guards = {store::RecordIs{layout.header(), read.bytes}},
-          .writes = layout.writes(update, State::ready)};
+          .guards = {store::RecordIs{layout.header(), read.header_bytes}},
+          .writes = layout.writes(update, from_stored(read.run.header->state()))};
 }
 
 store::Commit inbox_entry(const RunLayout& layout, Request::Kind kind, const TaskId& task) {
@@ -87,11 +96,49 @@ Future<bool> send_request(StorePtr store, RunLayout layout, Request::Kind kind, 
     store::Commit commit = inbox_entry(layout, kind, task);
     if (ends_run && read.header.state() == messages::READY) {
       const Time now = co_await store->now();
-      commit = cancellation(layout, read, now);
+      const RunRead ready{read.bytes, {read.header}};
+      commit = cancellation(layout, ready, now, "before it started");
     }
     const store::CommitResult result = co_await store->commit(std::move(commit));
-    if (result.status == store::CommitStatus::applied) co_return true;
+    if (result.status != store::CommitStatus::applied) continue;
+    if (kind == Request::TERMINATE) co_await end_if_unowned(store, layout, std::nullopt);
+    co_return true;
   }
+}
+
+std::vector<std::string> possible_nested_runs(const std::string& id, const StoredRun& run) {
+  std::vector<std::string> ids;
+  for (const auto& [task, record] : run.tasks) {
+    std::string nested = RunLayout::nested_id(id, task);
+    if (record.state() == messages::RUNNING && nested.size() <= limits::name_size.most)
+      ids.push_back(std::move(nested));
+  }
+  return ids;
+}
+
+Future<std::optional<store::LeaseState>> end_if_unowned(StorePtr store, RunLayout layout,
+                                                        std::optional<std::string> parent) {
+  const HeaderRead first = co_await read_header(store, layout);
+  if (first.header.state() != messages::RUNNING || (parent && first.header.parent() != *parent))
+    co_return std::nullopt;
+  constexpr Duration long_enough = std::chrono::seconds{10};
+  const store::LeaseGrant grant =
+      co_await store->acquire(layout.scope(), layout.lease(), "a client", long_enough, std::nullopt);
+  if (!grant.fence) co_return grant.state;
+
+  const RunRead read = co_await read_run(store, layout, false);
+  store::Commit commit{layout.scope()};
+  if (read.run.header && read.run.header->state() == messages::RUNNING) {
+    commit = cancellation(layout, read, grant.state.now, "it had no owner");
+  }
+  commit.owner =
+      store::Ownership{.lease = layout.lease(), .fence = *grant.fence, .sequence = 1, .release = true};
+  co_await store->commit(std::move(commit));
+  for (const std::string& id : possible_nested_runs(layout.id(), read.run)) {
+    const RunLayout nested{id};
+    co_await end_if_unowned(store, nested, layout.id());
+  }
+  co_return std::nullopt;
 }
 
 }  // namespace weir

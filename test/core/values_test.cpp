@@ -60,6 +60,18 @@ BOOST_AUTO_TEST_CASE(an_error_skips_continuations_and_a_dropped_promise_is_one) 
   BOOST_CHECK_THROW(add_one(dropped).get(), ShutDown);
 }
 
+BOOST_AUTO_TEST_CASE(a_coroutines_result_comes_after_its_locals_are_destroyed) {
+  const auto hold_until = [](std::shared_ptr<int> argument, Future<void> gate) -> Future<void> {
+    const std::vector local{argument};
+    co_await gate;
+  };
+  const auto held = std::make_shared<int>();
+  const Promise<void> gate;
+  const Future<long> holders = hold_until(held, gate.future()).then([&] { return held.use_count(); });
+  gate.set_value();
+  BOOST_TEST(holders.get() == 1);
+}
+
 BOOST_AUTO_TEST_CASE(time_saturates) {
   const Time now{1000s};
   BOOST_TEST((later(now, 1.5s) == now + 1500ms));

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 #include <optional>
+#include <stop_token>
 #include <string>
 
 #include <weir/detail/ring.hpp>
@@ -56,14 +57,14 @@ class ItemSteps {
 
 /// The engine's half of a worker. Items and slots are as in Ring.
 ///
-/// Where a worker is the only one that will ever use an end of a queue, and nothing tracks the items, typed
-/// code uses the ring directly until it is full or empty or `needs_engine` is set.
+/// While a worker is the only one that uses an end of a queue, and nothing tracks the items, typed code uses
+/// the ring directly until it is full or empty or `needs_engine` is set.
 class Worker {
  public:
   virtual ~Worker() = default;
 
   virtual TaskContext context() = 0;
-  virtual TakeStatus take(void* slot, Duration limit) = 0;
+  virtual TakeStatus take(void* slot, Duration limit, const std::stop_token& give_up) = 0;
   /// False if a queue is full and `wait` is not set.
   virtual bool put(Port port, void* item, bool wait) = 0;
   virtual void finish_items() = 0;
@@ -79,7 +80,7 @@ class Worker {
   template <class T>
   bool take_directly(std::optional<T>& slot) {
     auto* const ring = static_cast<RingOf<T>*>(direct_input_);
-    if (ring == nullptr || needs_engine_.load(std::memory_order_relaxed) || !ring->pop(slot)) return false;
+    if (ring == nullptr || !directly(taking_, [&] { return ring->pop(slot); })) return false;
     consumed_.raise();
     if (ring->writer_asleep.load(std::memory_order_relaxed)) [[unlikely]]
       wake_writer();
@@ -89,7 +90,7 @@ class Worker {
   template <class T>
   bool put_directly(T& item) {
     auto* const ring = static_cast<RingOf<T>*>(direct_output_);
-    if (ring == nullptr || needs_engine_.load(std::memory_order_relaxed) || !ring->push(item)) return false;
+    if (ring == nullptr || !directly(putting_, [&] { return ring->push(item); })) return false;
     produced_.raise();
     if (ring->reader_asleep.load(std::memory_order_relaxed)) [[unlikely]]
       wake_reader();
@@ -97,9 +98,24 @@ class Worker {
   }
 
  protected:
+  /// Marks the use of a ring with no fence. Whoever sets `needs_engine` to share the ring pays for one, by
+  /// making every thread of the process pass a barrier, and then waits for the mark to clear.
+  template <class Use>
+  bool directly(std::atomic<bool>& mark, Use use) {
+    struct Marked {
+      ~Marked() { mark.store(false, std::memory_order_release); }
+      std::atomic<bool>& mark;
+    } const marked{mark};
+    mark.store(true, std::memory_order_relaxed);
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    return !needs_engine_.load(std::memory_order_relaxed) && use();
+  }
+
   alignas(Ring::cache_line) Ring* direct_input_ = nullptr;
   Ring* direct_output_ = nullptr;
   std::atomic<bool> needs_engine_ = false;
+  std::atomic<bool> taking_ = false;
+  std::atomic<bool> putting_ = false;
   Tally consumed_;
   Tally produced_;
 };

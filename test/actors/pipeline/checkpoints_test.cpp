@@ -191,6 +191,56 @@ BOOST_AUTO_TEST_CASE(a_hooks_state_commits_with_the_checkpoint_so_a_sum_is_exact
   BOOST_TEST(in_loop == 499'500);
 }
 
+BOOST_AUTO_TEST_CASE(what_a_hook_flushes_as_it_saves_is_in_the_states_downstream_exactly_once) {
+  long window = 0;
+  long total = 0;
+  Sink<long>* output = nullptr;
+  const auto flush = [&] {
+    output->put(std::exchange(window, 0));
+    return 0;
+  };
+  const auto windowed = [&](Source<int>& in, Sink<long>& out) {
+    output = &out;
+    for (const int value : in) {
+      fail_once_at(77, value);
+      window += value;
+    }
+    flush();
+  };
+  resumable(100, 10)
+      .transform<long>("window", windowed,
+                       {.hook = checkpoint_hook(flush, [&](std::optional<int>) { window = 0; })})
+      .sink("total", [&](long sum) { total += sum; },
+            {.hook = checkpoint_hook([&] { return total; },
+                                     [&](std::optional<long> saved) { total = saved.value_or(0); })});
+  BOOST_TEST(run().state == State::failed);
+  BOOST_TEST(run().completed());
+  BOOST_TEST(resumed_at.all() == (std::vector{0, 70}));
+  BOOST_TEST(total == 4950);
+}
+
+BOOST_AUTO_TEST_CASE(
+    batches_stay_full_while_a_source_waits_to_complete_and_are_flushed_for_one_that_only_tries) {
+  Collected<std::size_t> sizes;
+  const auto measure = [&](const std::vector<int>& batch) { sizes.add(batch.size()); };
+  resumable(900, 100)
+      .map(
+          "pass", [](int value) { return value; }, stateless)
+      .batch("batch", {.size = 300})
+      .sink("sink", measure, stateless);
+  BOOST_TEST(run().completed());
+  BOOST_TEST(sizes.all() == std::vector<std::size_t>(3, 300));
+
+  pipeline = Pipeline{"test"};
+  const auto try_all = [](ResumableSink<int, int>& out) {
+    for (int value = 0; value < 15'000;) value += out.try_put(value) ? 1 : 0;
+  };
+  pipeline.resumable_source<int, int>("tries", try_all)
+      .batch("huge", {.size = 50'000})
+      .sink("sink", measure, stateless);
+  BOOST_TEST(run().completed());
+}
+
 BOOST_AUTO_TEST_CASE(a_hook_that_throws_fails_its_own_task) {
   resumable(10, 5).sink(
       "sink", [](int) {},

@@ -198,6 +198,54 @@ BOOST_AUTO_TEST_CASE(workers_can_be_added_while_one_is_blocked_and_a_removed_one
   BOOST_TEST(metrics(run, "sink").workers_stopped == 3U);
 }
 
+BOOST_AUTO_TEST_CASE(workers_can_join_one_that_is_busy_and_no_item_is_lost_or_doubled) {
+  std::atomic<bool> enough = false;
+  long sent = 0;
+  std::atomic<long> received = 0;
+  const auto until_enough = [&](Sink<long>& out) {
+    for (long value = 0; !enough; sent += value++) out.put(value);
+  };
+  pipeline.source<long>("source", until_enough)
+      .map("pass", [](long value) { return value; })
+      .sink("sum", [&](long value) { received += value; });
+  pipeline.controller(Scripted::at_heartbeats({{ScaleTask{"pass", 3}, ScaleTask{"sum", 2}}}));
+  Runtime runtime{options()};
+  for (int round = 0; round < 10; ++round) {
+    enough = false;
+    const RunHandle run = runtime.run(pipeline);
+    BOOST_TEST(eventually([&] { return metrics(run, "sum").consumed > 0; }));
+    skip(7s);
+    BOOST_TEST(eventually([&] { return metrics(run, "sum").live_workers == 2; }));
+    const std::uint64_t so_far = metrics(run, "sum").consumed;
+    BOOST_TEST(eventually([&] { return metrics(run, "sum").consumed > so_far + 5000; }));
+    enough = true;
+    BOOST_TEST(wait(run).completed());
+    BOOST_TEST(received == sent);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_run_can_be_terminated_while_its_controller_blocks_on_its_first_event) {
+  Gate controller;
+  pipeline.task("work", [] {});
+  pipeline.controller(Scripted::with(
+      [&](const PipelineView&, const PipelineEvent&) { return controller.pass(), std::nullopt; }));
+  Runtime runtime{options()};
+  const RunHandle run = runtime.run(pipeline);
+  BOOST_REQUIRE(controller.reached());
+  BOOST_TEST(run.terminate().get(60s));
+  BOOST_TEST(wait(run).state == State::cancelled);
+  controller.open();
+}
+
+BOOST_AUTO_TEST_CASE(a_listener_that_holds_its_own_run_is_dropped_after_the_end) {
+  pipeline.task("work", [] {});
+  Runtime runtime{options()};
+  const RunHandle run = runtime.run(pipeline);
+  const auto held = std::make_shared<int>();
+  run.add_listener([run, held](const Notice&) {});
+  BOOST_TEST(eventually([&] { return held.use_count() == 1; }));
+}
+
 BOOST_AUTO_TEST_CASE(the_autoscaler_adds_workers_while_the_queue_is_deep) {
   Gate items;
   count_to(pipeline, 1000)

@@ -303,6 +303,45 @@ BOOST_AUTO_TEST_CASE(closing_the_input_completes_a_task_and_every_source_left_wi
   BOOST_TEST(reason.load() == StopReason::no_readers);
 }
 
+BOOST_AUTO_TEST_CASE(a_task_that_closed_its_output_goes_on_after_its_readers_have_completed) {
+  Gate rest;
+  std::atomic<int> count = 0;
+  count_to(pipeline, 5000)
+      .transform<int>("preview",
+                      [&](Source<int>& in, Sink<int>& out) {
+                        out.close();
+                        rest.pass();
+                        while (in.take()) ++count;
+                      })
+      .sink("show", [](int) {});
+  Runtime runtime{options()};
+  const RunHandle run = runtime.run(pipeline);
+  BOOST_TEST(reaches(run, "show", State::completed));
+  rest.open();
+  BOOST_TEST(wait(run).completed());
+  BOOST_TEST(count == 5000);
+}
+
+BOOST_AUTO_TEST_CASE(a_take_can_be_given_up_and_a_per_item_handler_can_close_its_input) {
+  Gate source;
+  std::stop_source give_up;
+  const auto endless = pipeline.source<int>("endless", [&](Sink<int>& out) {
+    source.pass();
+    for (;;) out.put(1);
+  });
+  endless.sink("first", [](TaskContext& context, int) { context.close_input(); });
+  endless.consume("impatient", [&](Source<int>& in) {
+    if (in.take(give_up.get_token()).status == TakeStatus::nothing_yet) source.open();
+    in.close();
+  });
+  Runtime runtime{options()};
+  const RunHandle run = runtime.run(pipeline);
+  BOOST_TEST(eventually([&] { return metrics(run, "impatient").waits == 1; }));
+  give_up.request_stop();
+  BOOST_TEST(wait(run).completed());
+  BOOST_TEST(metrics(run, "first").consumed == 1U);
+}
+
 BOOST_AUTO_TEST_CASE(each_worker_gets_a_handler_of_its_own_from_a_factory) {
   std::atomic<int> made = 0;
   std::atomic<int> total = 0;

@@ -290,4 +290,13 @@ BOOST_AUTO_TEST_CASE(a_loop_worker_that_stops_with_items_in_hand_is_not_replaced
   BOOST_TEST(contains(run().failures.at(0).message, "items that it had not finished"));
 }
 
+BOOST_AUTO_TEST_CASE(a_source_that_stops_after_emitting_is_not_replaced_as_its_items_would_come_twice) {
+  const auto quits = [](TaskContext& context, Sink<int>& out) {
+    out.put(1);
+    if (context.worker() == 0) throw Stopped{};
+  };
+  pipeline.source<int>("quits", quits).sink("sink", [](int) {});
+  BOOST_TEST(run().failures.at(0).task == "quits");
+}
+
 BOOST_AUTO_TEST_SUITE_END()

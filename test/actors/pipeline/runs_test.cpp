@@ -71,6 +71,53 @@ BOOST_AUTO_TEST_CASE(a_shutdown_keeps_to_its_limit_and_reports_the_workers_that_
   stuck->open();
 }
 
+BOOST_AUTO_TEST_CASE(a_task_that_runs_to_its_end_during_a_shutdown_is_not_repeated) {
+  Gate unaware;
+  Gate aware;
+  std::atomic<int> starts = 0;
+  pipeline.task("unaware", [&] { ++starts, unaware.pass(); });
+  pipeline.task("aware", [&](TaskContext& context) { aware.hold(context.stop_token()), unaware.open(); });
+  {
+    Runtime runtime{options()};
+    runtime.run(pipeline, "run");
+    BOOST_REQUIRE(unaware.reached() && aware.reached());
+  }
+  aware.open();
+  BOOST_TEST(run().completed());
+  BOOST_TEST(starts == 1);
+}
+
+BOOST_AUTO_TEST_CASE(a_call_by_id_straight_after_run_finds_that_run) {
+  std::atomic<int> starts = 0;
+  pipeline.task("work", [&] {
+    if (++starts == 1) throw Error{"once"};
+  });
+  Runtime runtime{options()};
+  const RunHandle first = runtime.run(pipeline, "run");
+  BOOST_TEST(runtime.result("run").get(60s).state == State::failed);
+  wait(first);
+  runtime.run(pipeline, "run");
+  BOOST_TEST(runtime.result("run").get(60s).completed());
+}
+
+BOOST_AUTO_TEST_CASE(nested_runs_end_with_a_parent_that_is_cancelled_or_terminated_while_it_has_no_owner) {
+  Gate working;
+  Pipeline child{"child"};
+  child.task("work", [&](TaskContext& context) { working.pass(context.stop_token()); });
+  pipeline.nest("inner", child);
+  {
+    Runtime runtime{options()};
+    for (const char* id : {"cancelled", "terminated"}) runtime.run(pipeline, id);
+    BOOST_REQUIRE(working.reached(2));
+  }
+  const Client client{{.store = dir / "weir.db", .clock = clock}};
+  client.cancel("cancelled").get();
+  client.terminate("terminated").get();
+  BOOST_TEST(run("cancelled").state == State::cancelled);
+  BOOST_TEST(client.list({.state = State::cancelled}).get().runs.size() == 4U);
+  BOOST_TEST(client.status("terminated/inner").get().task("work").state == State::cancelled);
+}
+
 BOOST_AUTO_TEST_CASE(a_drain_takes_no_new_runs_and_lets_those_in_progress_end) {
   Gate working;
   pipeline.task("work", [&](TaskContext& context) { working.pass(context.stop_token()); });
