@@ -31,10 +31,12 @@ TaskWorker::TaskWorker(Attempt attempt, const std::shared_ptr<Region>& region, W
       attempt_number_{kind() == TaskKind::per_item ? 1 : attempt_.start.attempt} {}
 
 void TaskWorker::work_alone() {
-  if (!has_process_barrier() || attempt_.info().options.ordered) return;
-  const bool guarded_calls =
-      kind() == TaskKind::per_item &&
-      (attempt_.gate || attempt_.info().options.timeout != forever || !ports_.dead_letters.queues.empty());
+  const TaskOptions& options = attempt_.info().options;
+  alone_for_good_ =
+      !attempt_.tenure->plan->controller && !options.controller && options.autoscale.max_workers == 0;
+  if (options.ordered || !(alone_for_good_ || has_process_barrier())) return;
+  const bool guarded_calls = kind() == TaskKind::per_item && (attempt_.gate || options.timeout != forever ||
+                                                              !ports_.dead_letters.queues.empty());
   if (ports_.input && !attempt_.plan().tracked && !guarded_calls) direct_input_ = &ports_.input->ring();
   if (ports_.private_edge && !ports_.main.closed) direct_output_ = &ports_.main.queues.front()->ring();
 }

@@ -102,6 +102,7 @@ class Worker {
   /// making every thread of the process pass a barrier, and then waits for the mark to clear.
   template <class Use>
   bool directly(std::atomic<bool>& mark, Use use) {
+    if (alone_for_good_) return !needs_engine_.load(std::memory_order_relaxed) && use();
     struct Marked {
       ~Marked() { mark.store(false, std::memory_order_release); }
       std::atomic<bool>& mark;
@@ -114,10 +115,13 @@ class Worker {
   alignas(Ring::cache_line) Ring* direct_input_ = nullptr;
   Ring* direct_output_ = nullptr;
   std::atomic<bool> needs_engine_ = false;
-  std::atomic<bool> taking_ = false;
-  std::atomic<bool> putting_ = false;
+  /// No controller of the user's could add a second worker, so the marks are not needed.
+  bool alone_for_good_ = false;
   Tally consumed_;
   Tally produced_;
+  // Each has a word to itself, as a store beside a flag delays the next load of that.
+  alignas(8) std::atomic<bool> taking_ = false;
+  alignas(8) std::atomic<bool> putting_ = false;
 };
 
 }  // namespace detail
