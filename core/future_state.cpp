@@ -7,19 +7,28 @@
 
 namespace weir::detail {
 
+WaitObserver*& WaitObserver::current() {
+  thread_local WaitObserver* observer = nullptr;
+  return observer;
+}
+
 bool FutureCore::ready() const {
   const std::lock_guard lock{mutex_};
   return ready_;
 }
 
 bool FutureCore::wait_for(Duration limit) const {
+  if (ready()) return true;
+  WaitObserver* const observer = WaitObserver::current();
+  if (observer != nullptr) observer->wait_begins();
+  const auto end_wait = [](WaitObserver* told) { told->wait_ends(); };
+  const std::unique_ptr<WaitObserver, decltype(end_wait)> waiting{observer, end_wait};
   std::unique_lock lock{mutex_};
   return settled_.wait_until(lock, steady_deadline(limit), [this] { return ready_; });
 }
 
 void FutureCore::wait_and_check() const {
-  std::unique_lock lock{mutex_};
-  settled_.wait(lock, [this] { return ready_; });
+  while (!wait_for(forever)) continue;
   if (error_) std::rethrow_exception(error_);
 }
 

@@ -15,6 +15,7 @@ Failure Failure::from(std::exception_ptr error) {
   } catch (const std::exception& exception) {
     failure.message = exception.what();
     failure.retryable = dynamic_cast<const PermanentError*>(&exception) == nullptr;
+    if (const auto* const asked = dynamic_cast<const RetryAfter*>(&exception)) failure.retry_after = asked->delay;
   } catch (...) {
     failure.message = "an exception that is not a std::exception";
   }

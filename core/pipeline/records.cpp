@@ -85,7 +85,7 @@ Failure from_stored(const messages::Failure& failure) {
 
 HistoryEntry from_stored(const messages::HistoryEntry& entry) {
   return {entry.number(), time_of(entry.time()), entry.event(),
-          entry.task(),   entry.attempt(),       entry.detail()};
+          entry.task(),   entry.attempt(),       entry.detail(), entry.payload()};
 }
 
 Params params_of(const messages::RunSetup& setup) {

@@ -7,6 +7,8 @@
 #include <vector>
 
 #include <weir/clock.hpp>
+#include <weir/flow.hpp>
+#include <weir/flow_handle.hpp>
 #include <weir/future.hpp>
 #include <weir/log.hpp>
 #include <weir/policy.hpp>
@@ -78,6 +80,17 @@ class Client {
   /// The latest entries, oldest first.
   Future<std::vector<HistoryEntry>> history(std::string id) const;
   Future<RunPage> list(ListOptions options = {}, std::string page = {}) const;
+
+  template <class In, class Out>
+  FlowHandle<In, Out> flow(const Flow<In, Out>& type, std::string id) const {
+    return {services_, type.name(), std::move(id)};
+  }
+  AnyFlow flow(std::string type, std::string id) const { return {services_, std::move(type), std::move(id)}; }
+  /// Reads indexes, and scans no runs, unless it is given both a state and an attribute.
+  Future<FlowPage> list_flows(FlowQuery query) const;
+  /// The types that have been hosted or started.
+  Future<std::vector<std::string>> flow_types() const;
+  Future<std::vector<FlowPart>> flow_parts(std::string type) const;
 
  protected:
   const std::shared_ptr<Services>& services() const { return services_; }

@@ -1,6 +1,9 @@
 #pragma once
 
 #include <stdexcept>
+#include <string>
+
+#include <weir/time.hpp>
 
 namespace weir {
 
@@ -72,6 +75,12 @@ struct Stopped : Error {
 /// An item was put to an output that has been closed.
 struct OutputClosed : Error {
   using Error::Error;
+};
+
+/// Throw this from a handler to name the wait before its retry, in place of the policy's.
+struct RetryAfter : Error {
+  RetryAfter(const std::string& message, Duration wait) : Error{message}, delay{wait} {}
+  Duration delay;
 };
 
 /// Throw this from a handler for a failure that no retry can mend.

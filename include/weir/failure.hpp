@@ -1,7 +1,10 @@
 #pragma once
 
 #include <exception>
+#include <optional>
 #include <string>
+
+#include <weir/time.hpp>
 
 namespace weir {
 
@@ -18,6 +21,8 @@ enum class FailureKind {
   cancelled,
   /// A controller threw or took an illegal action.
   controller,
+  /// A step with one attempt read and wrote an attribute that another handler changed meanwhile.
+  conflict,
 };
 
 /// Why a call, a task or a run failed.
@@ -32,6 +37,8 @@ struct Failure {
   bool retryable = true;
   /// What was thrown. Null for a failure that was read from the store.
   std::exception_ptr error = nullptr;
+  /// From a RetryAfter.
+  std::optional<Duration> retry_after = {};
 
   /// Describes a thrown exception.
   static Failure from(std::exception_ptr error);

@@ -50,7 +50,18 @@ inline constexpr Limit breaker_window{"breaker window", 100'000, "calls"};
 inline constexpr std::size_t worker_replacements = 3;
 inline constexpr int replacement_seconds = 5;
 
+/// One record in the store, which may hold several values.
+inline constexpr Limit record_size{"record size", 64 * mebibyte, "bytes"};
+/// All that one call of a flow's handler writes and returns, or that one start carries.
+inline constexpr Limit staged_size{"staged size", 32 * mebibyte, "bytes"};
+inline constexpr Limit open_executions{"open executions", 100'000, "executions"};
+/// Threads for flows' handlers. More calls wait their turn, and the last thread may not wait on a Future.
+inline constexpr Limit handler_threads{"handler threads", 1024, "threads"};
+
 // Reaching one of these is no error.
+
+/// The runs of one shard of a flow type that are in memory. Others wait in the store.
+inline constexpr std::size_t active_flows = 4096;
 
 /// Items of a checkpointing source that are still on their way. The source pauses here.
 inline constexpr std::size_t unfinished_items = 10'000;

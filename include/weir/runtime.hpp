@@ -9,6 +9,7 @@
 #include <weir/client.hpp>
 #include <weir/future.hpp>
 #include <weir/pipeline.hpp>
+#include <weir/schedule.hpp>
 #include <weir/status.hpp>
 
 namespace weir {
@@ -84,6 +85,21 @@ class Runtime : public Client {
   /// Takes up the runs of this pipeline that are submitted through `start`, or whose process died.
   void host(const Pipeline& pipeline);
 
+  /// Carries out runs of this flow type, sharing them with any other process that hosts it. Throws
+  /// InvalidArgument for a type that is not valid.
+  template <class In, class Out>
+  void host(const Flow<In, Out>& flow) {
+    host_flow(flow.definition());
+  }
+
+  /// Starts a run at each due time for as long as some process has the schedule; once, however many do. The
+  /// run goes to whichever process hosts its kind. Throws InvalidArgument for a schedule that is not valid.
+  template <class In, class Out>
+  void schedule(const Schedule& schedule, const Flow<In, Out>& flow, const std::type_identity_t<In>& input = {}) {
+    schedule_flow(schedule, flow.name(), Codec<In>::encode(input));
+  }
+  void schedule(const Schedule& schedule, const Pipeline& pipeline, Params params = {});
+
   /// Takes no new runs, and waits up to `limit` for those in progress. True if they all ended.
   bool drain(Duration limit);
 
@@ -97,6 +113,9 @@ class Runtime : public Client {
 
  private:
   class ShutdownTrigger;
+
+  void host_flow(const detail::FlowDefinition& flow);
+  void schedule_flow(const Schedule& schedule, std::string type, std::string input);
 
   /// A call that follows `run` finds that run, and not what the store held before.
   Future<void> settled(const std::string& id) const override;

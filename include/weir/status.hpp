@@ -102,6 +102,8 @@ struct HistoryEntry {
   TaskId task = {};
   int attempt = 0;
   std::string detail = {};
+  /// The encoded value of an event that a flow's handler recorded.
+  std::string payload = {};
 };
 
 enum class NoticeKind {

@@ -6,14 +6,18 @@
 #include <stop_token>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 
+#include <weir/codec.hpp>
 #include <weir/failure.hpp>
 #include <weir/status.hpp>
 #include <weir/time.hpp>
 
 namespace weir {
 
+template <Storable In, Storable Out>
+class Flow;
 class Pipeline;
 struct Plan;
 
@@ -65,6 +69,13 @@ class TaskContext {
   /// and gives `reason`.
   void forbid_restart(std::string reason) const;
 
+  /// Runs a flow as "<run id>/<task>/<attempt>/<digest>", and waits for its end. The start happens once however
+  /// often this attempt is cut off, and the flow is cancelled with the task. Some process must host its type.
+  template <class In, class Out>
+  Out run_flow(const Flow<In, Out>& flow, const std::type_identity_t<In>& input = {}) const {
+    return Codec<Out>::decode(run_flow(flow.name(), Codec<In>::encode(input)));
+  }
+
   /// Runs `child` as the run "<run id>/<task>", and waits for it. It stops when this worker does. A later
   /// attempt resumes it, unless this task has an edge or is `finally`, when it starts afresh.
   /// Throws if it does not complete.
@@ -72,6 +83,7 @@ class TaskContext {
 
  private:
   friend class Pipeline;
+  std::string run_flow(const std::string& type, std::string input) const;
   void run_nested(std::shared_ptr<const Plan> child, const Params& params, const std::string& version) const;
 
   std::shared_ptr<detail::Worker> worker_;

@@ -7,6 +7,7 @@
 #include <weir/codec.hpp>
 #include <weir/controllers.hpp>
 #include <weir/error.hpp>
+#include <weir/flow.hpp>
 #include <weir/future.hpp>
 #include <weir/limits.hpp>
 #include <weir/pipeline.hpp>

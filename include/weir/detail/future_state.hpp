@@ -17,6 +17,18 @@ namespace weir::detail {
 /// Runs a job on some other thread.
 using Executor = std::function<void(std::function<void()>)>;
 
+/// Told when the thread that it is set for blocks on a Future.
+class WaitObserver {
+ public:
+  /// The calling thread's, or null.
+  static WaitObserver*& current();
+
+  virtual ~WaitObserver() = default;
+  /// Throws to forbid the wait.
+  virtual void wait_begins() = 0;
+  virtual void wait_ends() = 0;
+};
+
 /// The part of a future's state that does not depend on its value's type.
 class FutureCore {
  public:
