@@ -19,6 +19,7 @@ list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 
 find_package(Boost 1.81 REQUIRED COMPONENTS url)
 find_package(CAF REQUIRED)
+find_library(CCTZ_LIBRARY cctz REQUIRED)
 find_package(fmt REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(Protobuf REQUIRED)

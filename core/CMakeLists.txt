@@ -1,1 +1,1 @@
-weir_layer(core weir_messages spdlog::spdlog)
+weir_layer(core weir_messages spdlog::spdlog ${CCTZ_LIBRARY})

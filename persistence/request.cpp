@@ -83,7 +83,7 @@ class Admission {
   static void clamp(std::size_t& count) { count = std::min<std::size_t>(count, max_score); }
 
   void names(const auto&... name) { (add(limits::key_size, name, "a key in the store"), ...); }
-  void value(const std::string& value) { add(limits::value_size, value, "a value to store"); }
+  void value(const std::string& value) { add(limits::record_size, value, "a value to store"); }
   void add(const limits::Limit& limit, const std::string& text, std::string_view what) {
     limit.check(text.size(), what);
     bytes_ += text.size();

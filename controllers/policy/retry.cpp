@@ -26,7 +26,7 @@ class RetryPolicy final : public CallPolicy {
     if (used_up || !result.failure->retryable || is_ignored(result, options_.ignore))
       return Verdict::give_up();
     if (options_.retry_if && !options_.retry_if(*result.failure)) return Verdict::give_up();
-    return Verdict::retry_after(wait_before_retry(result.attempt));
+    return Verdict::retry_after(result.failure->retry_after.value_or(wait_before_retry(result.attempt)));
   }
 
  private:

@@ -130,7 +130,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(a_call_can_name_a_hundred_thousand_keys, Place, Pl
 BOOST_AUTO_TEST_CASE_TEMPLATE(values_and_keys_may_reach_their_limits_but_not_pass_them, Place, Places) {
   const StoreIn<Place> s;
   const std::string key(limits::key_size.most, 'k');
-  const std::string value(limits::value_size.most, 'v');
+  const std::string value(limits::record_size.most, 'v');
   BOOST_TEST(s.write({Put{key, value}}) == applied);
   BOOST_CHECK(s.value(key) == value);
   BOOST_CHECK_THROW(s.write({Put{"a", "1"}, Put{key + 'k', ""}}), LimitExceeded);
