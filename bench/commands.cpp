@@ -36,10 +36,9 @@ double seconds_in_shell(const Settings& settings, const char* command) {
   return seconds([&] { check(std::system(command) == 0, fmt::format("{} failed", command)); });
 }
 
-std::vector<Figure> stream(const Settings& settings) {
-  const std::int64_t bytes = settings.n.value_or(1'000'000'000);
-  const std::string writer = fmt::format("head -c {} /dev/zero", bytes);
-  const std::string reader = R"(wc -c > "$SCRATCH/count")";
+/// Weir's speed between two commands, and a shell pipe's. The reader leaves the number of bytes in "count".
+std::vector<Figure> stream_between(const Settings& settings, std::int64_t bytes, const std::string& writer,
+                                   const std::string& reader, const std::string& label) {
   const std::string file = settings.scratch + "/stream.yaml";
   write_file(
       file,
@@ -55,10 +54,23 @@ std::vector<Figure> stream(const Settings& settings) {
     check(count == bytes, fmt::format("{} bytes arrived", count));
     return static_cast<double>(bytes) / 1e6 / elapsed;
   };
-  std::vector<Figure> figures =
-      side_by_side({{"weir", [&] { return speed(seconds_in_weir(settings, file, 2)); }},
-                    {"a shell pipe", [&] { return speed(seconds_in_shell(settings, pipe.c_str())); }}},
-                   "MB/s");
+  return side_by_side(
+      {{"weir" + label, [&] { return speed(seconds_in_weir(settings, file, 2)); }},
+       {"a shell pipe" + label, [&] { return speed(seconds_in_shell(settings, pipe.c_str())); }}},
+      "MB/s");
+}
+
+std::vector<Figure> stream(const Settings& settings) {
+  const std::int64_t bytes = settings.n.value_or(1'000'000'000);
+  std::vector<Figure> figures = stream_between(settings, bytes, fmt::format("head -c {} /dev/zero", bytes),
+                                               R"(wc -c > "$SCRATCH/count")", "");
+  // This pair spends next to nothing of its own, so it shows all that the edge costs. As `cat` cannot count,
+  // a second `dd` takes its place, with the same size of read.
+  const std::vector<Figure> fast = stream_between(
+      settings, bytes, fmt::format("dd if=/dev/zero bs=1M count={} iflag=count_bytes status=none", bytes),
+      R"(LC_ALL=C dd of=/dev/null bs=128K 2>&1 | tail -n 1 > "$SCRATCH/count")", ", from dd");
+  figures.push_back({fast[0].name, fast[0].value / fast[1].value, "of a shell pipe"});
+  figures.push_back({fast[1].name, fast[1].value / 1000, "GB/s"});
   rusage usage{};
   ::getrusage(RUSAGE_SELF, &usage);
   figures.push_back({"weir's peak memory", static_cast<double>(usage.ru_maxrss) / 1024, "MiB"});

@@ -5,16 +5,29 @@
 
 #include <boost/uuid/random_generator.hpp>
 #include <boost/uuid/uuid_io.hpp>
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include "cli/progress.hpp"
 #include "cli/signals.hpp"
 #include "cli/text.hpp"
 #include "cli/verbs.hpp"
 #include "config/pipeline_loader.hpp"
+#include "tasks/process.hpp"
 
 namespace weir::cli {
 namespace {
+
+/// Undoes what the caller may have left that would break commands.
+void prepare_process() {
+  std::signal(SIGCHLD, SIG_DFL);  // While it is ignored, their exit codes are lost.
+  tasks::raise_descriptor_limit();
+  // The number of a closed standard stream would go to one of our own descriptors.
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (::fcntl(stream, F_GETFD) < 0) ::open("/dev/null", O_RDONLY);
+  }
+}
 
 /// The callbacks share `progress`, since a worker that was abandoned may outlive the run.
 Pipeline make_reporting_pipeline(const tasks::CommandPipeline& commands,
@@ -114,6 +127,7 @@ int report(const std::optional<Outcome>& outcome, const Arguments& arguments, Pr
 }  // namespace
 
 int run(Arguments arguments) {
+  prepare_process();
   signals::exit_at_once();
   const auto commands = config::load_commands(arguments.file, arguments.params);
   const auto progress = std::make_shared<Progress>(*commands);

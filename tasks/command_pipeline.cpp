@@ -23,6 +23,7 @@ TaskOptions engine_options(const PlannedTask& task, Versions& versions) {
   TaskOptions options = task.options;
   options.capacity = limits::queued_chunks;
   options.version = versions.of(task);
+  if (task.prints_per_line()) options.timeout = forever;  // Its handler times the command alone.
   if (task.child) {
     if (options.workers > 1) {
       throw InvalidPipeline{fmt::format("task \"{}\": a pipeline cannot have several workers", task.name),
@@ -42,7 +43,7 @@ void add_task(Pipeline& pipeline, const std::shared_ptr<Handlers>& handlers, con
   };
   const Stream<Chunk> input = pipeline.from<Chunk>(task.from);
 
-  if (task.kind == CommandKind::each && task.prints()) {
+  if (task.prints_per_line()) {
     const auto make_handler = [handlers] {
       return [handlers, printer = handlers->printer()](TaskContext& context, const Chunk& line) mutable {
         handlers->print_line(context, line, printer);
@@ -78,7 +79,7 @@ void add_task(Pipeline& pipeline, const std::shared_ptr<Handlers>& handlers, con
 void print_error_line(Printer& printer, const TaskContext& context, const TaskId& task,
                       std::string_view line) {
   try {
-    printer.print(fmt::format("[{}] {}\n", task, line), context.stop_token());
+    printer.print({}, fmt::format("[{}] {}\n", task, line), context.stop_token());
   } catch (const Error&) {
     return;  // Work does not fail for want of a place to put its messages.
   }
@@ -90,11 +91,9 @@ Pipeline make_pipeline_in(const CommandPipeline& commands, Surroundings surround
   const auto shared = std::make_shared<const Surroundings>(std::move(surroundings));
   Pipeline pipeline{commands.name, commands.options};
   Versions versions;
-  std::vector<PlannedTask> tasks = plan(commands, shared->printing);
-  const auto departures = std::make_shared<Departures>(tasks.size());
-  for (PlannedTask& task : tasks) {
+  for (PlannedTask& task : plan(commands, shared->printing)) {
     const TaskOptions options = engine_options(task, versions);
-    add_task(pipeline, std::make_shared<Handlers>(std::move(task), shared, departures), options);
+    add_task(pipeline, std::make_shared<Handlers>(std::move(task), shared), options);
   }
   return pipeline;
 }

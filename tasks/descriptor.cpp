@@ -13,6 +13,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/eventfd.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <weir/limits.hpp>
@@ -41,13 +42,6 @@ class SigpipeBlock {
   sigset_t before_{};
 };
 
-/// False if a stop has been requested and the descriptor is not ready.
-bool wait_until_ready(int descriptor, short events, const StopEvent& stop) {
-  std::array<pollfd, 2> watched{{{descriptor, events, 0}, {stop.get(), POLLIN, 0}}};
-  while (watched[0].revents == 0 && watched[1].revents == 0) poll_for(watched, forever);
-  return watched[0].revents != 0;
-}
-
 /// How many bytes were written, which may be none.
 std::size_t write_some(int descriptor, std::string_view bytes, const StopEvent& stop) {
   if (!wait_until_ready(descriptor, POLLOUT, stop)) throw Stopped{};
@@ -75,6 +69,10 @@ Descriptor& Descriptor::operator=(Descriptor&& other) noexcept {
   return *this;
 }
 
+Descriptor Descriptor::duplicate() const {
+  return {::fcntl(number_, F_DUPFD_CLOEXEC, 0), "copy a descriptor"};
+}
+
 void Descriptor::close() {
   if (number_ >= 0) ::close(std::exchange(number_, -1));
 }
@@ -85,9 +83,9 @@ Pipe Pipe::open() {
   return {{ends[0], {}}, {ends[1], {}}};
 }
 
-void PipeSizer::fit(int pipe, const Chunk& chunk) {
+void PipeSizer::fit(int pipe, std::size_t passed) {
   constexpr std::size_t default_pipe_size = std::size_t{64} * 1024;
-  if (chunk.bytes().size() < default_pipe_size || std::exchange(enlarged_, true)) return;
+  if (passed < default_pipe_size || std::exchange(enlarged_, true)) return;
   ::fcntl(pipe, F_SETPIPE_SZ, static_cast<int>(limits::chunk_size));  // A refusal costs only speed.
 }
 
@@ -100,6 +98,18 @@ void poll_for(std::span<pollfd> descriptors, Duration limit) {
   const double milliseconds = std::clamp<double>(std::ceil(limit.count() * 1000), 0, INT_MAX);
   const int timeout = limit == forever ? -1 : static_cast<int>(milliseconds);
   if (::poll(descriptors.data(), descriptors.size(), timeout) < 0 && errno != EINTR) throw_errno("poll");
+}
+
+bool wait_until_ready(int descriptor, short events, const StopEvent& stop) {
+  std::array<pollfd, 2> watched{{{descriptor, events, 0}, {stop.get(), POLLIN, 0}}};
+  while (watched[0].revents == 0 && watched[1].revents == 0) poll_for(watched, forever);
+  return watched[0].revents != 0;
+}
+
+std::size_t bytes_waiting(int pipe) {
+  int waiting = 0;
+  if (::ioctl(pipe, FIONREAD, &waiting) != 0) throw_errno("measure a pipe");
+  return static_cast<std::size_t>(waiting);
 }
 
 struct ChunkReader::Spares {
@@ -146,7 +156,7 @@ void write_all(int descriptor, std::string_view bytes, const StopEvent& stop) {
   while (!bytes.empty()) bytes.remove_prefix(write_some(descriptor, bytes, stop));
 }
 
-void write_all_in_steps(int descriptor, std::string_view bytes, const StopEvent& stop) {
+void write_all_in_steps(int descriptor, std::string_view& bytes, const StopEvent& stop) {
   const SigpipeBlock block;
   while (!bytes.empty()) {
     // A pipe that is ready has room for PIPE_BUF bytes. Ending each step with a line keeps lines whole after

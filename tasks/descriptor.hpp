@@ -38,6 +38,7 @@ class Descriptor {
   /// -1 if it is closed.
   int get() const { return number_; }
   explicit operator bool() const { return number_ >= 0; }
+  Descriptor duplicate() const;
   void close();
 
  private:
@@ -54,7 +55,8 @@ struct Pipe {
 /// Gives a pipe room for whole chunks once it proves busy. Each user has only so much pipe memory.
 class PipeSizer {
  public:
-  void fit(int pipe, const Chunk& chunk);
+  /// `passed` is the number of bytes that went through it at once.
+  void fit(int pipe, std::size_t passed);
 
  private:
   bool enlarged_ = false;
@@ -80,6 +82,12 @@ class StopEvent {
 /// Waits until one of the descriptors is ready. It may return sooner, with none ready.
 void poll_for(std::span<pollfd> descriptors, Duration limit);
 
+/// False if a stop has been requested and the descriptor is not ready.
+bool wait_until_ready(int descriptor, short events, const StopEvent& stop);
+
+/// The bytes that can be read from a pipe now.
+std::size_t bytes_waiting(int pipe);
+
 /// Reads chunks into buffers that it uses again. Fresh ones would cost more in page faults than the read
 /// does.
 class ChunkReader {
@@ -103,6 +111,7 @@ void read_all(int descriptor, const StopEvent& stop, const ChunkHandler& deliver
 void write_all(int descriptor, std::string_view bytes, const StopEvent& stop);
 
 /// The same for a pipe, socket or terminal that blocks, and that must stay so for the others who share it.
-void write_all_in_steps(int descriptor, std::string_view bytes, const StopEvent& stop);
+/// If it throws, `bytes` is what has not been written.
+void write_all_in_steps(int descriptor, std::string_view& bytes, const StopEvent& stop);
 
 }  // namespace weir::tasks

@@ -1,16 +1,8 @@
 #include "tasks/feeder.hpp"
 
-#include <chrono>
-
 #include <fcntl.h>
 
 namespace weir::tasks {
-namespace {
-
-/// Only closing the input wakes a take, and a command that has failed, or has siblings, must not close it.
-constexpr std::chrono::milliseconds longest_take{100};
-
-}  // namespace
 
 Feeder::Feeder(Source<Chunk>& in, Descriptor pipe) : pipe_{std::move(pipe)} {
   ::fcntl(pipe_.get(), F_SETFL, O_NONBLOCK);
@@ -35,12 +27,12 @@ void Feeder::finish() {
 
 void Feeder::feed(Source<Chunk>& in) {
   PipeSizer sizer;
-  while (!stop_.stop_requested()) {
-    Taken<Chunk> taken = in.take_for(longest_take);
-    if (taken.status == TakeStatus::stopped) return;
-    if (taken.status == TakeStatus::end_of_stream) return pipe_.close();
-    if (!taken) continue;
-    sizer.fit(pipe_.get(), *taken);
+  const std::stop_token stop = stop_.get_token();
+  while (!stop.stop_requested()) {
+    Taken<Chunk> taken = in.take(stop);
+    if (taken.status == TakeStatus::end_of_stream) pipe_.close();
+    if (!taken) return;
+    sizer.fit(pipe_.get(), taken->bytes().size());
     write_all(pipe_.get(), taken->bytes(), stop_event_);
   }
 }

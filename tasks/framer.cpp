@@ -40,8 +40,12 @@ void Framer::write(const Chunk& chunk) {
 }
 
 void Framer::finish() {
-  if (unfinished_.empty()) return;
-  deliver_(Chunk::copy_of(std::exchange(unfinished_, {}) + '\n'));
+  if (!unfinished_.empty()) unfinished_ += '\n';
+  flush();
+}
+
+void Framer::flush() {
+  if (!unfinished_.empty()) deliver_(Chunk::copy_of(std::exchange(unfinished_, {})));
 }
 
 void Framer::hold(std::string_view text) {

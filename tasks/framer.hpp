@@ -20,6 +20,8 @@ class Framer {
   void write(const Chunk& chunk);
   /// Delivers an unfinished line, with a newline.
   void finish();
+  /// Delivers an unfinished line as it is.
+  void flush();
 
  private:
   void hold(std::string_view text);

@@ -1,11 +1,10 @@
 #include "tasks/handlers.hpp"
 
-#include <algorithm>
 #include <filesystem>
 #include <future>
 
+#include "tasks/conduit.hpp"
 #include "tasks/feeder.hpp"
-#include "tasks/shell.hpp"
 
 namespace weir::tasks {
 namespace {
@@ -45,16 +44,22 @@ CommandPipeline child_of(const TaskContext& context, const CommandTask& task) {
 }  // namespace
 
 void WorkerPrinter::print(const TaskContext& context, const Chunk& chunk) {
-  if (!spools_) return printer_->print(chunk.bytes(), context.stop_token());
+  if (!spools_) return printer_->print(writer_, chunk.bytes(), context.stop_token());
   if (!spool_) {
     spool_ = std::make_shared<Spool>();
-    context.on_region_completed([spool = spool_, printer = printer_](const std::stop_token& stop) {
-      reaches_reader([&] {
-        for (const Chunk& held : *spool) printer->print(held.bytes(), stop);
-      });
-    });
+    context.on_region_completed(
+        [spool = spool_, printer = printer_, writer = writer_](const std::stop_token& stop) {
+          reaches_reader([&] {
+            for (const Chunk& held : *spool) printer->print(writer, held.bytes(), stop);
+            printer->finish(writer, stop);
+          });
+        });
   }
   spool_->add(chunk);
+}
+
+void WorkerPrinter::finish(const TaskContext& context) {
+  if (!spools_) printer_->finish(writer_, context.stop_token());
 }
 
 void Handlers::handle_stream(const TaskContext& context, Source<Chunk>* in, Sink<Chunk>* out) {
@@ -71,7 +76,7 @@ void Handlers::handle_stream(const TaskContext& context, Source<Chunk>* in, Sink
     if (!reaches_reader(print)) in->close();
     return;
   }
-  Pipe pipe = Pipe::open();
+  Pipe pipe = task_.reads_conduit ? Conduit::receive(*in) : Pipe::open();
   Feeder feeder{*in, std::move(pipe.writer)};
   produce(context, share(std::move(pipe.reader)), out);
   if (is_last_to_finish(context)) in->close();
@@ -80,24 +85,29 @@ void Handlers::handle_stream(const TaskContext& context, Source<Chunk>* in, Sink
 
 Spool Handlers::handle_line(const TaskContext& context, const Chunk& line) const {
   Spool output;
-  std::atomic<bool>& departed = (*departures_)[task_.index];
-  if (subscribers_departed()) departed = true;
-  if (departed) return output;
   Framer framer{task_.framing, [&](const Chunk& chunk) { output.add(chunk); }};
   run_in_shell(context, task_,
                {.line = line.bytes().substr(0, line.bytes().size() - 1),
+                .timeout = task_.prints_per_line() ? task_.options.timeout : forever,
                 .on_output = [&](const Chunk& chunk) { framer.write(chunk); },
                 .on_error_line = error_reporter(context)});
-  framer.finish();
+  // Which calls share a worker is a matter of chance, which must not show in the output.
+  task_.prints() && task_.options.workers == 1 ? framer.flush() : framer.finish();
   return output;
 }
 
 void Handlers::print_line(const TaskContext& context, const Chunk& line, WorkerPrinter& printer) const {
   Spool output = handle_line(context, line);
-  const auto print = [&] {
+  try {
     for (const Chunk& chunk : output) printer.print(context, chunk);
-  };
-  if (!reaches_reader(print)) (*departures_)[task_.index] = true;
+    printer.finish(context);
+  } catch (const ReaderLeft&) {
+    context.close_input();
+  } catch (const Stopped&) {
+    throw;
+  } catch (const Error& error) {
+    throw PermanentError{error.what()};  // A retry would repeat what has been printed.
+  }
 }
 
 /// Returns normally, having stopped the work, if nobody is left to read its output.
@@ -106,30 +116,43 @@ void Handlers::produce(const TaskContext& context, const Input& input, Sink<Chun
   if (task_.child && task_.prints() && task_.from.empty() && !task_.options.finally) {
     return run_child(context, input, surroundings_->output, {task_.framing, task_.spools});
   }
+  if (task_.writes_conduit) return run_into_conduit(context, input, *out);
   WorkerPrinter own = printer();
-  Framer framer{task_.framing, [&](const Chunk& chunk) {
-                  if (subscribers_departed()) throw ReaderLeft{};
-                  out != nullptr ? out->put(chunk) : own.print(context, chunk);
-                }};
+  Framer framer{task_.framing,
+                [&](const Chunk& chunk) { out != nullptr ? out->put(chunk) : own.print(context, chunk); }};
+  const auto finish_printing = [&] {
+    framer.flush();
+    own.finish(context);
+  };
   try {
     run_into(context, input, [&](const Chunk& chunk) { framer.write(chunk); });
-    framer.finish();
+    task_.prints() ? finish_printing() : framer.finish();
   } catch (const ReaderLeft&) {
     return;
   } catch (const CommandFailed&) {
     // A person may want a failed command's last words, but a reader must not take them for a whole line.
-    if (task_.prints()) reaches_reader([&] { framer.finish(); });
+    if (task_.prints()) reaches_reader(finish_printing);
     throw;
   }
+}
+
+void Handlers::run_into_conduit(const TaskContext& context, const Input& input, Sink<Chunk>& out) const {
+  Conduit conduit{out, context.stop_token()};
+  ShellCall call = stream_call(context, input, [&](const Chunk& chunk) { conduit.write(chunk); });
+  call.take_output = [&](int pipe) { return conduit.splice(pipe); };
+  run_in_shell(context, task_, call);
+}
+
+ShellCall Handlers::stream_call(const TaskContext& context, const Input& input, ChunkHandler deliver) const {
+  return {.input = input ? std::optional{*input} : std::nullopt,
+          .on_output = std::move(deliver),
+          .on_error_line = error_reporter(context)};
 }
 
 void Handlers::run_into(const TaskContext& context, const Input& input, const ChunkHandler& deliver) const {
   if (task_.role == Role::standard_input) return read_standard_input(context, deliver);
   if (task_.child) return run_child_into(context, input, deliver);
-  run_in_shell(context, task_,
-               {.input = input ? std::optional{*input} : std::nullopt,
-                .on_output = deliver,
-                .on_error_line = error_reporter(context)});
+  run_in_shell(context, task_, stream_call(context, input, deliver));
 }
 
 void Handlers::read_standard_input(const TaskContext& context, const ChunkHandler& deliver) const {
@@ -181,12 +204,6 @@ void Handlers::run_child_into(const TaskContext& context, const Input& input,
 
 std::function<void(std::string_view)> Handlers::error_reporter(const TaskContext& context) const {
   return [&](std::string_view line) { surroundings_->on_error_line(context, task_.name, line); };
-}
-
-bool Handlers::subscribers_departed() const {
-  return !task_.prints() && std::ranges::all_of(task_.subscribers, [&](std::size_t task) {
-    return (*departures_)[task].load();
-  });
 }
 
 bool Handlers::is_last_to_finish(const TaskContext& context) {

@@ -1,18 +1,17 @@
 #pragma once
 
-#include <atomic>
 #include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include <weir/pipeline.hpp>
 
 #include "tasks/plan.hpp"
 #include "tasks/printer.hpp"
+#include "tasks/shell.hpp"
 #include "tasks/spool.hpp"
 
 namespace weir::tasks {
@@ -32,27 +31,25 @@ Pipeline make_pipeline_in(const CommandPipeline& commands, Surroundings surround
 class WorkerPrinter {
  public:
   WorkerPrinter(std::shared_ptr<Printer> printer, bool spools)
-      : printer_{std::move(printer)}, spools_{spools} {}
+      : printer_{std::move(printer)}, writer_{printer_->new_writer()}, spools_{spools} {}
 
   /// Throws ReaderLeft if the standard output has been closed.
   void print(const TaskContext& context, const Chunk& chunk);
+  /// Says that a command has printed all that it will. Throws as `print` does.
+  void finish(const TaskContext& context);
 
  private:
   std::shared_ptr<Printer> printer_;
+  Printer::Writer writer_;
   bool spools_;
   std::shared_ptr<Spool> spool_;
 };
 
-/// For each task, whether it is an `each` that has found nobody left to read the standard output. A per-item
-/// task cannot close its input, so its sources look here.
-using Departures = std::vector<std::atomic<bool>>;
-
 /// What the workers of one task do. They share it, across runs too.
 class Handlers {
  public:
-  Handlers(PlannedTask task, std::shared_ptr<const Surroundings> surroundings,
-           std::shared_ptr<Departures> departures)
-      : task_{std::move(task)}, surroundings_{std::move(surroundings)}, departures_{std::move(departures)} {}
+  Handlers(PlannedTask task, std::shared_ptr<const Surroundings> surroundings)
+      : task_{std::move(task)}, surroundings_{std::move(surroundings)} {}
 
   const PlannedTask& task() const { return task_; }
   WorkerPrinter printer() const { return {surroundings_->output, task_.spools}; }
@@ -68,18 +65,18 @@ class Handlers {
   using Input = std::shared_ptr<const int>;
 
   void produce(const TaskContext& context, const Input& input, Sink<Chunk>* out) const;
+  void run_into_conduit(const TaskContext& context, const Input& input, Sink<Chunk>& out) const;
+  ShellCall stream_call(const TaskContext& context, const Input& input, ChunkHandler deliver) const;
   void run_into(const TaskContext& context, const Input& input, const ChunkHandler& deliver) const;
   void read_standard_input(const TaskContext& context, const ChunkHandler& deliver) const;
   void run_child(const TaskContext& context, const Input& input, std::shared_ptr<Printer> output,
                  Printing printing) const;
   void run_child_into(const TaskContext& context, const Input& input, const ChunkHandler& deliver) const;
   std::function<void(std::string_view)> error_reporter(const TaskContext& context) const;
-  bool subscribers_departed() const;
   bool is_last_to_finish(const TaskContext& context);
 
   PlannedTask task_;
   std::shared_ptr<const Surroundings> surroundings_;
-  std::shared_ptr<Departures> departures_;
   std::mutex mutex_;
   /// For each run and attempt, the workers that have finished.
   std::map<std::pair<std::string, int>, std::weak_ptr<int>> finished_;

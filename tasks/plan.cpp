@@ -1,6 +1,7 @@
 #include "tasks/plan.hpp"
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <string_view>
 #include <unordered_map>
@@ -62,17 +63,32 @@ Tasks with_adapters(const std::vector<CommandTask>& declared) {
 }
 
 void choose_framing(Tasks& tasks, const Edges& edges, Framing parent) {
-  const auto printers = std::ranges::count_if(tasks, &PlannedTask::prints);
+  // The `finally` tasks never print while the others do.
+  std::map<bool, int> printers;
+  for (const PlannedTask& task : tasks) printers[task.options.finally] += task.prints() ? 1 : 0;
   for (std::size_t index = 0; index < tasks.size(); ++index) {
     PlannedTask& task = tasks[index];
     const auto require = [&](Framing framing) { task.framing = std::max(task.framing, framing); };
-    if (task.prints()) require(printers > 1 ? Framing::whole_lines : parent);
+    if (task.prints()) require(printers[task.options.finally] > 1 ? Framing::whole_lines : parent);
     if (has_several_workers(task) || edges.subscribers[index].size() > 1) require(Framing::whole_lines);
     for (const std::size_t reader : edges.subscribers[index]) {
       if (has_several_workers(tasks[reader]) || edges.sources[reader].size() > 1)
         require(Framing::whole_lines);
       if (is_each(tasks[reader])) require(Framing::single_lines);
     }
+  }
+}
+
+void choose_conduits(Tasks& tasks, const Edges& edges) {
+  const auto is_run = [](const PlannedTask& task) {
+    return task.kind == CommandKind::run && task.role == Role::declared;
+  };
+  for (std::size_t index = 0; index < tasks.size(); ++index) {
+    PlannedTask& writer = tasks[index];
+    // Only an edge from one worker to one other may be cut anywhere.
+    if (writer.prints() || writer.framing != Framing::anywhere) continue;
+    PlannedTask& reader = tasks[*edges.subscribers[index].begin()];
+    writer.writes_conduit = reader.reads_conduit = is_run(writer) && is_run(reader);
   }
 }
 
@@ -95,10 +111,10 @@ std::vector<PlannedTask> plan(const CommandPipeline& commands, Printing parent) 
   Tasks tasks = with_adapters(commands.tasks);
   const Edges edges{tasks};
   for (std::size_t task = 0; task < tasks.size(); ++task) {
-    tasks[task].index = task;
-    tasks[task].subscribers.assign(edges.subscribers[task].begin(), edges.subscribers[task].end());
+    tasks[task].has_subscribers = !edges.subscribers[task].empty();
   }
   choose_framing(tasks, edges, parent.framing);
+  choose_conduits(tasks, edges);
   choose_spooling(tasks, edges, parent.spools);
   return tasks;
 }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstddef>
 #include <vector>
 
 #include "tasks/command_pipeline.hpp"
@@ -20,14 +19,17 @@ enum class Role {
 /// A task, and what the shape of its pipeline asks of its output.
 struct PlannedTask : CommandTask {
   Role role = Role::declared;
-  /// These are places in the plan.
-  std::size_t index = 0;
-  std::vector<std::size_t> subscribers = {};
+  bool has_subscribers = false;
+  /// Whether the edge into it, or the edge out of it, is a Conduit.
+  bool reads_conduit = false;
+  bool writes_conduit = false;
   Framing framing = Framing::anywhere;
   /// Its region may be retried, so what it prints is held until the region has completed.
   bool spools = false;
 
-  bool prints() const { return subscribers.empty(); }
+  bool prints() const { return !has_subscribers; }
+  /// Such a task waits for the standard output inside its calls. That wait is no part of its timeout.
+  bool prints_per_line() const { return kind == CommandKind::each && prints(); }
 };
 
 /// What a pipeline's parent asks of the tasks that print.

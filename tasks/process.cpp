@@ -3,15 +3,20 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
+#include <optional>
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 namespace weir::tasks {
 namespace {
+
+/// Set if this process has raised its own.
+std::optional<rlimit> childrens_descriptor_limit;
 
 // The functions from here to `become` run between vfork and exec, in the host's memory. They may only make
 // system calls.
@@ -57,6 +62,7 @@ void become(const Launch& launch, const Pipe& lifeline, const Descriptor& dir) {
       !keep_only({launch.input, launch.output, launch.error})) {
     return;
   }
+  if (childrens_descriptor_limit) ::setrlimit(RLIMIT_NOFILE, &*childrens_descriptor_limit);
   reset_signals();
   ::execve(launch.program.c_str(), const_cast<char* const*>(launch.arguments.data()),
            const_cast<char* const*>(launch.environment.data()));
@@ -103,6 +109,14 @@ pid_t spawn(const Launch& launch, const Pipe& lifeline) {
 }
 
 }  // namespace
+
+void raise_descriptor_limit() {
+  rlimit limit{};
+  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  childrens_descriptor_limit = limit;
+  limit.rlim_cur = limit.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &limit);  // A refusal leaves the old limit, which serves all but wide runs.
+}
 
 Process::Process(const Launch& launch) : leader_{spawn(launch, lifeline_)} {
   try {

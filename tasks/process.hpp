@@ -31,6 +31,10 @@ struct Exit {
   bool succeeded() const { return !signalled && number == 0; }
 };
 
+/// Lets this process open as many descriptors as it may. Its children still start with the old limit, as
+/// programs that use `select` rely on it. Call it once, before any Process is made.
+void raise_descriptor_limit();
+
 /// A child process, and the session and process group that it leads. Nothing in the group outlives this
 /// object, even if this process is killed.
 class Process {

@@ -1,5 +1,6 @@
 #include "tasks/shell.hpp"
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <csignal>
@@ -13,7 +14,6 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <weir/limits.hpp>
@@ -118,8 +118,11 @@ std::string describe(Exit exit, std::optional<std::string_view> line, std::strin
 /// Passes on what a command writes to one of its pipes.
 class Relay {
  public:
-  Relay(Descriptor pipe, ChunkHandler deliver, std::exception_ptr& first_error)
-      : pipe_{std::move(pipe)}, deliver_{std::move(deliver)}, first_error_{first_error} {}
+  Relay(Descriptor pipe, PipeHandler take, ChunkHandler deliver, std::exception_ptr& first_error)
+      : pipe_{std::move(pipe)},
+        take_{std::move(take)},
+        deliver_{std::move(deliver)},
+        first_error_{first_error} {}
 
   bool open() const { return static_cast<bool>(pipe_); }
   pollfd watch() const { return {pipe_.get(), POLLIN, 0}; }
@@ -134,69 +137,109 @@ class Relay {
 
   /// Reads what is there now. A process that left the group may keep the pipe open, and write to it for ever.
   void drain() {
-    int waiting = 0;
-    if (open()) ::ioctl(pipe_.get(), FIONREAD, &waiting);
-    while (waiting > 0 && open()) waiting -= static_cast<int>(read());
+    std::size_t waiting = open() ? bytes_waiting(pipe_.get()) : 0;
+    while (waiting > 0 && open()) waiting -= std::min(waiting, read());
   }
 
  private:
-  /// After an error it drops what it reads, so that the command is not blocked while it stops.
   std::size_t read() {
+    std::size_t size = 0;
+    if (take_) call_handler([&] { size = take_(pipe_.get()); });
+    if (size == 0) size = copy();
+    sizer_.fit(pipe_.get(), size);
+    return size;
+  }
+
+  std::size_t copy() {
     const std::optional<Chunk> chunk = reader_.read(pipe_.get());
     if (!chunk) {
       pipe_.close();
       return 0;
     }
-    sizer_.fit(pipe_.get(), *chunk);
+    if (deliver_) call_handler([&] { deliver_(*chunk); });
+    return chunk->bytes().size();
+  }
+
+  /// After an error the output is dropped, so that the command is not blocked while it stops.
+  template <class Call>
+  void call_handler(const Call& call) {
     try {
-      if (deliver_) deliver_(*chunk);
+      call();
     } catch (...) {
+      take_ = nullptr;
       deliver_ = nullptr;
       if (!first_error_) first_error_ = std::current_exception();
     }
-    return chunk->bytes().size();
   }
 
   Descriptor pipe_;
   ChunkReader reader_;
   PipeSizer sizer_;
+  PipeHandler take_;
   ChunkHandler deliver_;
   std::exception_ptr& first_error_;
+};
+
+/// Commands live in real time, whatever the Runtime's clock.
+class Countdown {
+ public:
+  explicit Countdown(Duration limit) : limit_{limit} {}
+
+  Duration left() const { return limit_ - (std::chrono::steady_clock::now() - start_); }
+
+ private:
+  Duration limit_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
 /// Sees a command through to its end.
 class Supervisor {
  public:
-  Supervisor(const Process& process, Descriptor output, ChunkHandler on_output, Descriptor error,
+  Supervisor(const Process& process, const ShellCall& call, Descriptor output, Descriptor error,
              ChunkHandler on_error)
       : process_{process},
-        output_{std::move(output), std::move(on_output), interruption_},
-        error_{std::move(error), std::move(on_error), interruption_} {}
+        timeout_{call.timeout},
+        output_{std::move(output), call.take_output, call.on_output, interruption_},
+        error_{std::move(error), nullptr, std::move(on_error), interruption_} {}
 
   /// Throws what made it stop the command, if anything did.
   Exit run(const TaskContext& context, Duration stop_timeout) {
     // This works even while this thread is stuck in a handler.
     const std::stop_callback force{context.abandon_token(), [&] { process_.signal_group(SIGKILL); }};
     const StopEvent stop{context.stop_token()};
+    const Countdown countdown{timeout_};
     while (!exited_ && !interruption_) {
-      if (!relay(stop, forever) && !interruption_) interruption_ = std::make_exception_ptr(Stopped{});
+      if (!relay(stop, countdown.left())) {
+        interrupt(Stopped{});
+      } else if (!exited_ && countdown.left() <= Duration::zero()) {
+        interrupt(TimedOut{fmt::format("an item timed out after {}s", timeout_.count())});
+      }
     }
-    if (!exited_) terminate(StopEvent{context.abandon_token()}, stop_timeout);
+    if (!exited_) relay(stop, Duration::zero());  // It may have exited while a handler waited.
+    const bool ended_by_itself = exited_;
+    if (!ended_by_itself) terminate(StopEvent{context.abandon_token()}, stop_timeout);
     const Exit exit = process_.end();
     output_.drain();
     error_.drain();
+    // A stop for want of readers counts as completing, which must not hide a failure that came before it.
+    if (ended_by_itself && !exit.succeeded() && context.stop_reason() == StopReason::no_readers) return exit;
     if (interruption_) std::rethrow_exception(interruption_);
     return exit;
   }
 
  private:
+  template <class Cause>
+  void interrupt(const Cause& cause) {
+    if (!interruption_) interruption_ = std::make_exception_ptr(cause);
+  }
+
   /// Bash dies of SIGTERM at once. Its children, which hold the pipes, get their time to clean up too.
   void terminate(const StopEvent& abandon, Duration stop_timeout) {
     process_.signal_group(SIGTERM);
     process_.signal_group(SIGCONT);
-    const auto start = std::chrono::steady_clock::now();
+    const Countdown countdown{stop_timeout};
     while (!exited_ || output_.open() || error_.open()) {
-      const Duration left = stop_timeout - (std::chrono::steady_clock::now() - start);
+      const Duration left = countdown.left();
       if (left <= Duration::zero() || !relay(abandon, left)) return;
     }
   }
@@ -216,6 +259,7 @@ class Supervisor {
   }
 
   const Process& process_;
+  Duration timeout_;
   std::exception_ptr interruption_;
   Relay output_;
   Relay error_;
@@ -230,7 +274,7 @@ void run_in_shell(const TaskContext& context, const CommandTask& task, const She
   Pipe error = Pipe::open();
   const Process process = start_bash(context, task, call, std::move(output.writer), std::move(error.writer));
   ErrorLines error_lines{call.on_error_line};
-  Supervisor supervisor{process, std::move(output.reader), call.on_output, std::move(error.reader),
+  Supervisor supervisor{process, call, std::move(output.reader), std::move(error.reader),
                         [&](const Chunk& chunk) { error_lines.write(chunk.bytes()); }};
   Exit exit;
   try {

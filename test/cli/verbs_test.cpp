@@ -212,6 +212,29 @@ BOOST_AUTO_TEST_CASE(the_checksums_sample_gets_past_its_failures) {
   BOOST_TEST(!has_file("checksums.seen"));
 }
 
+BOOST_AUTO_TEST_CASE(run_learns_exit_codes_although_its_caller_ignores_sigchld) {
+  BOOST_TEST(shell("trap '' CHLD; exec weir run p.yaml").code == 0);
+}
+
+BOOST_AUTO_TEST_CASE(run_raises_its_own_descriptor_limit_and_not_the_commands) {
+  folder.write("wide.yaml", R"(
+tasks:
+  limit: {run: ulimit -Sn}
+  wide: {run: 'touch $$.up; until set -- *.up; [ $# = 16 ]; do sleep 0.05; done', workers: 16}
+)");
+  const Ended ended = shell("ulimit -Sn 64; weir run wide.yaml");
+  BOOST_TEST(ended.code == 0, ended.err);
+  BOOST_TEST(ended.out == "64\n");
+}
+
+BOOST_AUTO_TEST_CASE(run_takes_a_closed_input_as_empty_and_fails_to_print_to_a_closed_output) {
+  folder.write("count.yaml", "tasks: {count: {run: wc -c, stdin: true}}");
+  BOOST_TEST(shell("weir run count.yaml <&-").out == "0\n");
+  const Ended ended = shell("weir run p.yaml >&-");
+  BOOST_TEST(ended.code == 1);
+  CHECK_HAS(ended.err, "cannot write the output: Bad file descriptor");
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace weir::test

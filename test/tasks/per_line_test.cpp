@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <fmt/core.h>
 
 #include <weir/limits.hpp>
@@ -62,6 +63,39 @@ BOOST_AUTO_TEST_CASE(a_failure_names_the_line) {
 BOOST_AUTO_TEST_CASE(the_timeout_applies_to_one_call) {
   BOOST_TEST(output_of(for_each("echo one", "echo $1; [ $WEIR_ATTEMPT != 1 ] || sleep 300",
                                 {.timeout = 200ms, .retry = attempts(100)})) == "one\n");
+}
+
+BOOST_AUTO_TEST_CASE(a_call_that_passes_the_timeout_fails_and_prints_nothing) {
+  BOOST_TEST(failure_of(for_each("echo", "echo part; sleep 300", {.timeout = 50ms})).message ==
+             "an item timed out after 0.05s");
+  BOOST_TEST(output().empty());
+}
+
+BOOST_AUTO_TEST_CASE(a_wait_for_the_standard_output_is_no_part_of_the_timeout) {
+  const tasks::Descriptor reader = pipe_output();
+  Tasks tasks = for_each("echo", "seq 50000; touch printed", {.timeout = 300ms, .retry = attempts(100)});
+  tasks.push_back({.name = "outlast", .command = await("printed") + "sleep 0.5; echo > late"});
+  const RunHandle run = start(tasks);
+  BOOST_TEST_REQUIRE(appears("late"));
+  std::stop_source ended;
+  run.result().on_ready([ended](const Future<Outcome>&) mutable { ended.request_stop(); });
+  std::string printed;
+  tasks::read_all(reader.get(), tasks::StopEvent{ended.get_token()},
+                  [&](const tasks::Chunk& chunk) { printed += chunk.bytes(); });
+  BOOST_TEST(run.result().get().completed());
+  BOOST_TEST((printed == numbers(50'000)));
+}
+
+BOOST_AUTO_TEST_CASE(a_line_that_cannot_be_printed_is_not_retried) {
+  const tasks::Descriptor full{::open("/dev/full", O_WRONLY | O_CLOEXEC), "open /dev/full"};
+  streams.output = full.get();
+  BOOST_TEST(failure_of(for_each("echo", "echo", {.retry = attempts(3)})).attempts == 1);
+}
+
+BOOST_AUTO_TEST_CASE(a_closed_standard_output_stops_an_idle_source) {
+  pipe_output().close();
+  output_of(for_each("echo $$ > pid; echo; sleep 300", "echo"));
+  BOOST_TEST(dies("pid"));
 }
 
 BOOST_AUTO_TEST_CASE(the_breaker_counts_calls) {

@@ -84,10 +84,76 @@ BOOST_AUTO_TEST_CASE(printed_lines_stay_whole_when_several_tasks_print) {
                  {.name = "c", .command = "touch go", .needs = {"b"}}}) == "other\nhalf and half\n");
 }
 
+BOOST_AUTO_TEST_CASE(a_task_that_prints_alone_beside_silent_ones_is_unchanged) {
+  dir.write("data", binary());
+  for (const TaskOptions& own : {TaskOptions{}, TaskOptions{.retry = attempts(2)}}) {
+    const std::size_t before = output().size();
+    const Tasks tasks{{.name = "a", .command = "cat data", .options = own},
+                      {.name = "b", .command = "true"},
+                      {.name = "c", .command = "true", .options = {.finally = true}}};
+    BOOST_TEST(runtime.run(pipeline(tasks)).result().get().completed());
+    BOOST_TEST((output().substr(before) == binary()));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_finally_task_holds_back_no_line_and_starts_its_own) {
+  const RunHandle run = start({{.name = "a", .command = "printf early; sleep 300"},
+                               {.name = "b", .command = "printf late", .options = {.finally = true}}});
+  BOOST_TEST(eventually([&] { return output() == "early"; }));
+  cancel(run);
+  BOOST_TEST(output() == "early\nlate\n");
+}
+
+BOOST_AUTO_TEST_CASE(the_bytes_between_two_commands_stay_off_the_edge) {
+  BOOST_TEST(output_of({{.name = "a", .command = "head -c 10000000 /dev/zero"},
+                        {.name = "b", .command = "wc -c", .from = {"a"}}}) == "10000000\n");
+  BOOST_TEST(status("a").metrics.produced == 1U);
+}
+
+BOOST_AUTO_TEST_CASE(a_command_that_waits_for_its_one_reader_can_be_stopped) {
+  const Failure failure = failure_of({{.name = "a", .command = "yes", .options = {.timeout = 200ms}},
+                                      {.name = "b", .command = "sleep 300", .from = {"a"}}});
+  BOOST_TEST((failure.kind == FailureKind::timeout));
+}
+
+BOOST_AUTO_TEST_CASE(a_reader_that_fails_does_not_complete_its_busy_source) {
+  BOOST_TEST(
+      failure_of({{.name = "a", .command = "yes"}, {.name = "b", .command = "read -r; false", .from = {"a"}}})
+          .task == "b");
+  BOOST_TEST(to_string(status("a").state) == "cancelled");
+}
+
+BOOST_AUTO_TEST_CASE(a_reader_that_leaves_does_not_hide_a_failure_that_came_first) {
+  // A little more than the reader's pipe holds, so that the worker is waiting when the command exits.
+  const std::string writer =
+      "for i in {1..9}; do head -c 8192 /dev/zero; sleep 0.01; done; echo $$ > pid; false";
+  const std::string reader = "until grep -qs ') Z ' /proc/$(cat pid)/stat; do sleep 0.01; done";
+  BOOST_TEST(
+      failure_of({{.name = "a", .command = writer}, {.name = "b", .command = reader, .from = {"a"}}}).task ==
+      "a");
+}
+
+BOOST_AUTO_TEST_CASE(a_silent_process_that_left_the_group_does_not_hold_the_stream_open) {
+  const std::string holder = "setsid timeout 300 bash -c 'echo $$ > pid; " + await("go") + "' & ";
+  BOOST_TEST(output_of({{.name = "a", .command = holder + await("pid") + "echo all"},
+                        {.name = "b", .command = "cat", .from = {"a"}}}) == "all\n");
+  BOOST_TEST(appears("pid"));
+  dir.write("go", "");
+  BOOST_TEST(dies("pid"));
+}
+
+BOOST_AUTO_TEST_CASE(a_feeder_does_not_poll_an_idle_source) {
+  const RunHandle run = start({{.name = "a", .command = "sleep 0.5"},
+                               {.name = "b", .command = "cat", .from = {"a"}},
+                               {.name = "c", .command = "cat", .from = {"a"}}});
+  BOOST_TEST(run.result().get().completed());
+  BOOST_TEST(status("b").metrics.waits <= 1U);
+}
+
 BOOST_AUTO_TEST_CASE(a_failed_task_still_prints_its_last_line) {
   failure_of(
       {{.name = "a", .command = "true"}, {.name = "b", .command = "printf last; false", .needs = {"a"}}});
-  BOOST_TEST(output() == "last\n");
+  BOOST_TEST(output() == "last");
 }
 
 BOOST_AUTO_TEST_CASE(a_line_past_the_limit_fails_only_where_lines_must_stay_whole) {
@@ -102,7 +168,8 @@ BOOST_AUTO_TEST_CASE(a_line_past_the_limit_fails_only_where_lines_must_stay_whol
 
 BOOST_AUTO_TEST_CASE(a_slow_reader_holds_its_source_back) {
   const RunHandle run =
-      start({{.name = "a", .command = "yes"}, {.name = "b", .command = "sleep 300", .from = {"a"}}});
+      start({{.name = "a", .command = "yes"},
+             {.name = "b", .command = "sleep 300", .from = {"a"}, .options = {.workers = 2}}});
   BOOST_TEST_REQUIRE(eventually([&] {
     const RunStatus status = run.snapshot();
     return !status.tasks.empty() && status.task("a").metrics.stalls > 0;
