@@ -2,34 +2,14 @@
 #include <fstream>
 #include <random>
 
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include "test/actors/pipeline/fixture.hpp"
+#include "test/support/child_process.hpp"
 #include "test/support/redis_server.hpp"
 
 using namespace weir;
 using namespace weir::test;
 
 namespace {
-
-/// Does `work` in a child process, and gives its wait status.
-template <class Work>
-int in_child_process(Work work) {
-  const pid_t child = ::fork();
-  if (child == 0) {
-    try {
-      ::_exit(work() ? 0 : 1);
-    } catch (...) {
-      ::_exit(2);
-    }
-  }
-  int status = 0;
-  BOOST_REQUIRE(::waitpid(child, &status, 0) == child);
-  return status;
-}
-
-bool was_killed(int status) { return WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL; }
 
 /// Sums 20,000 numbers into a file, and kills its process on meeting the number `fatal`.
 bool sum_until_killed(const std::string& store, const TempDir& dir, int fatal) {
