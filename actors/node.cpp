@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "actors/flow/shard_keeper.hpp"
 #include "actors/pipeline/run.hpp"
 #include "core/wait.hpp"
 
@@ -83,6 +84,50 @@ void Node::host(std::shared_ptr<const Plan> plan) {
   hosts_[name] = spawn_host(shared_from_this(), std::move(plan));
 }
 
+void Node::host(std::shared_ptr<const flow::FlowPlan> plan) {
+  std::unique_lock lock{mutex_};
+  if (stage_ != Stage::open) throw ShutDown{"the runtime takes no more runs"};
+  if (!flow_types_.insert(plan->name()).second)
+    throw Conflict{fmt::format(R"(a flow type named "{}" is hosted already)", plan->name())};
+  const auto type = std::make_shared<flow::HostedType>(services_, std::move(plan));
+  std::vector<std::shared_ptr<flow::ShardKeeper>> keepers;
+  keepers.reserve(flow::ShardLayout::shard_count);
+  for (std::size_t shard = 0; shard < flow::ShardLayout::shard_count; ++shard) {
+    keepers_.insert(
+        keepers.emplace_back(std::make_shared<flow::ShardKeeper>(shared_from_this(), type, shard)));
+  }
+  lock.unlock();
+  for (const auto& keeper : keepers) {
+    flow::ShardKeeper::keep(keeper).on_ready(
+        [self = shared_from_this(), keeper](const Future<void>& /*done*/) {
+          const std::lock_guard guard{self->mutex_};
+          self->keepers_.erase(keeper);
+          self->changed_.notify_all();
+        });
+  }
+}
+
+void Node::stop_shards(StopReason reason, Duration grace, std::unique_lock<std::mutex>& lock) {
+  const auto keepers = keepers_;
+  lock.unlock();
+  for (const auto& keeper : keepers) keeper->stop({reason, grace});
+  lock.lock();
+}
+
+void Node::run_handler(const InvocationInfo& invocation, std::function<void()> job) {
+  std::list<std::string> name{invocation.flow_id + '/' + invocation.execution_id};
+  const auto listed = name.begin();
+  {
+    const std::lock_guard lock{mutex_};
+    handlers_.splice(handlers_.end(), name);
+  }
+  handler_threads_.run([self = shared_from_this(), listed, job = std::move(job)] {
+    job();
+    const std::lock_guard lock{self->mutex_};
+    self->handlers_.erase(listed);
+  });
+}
+
 void Node::start_worker(const std::string& run, const TaskId& task, std::function<void()> body) {
   const std::lock_guard lock{mutex_};
   limits::workers.check(workers_.size() + 1, "the runtime");
@@ -106,7 +151,8 @@ bool Node::drain(Duration limit) {
   std::unique_lock lock{mutex_};
   if (stage_ == Stage::open) stage_ = Stage::draining;
   retire_hosts();
-  return changed_.wait_until(lock, steady_deadline(limit), [this] { return unfinished_.empty(); });
+  if (stage_ == Stage::draining) stop_shards(StopReason::none, forever, lock);
+  return changed_.wait_until(lock, steady_deadline(limit), [this] { return quiet(); });
 }
 
 ShutdownReport Node::shutdown(Duration limit) {
@@ -123,20 +169,23 @@ ShutdownReport Node::shutdown(Duration limit) {
   lock.unlock();
   for (const auto& run : runs) run->suspend(StopReason::shutdown, limit - reserve);
   lock.lock();
-  changed_.wait_until(lock, deadline, [this] { return unfinished_.empty(); });
+  stop_shards(StopReason::shutdown, limit - reserve, lock);
+  changed_.wait_until(lock, deadline, [this] { return quiet(); });
   lock.unlock();
 
   for (const auto& run : runs) run->give_up();
   actors_.stop();
-  worker_threads_.stop(reserve);
+  worker_threads_.stop(reserve / 2);
+  handler_threads_.stop(reserve / 2);
   services_->close(std::max<Duration>(deadline - std::chrono::steady_clock::now(), reserve));
 
   lock.lock();
   report_ = ShutdownReport{{workers_.begin(), workers_.end()}};
+  report_->abandoned.insert(report_->abandoned.end(), handlers_.begin(), handlers_.end());
   lock.unlock();
   for (const std::string& worker : report_->abandoned) {
     services_->log(LogLevel::warning,
-                   fmt::format("a worker of {} is still going after the shutdown", worker));
+                   fmt::format("a handler of {} is still going after the shutdown", worker));
   }
   return *report_;
 }

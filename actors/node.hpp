@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 
 #include <weir/runtime.hpp>
@@ -16,6 +17,11 @@
 #include "controllers/pipeline/run_protocol.hpp"
 
 namespace weir {
+
+namespace flow {
+class FlowPlan;
+class ShardKeeper;
+}  // namespace flow
 
 /// The inside of a Runtime: its actors, its workers' threads, and the runs that it has a part in. Whatever
 /// is still going after a shutdown keeps it alive. Safe on any thread.
@@ -36,9 +42,15 @@ class Node : public std::enable_shared_from_this<Node> {
   /// Null unless the run is going on here.
   std::shared_ptr<Run> find(const std::string& id);
   void host(std::shared_ptr<const Plan> plan);
+  void host(std::shared_ptr<const flow::FlowPlan> plan);
 
   /// Runs `body` on a thread of its own. Throws LimitExceeded if there are too many.
   void start_worker(const std::string& run, const TaskId& task, std::function<void()> body);
+
+  /// The threads of flows' handlers.
+  const ThreadPool& handlers() const { return handler_threads_; }
+  /// Runs a job on those. If it outlasts a shutdown, it is reported under the invocation's name.
+  void run_handler(const InvocationInfo& invocation, std::function<void()> job);
 
   bool drain(Duration limit);
   ShutdownReport shutdown(Duration limit);
@@ -48,12 +60,15 @@ class Node : public std::enable_shared_from_this<Node> {
 
   std::shared_ptr<Run> launch(std::shared_ptr<Run> run, std::unique_lock<std::mutex>& lock);
   void retire_hosts();
+  void stop_shards(StopReason reason, Duration grace, std::unique_lock<std::mutex>& lock);
+  bool quiet() const { return unfinished_.empty() && keepers_.empty(); }
 
   const std::shared_ptr<Services> services_;
   const Duration lease_period_;
   const std::string name_;
   ActorSystem actors_;
   const ThreadPool worker_threads_{limits::workers.most};
+  const ThreadPool handler_threads_{limits::handler_threads.most};
 
   std::mutex mutex_;
   std::condition_variable changed_;
@@ -65,6 +80,11 @@ class Node : public std::enable_shared_from_this<Node> {
   std::map<std::string, Address<HostMessage>> hosts_;
   /// "<run id>/<task>" for each worker whose thread is in use.
   std::list<std::string> workers_;
+  /// "<flow id>/<execution id>" for each call of a flow's handler.
+  std::list<std::string> handlers_;
+  std::set<std::string> flow_types_;
+  /// Those that hold or want a shard.
+  std::set<std::shared_ptr<flow::ShardKeeper>> keepers_;
 
   std::mutex shutdown_mutex_;
   std::optional<ShutdownReport> report_;

@@ -1,5 +1,7 @@
 #include "actors/services.hpp"
 
+#include "actors/flow/newsroom.hpp"
+
 namespace weir {
 
 Services::Services(ClientOptions options)
@@ -8,11 +10,13 @@ Services::Services(ClientOptions options)
       deadline{options.deadline},
       store{store::open_store(
           options.store,
-          {.deadline = options.deadline, .clock = clock, .log = log, .create = options.create_store})} {}
+          {.deadline = options.deadline, .clock = clock, .log = log, .create = options.create_store})},
+      news{std::make_shared<flow::Newsroom>(store)} {}
 
 void Services::close(Duration limit) {
   if (!closing.request_stop()) return;
   store->close();
+  news->close();
   callbacks.stop(limit);
 }
 

@@ -11,6 +11,10 @@
 
 namespace weir {
 
+namespace flow {
+class Newsroom;
+}
+
 /// What a Client, and all the work of a Runtime, stand on.
 struct Services {
   explicit Services(ClientOptions options);
@@ -30,6 +34,7 @@ struct Services {
   const LogSink log;
   const Duration deadline;
   const std::shared_ptr<store::Store> store;
+  const std::shared_ptr<flow::Newsroom> news;
   /// Runs users' code other than workers: controllers, listeners, continuations and stop callbacks.
   const ThreadPool callbacks{limits::callback_threads};
   std::stop_source closing;

@@ -8,15 +8,19 @@
 
 namespace weir {
 
-/// Threads for code that may block. A job gets an idle thread or, up to a limit, a new one; threads that
-/// stay idle end. Jobs must not throw. Copies share the threads, and one that is stuck holds nothing up.
+/// Threads for code that may block. It runs about one job per core while jobs are quick, and more, up to a
+/// limit, while they are not. Threads that stay idle end. Jobs must not throw. Copies share the threads, and
+/// one that is stuck holds nothing up.
+///
+/// A job that waits on a Future makes room for another at once. If that would leave no thread to run others,
+/// which may be what it waits for, the wait throws LimitExceeded.
 class ThreadPool {
  public:
   using Job = std::function<void()>;
 
   explicit ThreadPool(std::size_t most_threads);
 
-  /// At the limit, the job waits its turn. It never runs on the caller's thread.
+  /// The job waits its turn. It never runs on the caller's thread.
   void run(Job job) const;
   /// Starts the job at once, or answers false. Throws if the system has no thread to give.
   [[nodiscard]] bool try_run(Job job) const;
@@ -24,7 +28,7 @@ class ThreadPool {
   void stop(Duration limit) const;
 
  private:
-  struct Shared;
+  class Shared;
   std::shared_ptr<Shared> shared_;
 };
 

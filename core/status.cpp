@@ -14,8 +14,10 @@ Failure Failure::from(std::exception_ptr error) {
     std::rethrow_exception(failure.error);
   } catch (const std::exception& exception) {
     failure.message = exception.what();
+    if (dynamic_cast<const TimedOut*>(&exception) != nullptr) failure.kind = FailureKind::timeout;
     failure.retryable = dynamic_cast<const PermanentError*>(&exception) == nullptr;
-    if (const auto* const asked = dynamic_cast<const RetryAfter*>(&exception)) failure.retry_after = asked->delay;
+    if (const auto* const asked = dynamic_cast<const RetryAfter*>(&exception))
+      failure.retry_after = asked->delay;
   } catch (...) {
     failure.message = "an exception that is not a std::exception";
   }

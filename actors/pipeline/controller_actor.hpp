@@ -25,7 +25,7 @@ struct Dismissal {};
 using ControllerMessage = std::variant<Consultation, Dismissal>;
 
 struct ControllerAnswer {
-  Decision decision;
+  RunDecision decision;
   Duration heartbeat = default_heartbeat_interval;
 };
 

@@ -96,6 +96,32 @@ void TaskContext::run_nested(std::shared_ptr<const Plan> child, const Params& pa
   throw Stopped{};
 }
 
+std::string TaskContext::run_flow(const std::string& type, std::string input) const {
+  TaskWorker& worker = engine(worker_);
+  const auto region = worker.region();
+  if (!region || stop_requested()) throw Stopped{};
+  const std::string digest = id_from(region->inputs_fingerprint() + input);
+  const AnyFlow flow{worker.attempt().tenure->services, type,
+                     fmt::format("{}/{}/{}/{}", run_id(), task(), attempt(), digest)};
+  // A run that did not complete was an earlier try's, unless this attempt was cut off before it could hear.
+  flow.start(std::move(input), {.reuse = Reuse::unless_completed}).get();
+
+  const Promise<std::optional<FlowOutcome>> first;
+  flow.outcome().on_ready(
+      [first](const Future<FlowOutcome>& ended) { first.set_from([&] { return ended.get(); }); });
+  const std::stop_callback on_stop{
+      stop_token(), [&] {
+        const StopReason reason = stop_reason();
+        if (reason == StopReason::shutdown || reason == StopReason::lease_lost)
+          return first.set_value(std::nullopt);
+        (reason == StopReason::terminated ? flow.terminate() : flow.cancel())
+            .on_ready([first](const Future<void>& /*sent*/) { first.set_value(std::nullopt); });
+      }};
+  const std::optional<FlowOutcome> outcome = first.future().get();
+  if (!outcome || (stop_requested() && !outcome->completed())) throw Stopped{};
+  return outcome->result();
+}
+
 Stage<void, void> Pipeline::nest(TaskId name, const Pipeline& child, TaskOptions options) {
   std::shared_ptr<const Plan> plan = make_plan(child);
   const auto handler = [plan, version = options.version](TaskContext& context) {

@@ -7,29 +7,13 @@
 #include "actors/pipeline/listeners.hpp"
 #include "actors/pipeline/progress.hpp"
 #include "actors/pipeline/run_board.hpp"
+#include "actors/run_clock.hpp"
 #include "actors/services.hpp"
 #include "core/pipeline/plan.hpp"
 
 namespace weir {
 
 class Node;
-
-/// The store's time as of a lease's grant, carried forward by this process's monotonic clock.
-class RunClock {
- public:
-  RunClock(std::shared_ptr<Clock> clock, Time store_now)
-      : clock_{std::move(clock)}, ahead_{store_now - clock_->now()} {}
-
-  Time now() const { return clock_->now() + ahead_; }
-
-  [[nodiscard]] Timer at(Time due, std::function<void()> callback) const {
-    return due == never ? Timer{} : clock_->at(due - ahead_, std::move(callback));
-  }
-
- private:
-  std::shared_ptr<Clock> clock_;
-  Time::duration ahead_;
-};
 
 /// What the actors and workers of a run share while this process holds its lease.
 struct Tenure {

@@ -216,7 +216,7 @@ std::optional<PipelineEvent> RunMachine::apply(Notice& notice) {
   return std::nullopt;
 }
 
-void RunMachine::decide(Decision decision, Time now) {
+void RunMachine::decide(RunDecision decision, Time now) {
   journal_.set_now(now);
   try {
     if (!decision.error) {

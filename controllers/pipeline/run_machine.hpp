@@ -31,7 +31,7 @@ class RunMachine {
   std::optional<PipelineEvent> next(Time now);
   /// A Heartbeat in place of `next`, unless the controller is to hear no more.
   std::optional<PipelineEvent> heartbeat(Time now);
-  void decide(Decision decision, Time now);
+  void decide(RunDecision decision, Time now);
   RunChanges take_changes();
 
   /// When `next` will have something to do without a report.

@@ -52,7 +52,7 @@ struct InboxRequest {
 using RunInput = std::variant<AttemptStarted, AttemptEnded, InboxRequest, Notice>;
 
 /// A controller's answer to one event.
-struct Decision {
+struct RunDecision {
   PipelineActions actions = {};
   std::string saved = {};
   /// Set if the controller threw.

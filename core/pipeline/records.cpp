@@ -37,15 +37,22 @@ void RunUpdate::add(RunUpdate next) {
   std::ranges::move(next.history, std::back_inserter(history));
 }
 
-messages::HistoryEntry next_history_entry(messages::RunHeader& header, const HistoryEntry& entry) {
+messages::HistoryEntry next_history_entry(messages::RunHeader& header, HistoryEntry entry) {
   header.set_history_length(header.history_length() + 1);
+  entry.number = header.history_length();
+  return to_stored(std::move(entry));
+}
+
+messages::HistoryEntry to_stored(HistoryEntry entry) {
+  if (entry.detail.size() > limits::failure_message_size) entry.detail.resize(limits::failure_message_size);
   messages::HistoryEntry stored;
-  stored.set_number(header.history_length());
+  stored.set_number(entry.number);
   stored.set_time(to_stored(entry.time));
-  stored.set_event(entry.event);
-  stored.set_task(entry.task);
+  stored.set_event(std::move(entry.event));
+  stored.set_task(std::move(entry.task));
   stored.set_attempt(entry.attempt);
-  stored.set_detail(entry.detail.substr(0, limits::failure_message_size));
+  stored.set_detail(std::move(entry.detail));
+  stored.set_payload(std::move(entry.payload));
   return stored;
 }
 
@@ -84,8 +91,8 @@ Failure from_stored(const messages::Failure& failure) {
 }
 
 HistoryEntry from_stored(const messages::HistoryEntry& entry) {
-  return {entry.number(), time_of(entry.time()), entry.event(),
-          entry.task(),   entry.attempt(),       entry.detail(), entry.payload()};
+  return {entry.number(),  time_of(entry.time()), entry.event(),  entry.task(),
+          entry.attempt(), entry.detail(),        entry.payload()};
 }
 
 Params params_of(const messages::RunSetup& setup) {

@@ -29,37 +29,58 @@ class Step : public StepName<In> {
   /// Optional. It returns the Wait that execute comes after.
   template <class F>
   Step wait_for(F handler, MethodOptions options = {}) const {
-    return change([&](auto& step) { step.wait_for = {detail::erase_handler<In, Wait>(std::move(handler), step.name), std::move(options)}; });
+    return change([&](auto& step) {
+      step.wait_for = {detail::erase_handler<In, Wait>(std::move(handler), step.name), std::move(options)};
+    });
   }
 
   /// It returns a Decision.
   template <class F>
   Step execute(F handler) const {
-    return change([&](auto& step) { step.execute.handler = detail::erase_handler<In, Decision>(std::move(handler), step.name); });
+    return change([&](auto& step) {
+      step.execute.handler = detail::erase_handler<In, Decision>(std::move(handler), step.name);
+    });
   }
 
   // These set the options of execute.
 
-  Step retry(Retry policy) const { return change([&](auto& step) { step.execute.options.retry = std::move(policy); }); }
-  Step breaker(Breaker policy) const { return change([&](auto& step) { step.execute.options.breaker = std::move(policy); }); }
-  Step timeout(Duration limit) const { return change([&](auto& step) { step.execute.options.timeout = limit; }); }
-  Step heartbeat_timeout(Duration limit) const { return change([&](auto& step) { step.execute.options.heartbeat_timeout = limit; }); }
-  Step total_timeout(Duration limit) const { return change([&](auto& step) { step.execute.options.total_timeout = limit; }); }
+  Step retry(Retry policy) const {
+    return change([&](auto& step) { step.execute.options.retry = std::move(policy); });
+  }
+  Step breaker(Breaker policy) const {
+    return change([&](auto& step) { step.execute.options.breaker = std::move(policy); });
+  }
+  Step timeout(Duration limit) const {
+    return change([&](auto& step) { step.execute.options.timeout = limit; });
+  }
+  Step heartbeat_timeout(Duration limit) const {
+    return change([&](auto& step) { step.execute.options.heartbeat_timeout = limit; });
+  }
+  Step total_timeout(Duration limit) const {
+    return change([&](auto& step) { step.execute.options.total_timeout = limit; });
+  }
 
-  /// Execute runs only while it holds all these attributes, and no other handler's write to one commits meanwhile.
+  /// Execute runs only while it holds all these attributes, and no other handler's write to one commits
+  /// meanwhile.
   Step locks(std::vector<Key> attributes) const {
     return locks([attributes = std::move(attributes)](const In& /*input*/) { return attributes; });
   }
   template <std::invocable<const In&> F>
   Step locks(F choose) const {
-    return change([&](auto& step) { step.execute.locks = detail::erase_locks<In>(std::move(choose), step.name); });
+    return change(
+        [&](auto& step) { step.execute.locks = detail::erase_locks<In>(std::move(choose), step.name); });
   }
 
   /// When wait-for has used up its attempts, execute runs, where otherwise the run would fail.
-  Step proceed_if_wait_for_fails() const { return change([](auto& step) { step.proceeds = true; }); }
+  Step proceed_if_wait_for_fails() const {
+    return change([](auto& step) { step.proceeds = true; });
+  }
 
-  /// When execute has used up its attempts, that step gets the same input, where otherwise the run would fail.
-  Step recover_with(const StepName<In>& recovery) const { return change([&](auto& step) { step.recovery = recovery.name; }); }
+  /// When execute has used up its attempts, that step gets the same input, where otherwise the run would
+  /// fail.
+  Step recover_with(const StepName<In>& recovery) const {
+    return change([&](auto& step) { step.recovery = recovery.name; });
+  }
 
  private:
   template <class Change>
@@ -87,7 +108,9 @@ class Flow {
             detail::FlowDefinition{std::move(name), options, &value_type<In>(), &value_type<Out>()})} {}
 
   /// The step that gets the run's input.
-  Step<In> start_step(std::string name) { return step<In>(definition_->start_steps.emplace_back(std::move(name))); }
+  Step<In> start_step(std::string name) {
+    return step<In>(definition_->start_steps.emplace_back(std::move(name)));
+  }
 
   template <Storable StepIn = Nothing>
   Step<StepIn> step(std::string name) {
@@ -99,7 +122,9 @@ class Flow {
   Step<> abort_step(std::string name) { return step(definition_->abort_steps.emplace_back(std::move(name))); }
 
   /// Runs when the run's timeout passes, in place of ending it, and decides like any other step.
-  Step<> timeout_step(std::string name) { return step(definition_->timeout_steps.emplace_back(std::move(name))); }
+  Step<> timeout_step(std::string name) {
+    return step(definition_->timeout_steps.emplace_back(std::move(name)));
+  }
 
   /// The handler is like a step's, and returns the response. It has one attempt, and its writes commit
   /// before the reply. `locks` gives the attributes to hold, as for a step.
@@ -109,10 +134,12 @@ class Flow {
     detail::Method method{detail::erase_handler<Request, Response>(std::move(handler), rpc.name),
                           {.timeout = options.timeout, .retry = {.attempts = 1}},
                           locks ? detail::erase_locks<Request>(std::move(locks), rpc.name) : nullptr};
-    definition_->rpcs.push_back({rpc.name, &value_type<Request>(), &value_type<Response>(), std::move(method), options.read_only});
+    definition_->rpcs.push_back(
+        {rpc.name, &value_type<Request>(), &value_type<Response>(), std::move(method), options.read_only});
   }
 
-  /// Optional. It has repeated names refused, and tells `weir` the parts' types before a handler has used them.
+  /// Optional. It has repeated names refused, and tells `weir` the parts' types before a handler has used
+  /// them.
   template <class... Parts>
   void declare(const Parts&... parts) {
     (add(parts), ...);
@@ -125,17 +152,29 @@ class Flow {
   using Kind = FlowPart::Kind;
 
   template <class T>
-  void add(Kind kind, const std::string& name) { definition_->parts.push_back({kind, name, &value_type<T>()}); }
+  void add(Kind kind, const std::string& name) {
+    definition_->parts.push_back({kind, name, &value_type<T>()});
+  }
   template <class T>
-  void add(const Attribute<T>& part) { add<T>(Kind::attribute, part.key().name); }
+  void add(const Attribute<T>& part) {
+    add<T>(Kind::attribute, part.key().name);
+  }
   template <class T>
-  void add(const AttributeMap<T>& part) { add<T>(Kind::attribute, part.name()); }
+  void add(const AttributeMap<T>& part) {
+    add<T>(Kind::attribute, part.name());
+  }
   template <class T>
-  void add(const Channel<T>& part) { add<T>(Kind::channel, part.key().name); }
+  void add(const Channel<T>& part) {
+    add<T>(Kind::channel, part.key().name);
+  }
   template <class T>
-  void add(const ChannelMap<T>& part) { add<T>(Kind::channel, part.name()); }
+  void add(const ChannelMap<T>& part) {
+    add<T>(Kind::channel, part.name());
+  }
   template <class T>
-  void add(const FlowStream<T>& part) { add<T>(Kind::stream, part.name); }
+  void add(const FlowStream<T>& part) {
+    add<T>(Kind::stream, part.name);
+  }
 
   std::shared_ptr<detail::FlowDefinition> definition_;
 };

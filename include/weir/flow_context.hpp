@@ -63,7 +63,8 @@ class Context {
   /// called again, which may be after this handler has returned: let it capture by value.
   template <class T, class Function>
   void update(const Attribute<T>& attribute, Function function) const {
-    auto updater = [function = std::move(function), name = attribute.key().name](const std::optional<std::string>& bytes) {
+    auto updater = [function = std::move(function),
+                    name = attribute.key().name](const std::optional<std::string>& bytes) {
       return Codec<T>::encode(function(decoded<T>(bytes, "attribute", name)));
     };
     call_->update(attribute.key(), std::move(updater), value_type<T>(), attribute.indexed());
@@ -99,7 +100,8 @@ class Context {
   }
   /// The oldest messages that no wait has taken. They stay in the channel.
   template <class T>
-  std::vector<Pending<T>> pending(const Channel<T>& channel, std::size_t limit = std::numeric_limits<std::size_t>::max()) const {
+  std::vector<Pending<T>> pending(const Channel<T>& channel,
+                                  std::size_t limit = std::numeric_limits<std::size_t>::max()) const {
     std::vector<Pending<T>> messages;
     for (const auto& [id, bytes] : call_->pending(channel.key(), limit)) {
       messages.push_back({id, detail::decode_stored<T>(bytes, "a message of channel", channel.key().name)});
@@ -126,7 +128,9 @@ class Context {
     return messages;
   }
   /// With its last output alone. Nothing if it has not ended.
-  std::optional<FlowOutcome> sub_flow_outcome(std::size_t index = 0) const { return call_->sub_flow_outcome(index); }
+  std::optional<FlowOutcome> sub_flow_outcome(std::size_t index = 0) const {
+    return call_->sub_flow_outcome(index);
+  }
   /// Throws RunFailed if it did not complete, and WrongState if it has not ended.
   template <class In, class Out>
   Out sub_flow_result(const Flow<In, Out>& flow, std::size_t index = 0) const {
@@ -164,7 +168,8 @@ class Context {
 
   // Progress. These are not staged, and are errors in an RPC.
 
-  /// Shows that the attempt is alive, and offers the value to later ones. It is best effort, and does not wait.
+  /// Shows that the attempt is alive, and offers the value to later ones. It is best effort, and does not
+  /// wait.
   template <class T>
   void heartbeat(const T& value) const {
     call_->heartbeat(Value::of(value).bytes, false);
@@ -202,7 +207,8 @@ class Context {
     call_->start_flow(flow.name(), id, Codec<In>::encode(input));
   }
   template <class In, class Out, class T>
-  void publish(const Flow<In, Out>& flow, const std::string& id, const Channel<T>& channel, const Same<T>& message) const {
+  void publish(const Flow<In, Out>& flow, const std::string& id, const Channel<T>& channel,
+               const Same<T>& message) const {
     call_->publish_to(flow.name(), id, channel.key(), Codec<T>::encode(message));
   }
 
@@ -219,7 +225,8 @@ class Context {
 
  private:
   template <class T>
-  static std::optional<T> decoded(const std::optional<std::string>& bytes, std::string_view what, std::string_view name) {
+  static std::optional<T> decoded(const std::optional<std::string>& bytes, std::string_view what,
+                                  std::string_view name) {
     if (!bytes) return std::nullopt;
     return detail::decode_stored<T>(*bytes, what, name);
   }

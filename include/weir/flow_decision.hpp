@@ -83,6 +83,8 @@ Decision complete_if_empty(const Out& output, std::vector<Key> channels, Decisio
 }
 
 /// Fails the run, with no retry.
-inline Decision fail(std::string message) { return {.kind = Decision::Kind::fail, .message = std::move(message)}; }
+inline Decision fail(std::string message) {
+  return {.kind = Decision::Kind::fail, .message = std::move(message)};
+}
 
 }  // namespace weir

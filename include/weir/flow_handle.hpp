@@ -84,9 +84,11 @@ class AnyFlow {
   Future<Started> start(std::string input, const StartOptions& options = {}) const;
   Future<void> publish(const Key& channel, std::string message, const CallOptions& options = {}) const;
   /// Publishes to the open run or, in the same step, to one that it starts.
-  Future<Started> publish_or_start(const Key& channel, std::string message, std::string input, const StartOptions& options = {}) const;
+  Future<Started> publish_or_start(const Key& channel, std::string message, std::string input,
+                                   const StartOptions& options = {}) const;
   /// Needs a host. Fails with RpcFailed, or with OutcomeUnknown at the deadline.
-  Future<std::string> call(const std::string& rpc, std::string request, const CallOptions& options = {}) const;
+  Future<std::string> call(const std::string& rpc, std::string request,
+                           const CallOptions& options = {}) const;
 
   // These answer once the request is committed.
 
@@ -99,7 +101,8 @@ class AnyFlow {
   Future<void> resume() const;
   /// Reopens a failed run that was not compensated, from the executions that failed or were cut off.
   Future<void> retry() const;
-  /// Fires a timer of a waiting execution, or of each if `execution_id` is empty; without an index, every timer.
+  /// Fires a timer of a waiting execution, or of each if `execution_id` is empty; without an index, every
+  /// timer.
   Future<void> fire_timer(std::string execution_id = {}, std::optional<std::size_t> index = {}) const;
 
   Future<FlowOutcome> outcome(Duration limit = forever) const;
@@ -114,7 +117,8 @@ class AnyFlow {
   Future<std::optional<std::string>> get(const Key& attribute) const;
   Future<std::vector<Pending<std::string>>> pending(const Key& channel, std::size_t limit = 1000) const;
   /// The entries after a position. If there are none, it waits for some, or for the run to close.
-  Future<StreamPage<std::string>> read(const std::string& stream, StreamPosition after = {}, Duration limit = forever) const;
+  Future<StreamPage<std::string>> read(const std::string& stream, StreamPosition after = {},
+                                       Duration limit = forever) const;
 
  private:
   std::shared_ptr<Services> services_;
@@ -136,7 +140,8 @@ class FlowHandle : public AnyFlow {
   }
 
   template <class T>
-  Future<void> publish(const Channel<T>& channel, const Same<T>& message, const CallOptions& options = {}) const {
+  Future<void> publish(const Channel<T>& channel, const Same<T>& message,
+                       const CallOptions& options = {}) const {
     return AnyFlow::publish(channel, Codec<T>::encode(message), options);
   }
 
@@ -147,7 +152,8 @@ class FlowHandle : public AnyFlow {
   }
 
   template <class Request, class Response>
-  Future<Response> call(const Rpc<Request, Response>& rpc, const Same<Request>& request = {}, const CallOptions& options = {}) const {
+  Future<Response> call(const Rpc<Request, Response>& rpc, const Same<Request>& request = {},
+                        const CallOptions& options = {}) const {
     return AnyFlow::call(rpc.name, Codec<Request>::encode(request), options).then(Codec<Response>::decode);
   }
 
@@ -184,7 +190,8 @@ class FlowHandle : public AnyFlow {
   }
 
   template <class T>
-  Future<StreamPage<T>> read(const FlowStream<T>& stream, StreamPosition after = {}, Duration limit = forever) const {
+  Future<StreamPage<T>> read(const FlowStream<T>& stream, StreamPosition after = {},
+                             Duration limit = forever) const {
     return AnyFlow::read(stream.name, after, limit).then([](const StreamPage<std::string>& encoded) {
       StreamPage<T> page{.next = encoded.next};
       for (const std::string& bytes : encoded.values) page.values.push_back(Codec<T>::decode(bytes));

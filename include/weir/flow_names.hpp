@@ -24,7 +24,8 @@ class Attribute {
  public:
   using value_type = T;
 
-  explicit Attribute(std::string name, AttributeOptions options = {}) : key_{std::move(name)}, options_{options} {}
+  explicit Attribute(std::string name, AttributeOptions options = {})
+      : key_{std::move(name)}, options_{options} {}
   Attribute(std::string name, std::string instance) : key_{std::move(name), std::move(instance)} {}
 
   const Key& key() const { return key_; }
@@ -61,7 +62,8 @@ class Channel {
  public:
   using value_type = T;
 
-  explicit Channel(std::string name, std::optional<std::string> instance = {}) : key_{std::move(name), std::move(instance)} {}
+  explicit Channel(std::string name, std::optional<std::string> instance = {})
+      : key_{std::move(name), std::move(instance)} {}
 
   const Key& key() const { return key_; }
   operator Key() const { return key_; }

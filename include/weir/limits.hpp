@@ -60,6 +60,10 @@ inline constexpr Limit handler_threads{"handler threads", 1024, "threads"};
 
 // Reaching one of these is no error.
 
+/// What a run that is in memory keeps of its attributes and messages, between its handlers' calls.
+inline constexpr std::size_t cached_flow_size = 4 * mebibyte;
+/// The parts of a flow type that one process tells the store's catalogue of, as handlers use them.
+inline constexpr std::size_t catalogued_parts = 1000;
 /// The runs of one shard of a flow type that are in memory. Others wait in the store.
 inline constexpr std::size_t active_flows = 4096;
 

@@ -95,7 +95,8 @@ class Runtime : public Client {
   /// Starts a run at each due time for as long as some process has the schedule; once, however many do. The
   /// run goes to whichever process hosts its kind. Throws InvalidArgument for a schedule that is not valid.
   template <class In, class Out>
-  void schedule(const Schedule& schedule, const Flow<In, Out>& flow, const std::type_identity_t<In>& input = {}) {
+  void schedule(const Schedule& schedule, const Flow<In, Out>& flow,
+                const std::type_identity_t<In>& input = {}) {
     schedule_flow(schedule, flow.name(), Codec<In>::encode(input));
   }
   void schedule(const Schedule& schedule, const Pipeline& pipeline, Params params = {});

@@ -69,8 +69,9 @@ class TaskContext {
   /// and gives `reason`.
   void forbid_restart(std::string reason) const;
 
-  /// Runs a flow as "<run id>/<task>/<attempt>/<digest>", and waits for its end. The start happens once however
-  /// often this attempt is cut off, and the flow is cancelled with the task. Some process must host its type.
+  /// Runs a flow as "<run id>/<task>/<attempt>/<digest>", and waits for its end. The start happens once
+  /// however often this attempt is cut off, and the flow is cancelled with the task. Some process must host
+  /// its type.
   template <class In, class Out>
   Out run_flow(const Flow<In, Out>& flow, const std::type_identity_t<In>& input = {}) const {
     return Codec<Out>::decode(run_flow(flow.name(), Codec<In>::encode(input)));

@@ -1,20 +1,14 @@
 #include "persistence/pipeline/run_layout.hpp"
 
-#include <boost/crc.hpp>
 #include <fmt/core.h>
 
 #include <weir/limits.hpp>
 
 #include "core/names.hpp"
+#include "persistence/placement.hpp"
 
 namespace weir {
 namespace {
-
-std::size_t scope_index(const std::string& id) {
-  boost::crc_32_type crc;
-  crc.process_bytes(id.data(), id.size());
-  return crc.checksum() % RunLayout::scope_count;
-}
 
 template <class Message>
 store::Write put_or_erase(std::string key, const std::optional<Message>& message) {
@@ -35,7 +29,7 @@ std::string RunLayout::listing(std::optional<State> state) {
   return state ? fmt::format("runs:{}", to_string(*state)) : "runs";
 }
 
-RunLayout::RunLayout(std::string id) : id_{std::move(id)}, scope_{scope_at(scope_index(id_))} {
+RunLayout::RunLayout(std::string id) : id_{std::move(id)}, scope_{scope_at(store::place(id_, scope_count))} {
   check_name(id_, "the run's id");
 }
 

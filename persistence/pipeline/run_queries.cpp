@@ -1,35 +1,18 @@
 #include "persistence/pipeline/run_queries.hpp"
 
-#include <algorithm>
-#include <charconv>
-#include <tuple>
-
 #include <fmt/core.h>
 
 #include <weir/codec.hpp>
 #include <weir/limits.hpp>
+
+#include "persistence/listing.hpp"
 
 namespace weir {
 namespace {
 
 using Values = std::vector<std::optional<std::string>>;
 
-template <class Message>
-Message decode(const std::optional<std::string>& bytes) {
-  return bytes ? Codec<Message>::decode(*bytes) : Message{};
-}
-
-std::optional<store::Member> parse_page(const std::string& page) {
-  if (page.empty()) return std::nullopt;
-  store::Member last;
-  const char* const end = page.data() + page.size();
-  const auto [rest, error] = std::from_chars(page.data(), end, last.score);
-  if (error != std::errc{} || rest == end || *rest != ':') {
-    throw InvalidArgument{fmt::format(R"("{}" is not a page that a listing gave)", page)};
-  }
-  last.name.assign(rest + 1, end);
-  return last;
-}
+using store::decode;
 
 }  // namespace
 
@@ -111,37 +94,23 @@ Future<std::vector<HistoryEntry>> read_history(StorePtr store, RunLayout layout)
 }
 
 Future<RunPage> list_runs(StorePtr store, ListOptions options, std::string page) {
-  if (options.limit == 0) throw InvalidArgument{"a listing's limit must be at least 1"};
-  limits::page_size.check(options.limit, "the page");
-  store::IndexRange range;
-  range.descending = true;
-  range.after = parse_page(page);
-  range.limit = options.limit + 1;
-
-  std::vector<Future<std::vector<store::Member>>> parts;
-  parts.reserve(RunLayout::scope_count);
+  std::vector<std::pair<store::Scope, std::string>> indexes;
+  indexes.reserve(RunLayout::scope_count);
   for (std::size_t scope = 0; scope < RunLayout::scope_count; ++scope) {
-    parts.push_back(store->range(RunLayout::scope_at(scope), RunLayout::listing(options.state), range));
+    indexes.emplace_back(RunLayout::scope_at(scope), RunLayout::listing(options.state));
   }
-  std::vector<store::Member> members;
-  for (const auto& part : parts) {
-    const std::vector<store::Member> found = co_await part;
-    members.insert(members.end(), found.begin(), found.end());
-  }
-  std::ranges::sort(members, std::greater{},
-                    [](const store::Member& member) { return std::tie(member.score, member.name); });
+  store::IndexRange range;
+  range.limit = options.limit;
+  const store::ListingPage listed = co_await store::read_listing(store, std::move(indexes), range, page);
+  const std::vector<store::Listed>& members = listed.entries;
 
-  RunPage result;
-  if (members.size() > options.limit) {
-    members.resize(options.limit);
-    result.next = fmt::format("{}:{}", members.back().score, members.back().name);
-  }
+  RunPage result{.next = listed.next};
   std::vector<Future<HeaderRead>> headers;
   headers.reserve(members.size());
-  for (const store::Member& member : members) headers.push_back(read_header(store, RunLayout{member.name}));
+  for (const auto& [scope, member] : members) headers.push_back(read_header(store, RunLayout{member.name}));
   for (std::size_t at = 0; at < members.size(); ++at) {
     const HeaderRead read = co_await headers[at];
-    RunSummary summary = summary_of(members[at].name, read.header);
+    RunSummary summary = summary_of(members[at].member.name, read.header);
     if (!options.state || summary.state == *options.state) result.runs.push_back(std::move(summary));
   }
   co_return result;

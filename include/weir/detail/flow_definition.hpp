@@ -83,14 +83,16 @@ FlowHandler erase_handler(F handler, std::string name) {
   constexpr bool takes_input = std::is_invocable_v<const F&, Context&, const In&>;
   static_assert(takes_input || std::is_invocable_v<const F&, Context&>,
                 "the handler must take (weir::Context&, const Input&), and be callable through const");
-  auto call = [shared = std::make_shared<const F>(std::move(handler))](Context& context, [[maybe_unused]] const In& input) {
+  auto call = [shared = std::make_shared<const F>(std::move(handler))](Context& context,
+                                                                       [[maybe_unused]] const In& input) {
     if constexpr (takes_input) {
       return (*shared)(context, input);
     } else {
       return (*shared)(context);
     }
   };
-  return [call, name = std::move(name)](Context& context, const std::string& bytes) -> std::variant<Reply, Future<Reply>> {
+  return [call, name = std::move(name)](Context& context,
+                                        const std::string& bytes) -> std::variant<Reply, Future<Reply>> {
     In input = decode_stored<In>(bytes, "the input of", name);
     using Returned = decltype(call(context, input));
     if constexpr (is_future<Returned>) {

@@ -58,7 +58,8 @@ T decode_stored(std::string_view bytes, std::string_view what, std::string_view 
   try {
     return Codec<T>::decode(bytes);
   } catch (const DecodeError& error) {
-    throw UnreadableValue{std::string{what} + " \"" + std::string{name} + "\" cannot be decoded: " + error.what()};
+    throw UnreadableValue{std::string{what} + " \"" + std::string{name} +
+                          "\" cannot be decoded: " + error.what()};
   }
 }
 
@@ -99,7 +100,8 @@ class Invocation {
   virtual void sleep_for(Duration duration) const = 0;
 
   virtual void start_flow(const std::string& type, const std::string& id, std::string input) = 0;
-  virtual void publish_to(const std::string& type, const std::string& id, const Key& channel, std::string message) = 0;
+  virtual void publish_to(const std::string& type, const std::string& id, const Key& channel,
+                          std::string message) = 0;
   /// Adds an RPC's starts and cancels of steps.
   virtual void steer(const Decision& decision) = 0;
   virtual std::vector<BegunExecution> begun_executions() = 0;

@@ -185,7 +185,7 @@ void Scenario::wait(Duration time) {
 
 void Scenario::deliver(const PipelineEvent& event) {
   on_event(view(), event);
-  Decision decision;
+  RunDecision decision;
   try {
     decision.actions = controller_->on_event(view(), event);
     decision.saved = controller_->save();

@@ -1,0 +1,226 @@
+#include "actors/flow/flow_actor.hpp"
+
+#include <unordered_map>
+
+#include "actors/node.hpp"
+#include "controllers/flow/flow_machine.hpp"
+#include "core/flow/keys.hpp"
+#include "core/overloaded.hpp"
+
+namespace weir::flow {
+namespace flow_actor {
+namespace {
+
+class FlowActor final : public Actor<FlowMessage> {
+ public:
+  FlowActor(std::shared_ptr<const ShardTenure> tenure, std::string run,
+            std::optional<messages::FlowHeader> header, std::function<void(Flush)> flush)
+      : tenure_{std::move(tenure)},
+        run_{std::move(run)},
+        flush_{std::move(flush)},
+        data_{std::make_shared<FlowData>(header.has_value())} {
+    if (header) open({std::move(header)});
+  }
+
+  ~FlowActor() override {
+    for (const auto& [id, call] : calls_) call.send(StopHandler{StopReason::lease_lost});
+  }
+
+ private:
+  void start() override {
+    if (!machine_) load();
+  }
+
+  void receive(Message& message) override {
+    std::visit([this](auto& alternative) { handle(alternative); }, message);
+    if (unseen_ && !reading_ && !flushing_) advance();
+  }
+
+  void crashed(std::exception_ptr error) override { flush_({.run = run_, .error = std::move(error)}); }
+
+  void handle(Delivery& delivery) {
+    handle(Wake{});
+    held_.push_back(std::move(delivery));
+  }
+
+  void handle(Wake /*wake*/) {
+    ++heard_;
+    unseen_ = true;
+  }
+
+  void handle(Tick /*tick*/) { unseen_ = true; }
+
+  void handle(FlowInput& input) {
+    const auto* const ended = std::get_if<CallEnded>(&input);
+    if (ended != nullptr && !ended->still_going) calls_.erase(ended->call);
+    if (machine_) machine_->report(std::move(input));
+    unseen_ = true;
+  }
+
+  void handle(const SuspendFlow& suspend) {
+    if (suspend.disowned) return leave();
+    suspended_ = suspend.stop;
+    unseen_ = true;
+    if (suspend.stop.reason == StopReason::none) return;
+    for (const auto& [id, call] : calls_) call.send(suspend.stop);
+  }
+
+  void handle(Committed committed) {
+    if (committed.leave) return leave();
+    flushing_ = false;
+    carry_out();
+  }
+
+  void handle(const Loaded& loaded) {
+    try {
+      open(loaded.stored.get());
+      reading_ = false;
+    } catch (const OutcomeUnknown&) {
+      load();
+    }
+  }
+
+  void handle(const PartsRead& read) {
+    read.values.get();
+    reading_ = false;
+  }
+
+  void handle(const Deleted& deleted) {
+    try {
+      if (deleted.done.get()) machine_.reset();
+      reading_ = false;
+      unseen_ = true;
+    } catch (const OutcomeUnknown&) {
+      expire();
+    }
+  }
+
+  void load() {
+    reading_ = true;
+    read_flow(tenure_->place(run_)).on_ready([self = self()](const auto& stored) {
+      self.send(Loaded{stored});
+    });
+  }
+
+  void open(StoredFlow stored) {
+    if (stored.header)
+      machine_.emplace(tenure_->type->plan(), run_, std::move(stored), data_, tenure_->crashed,
+                       tenure_->clock.now());
+  }
+
+  void advance() {
+    Flush flush{run_};
+    if (machine_) {
+      for (Delivery& delivery : std::exchange(held_, {})) machine_->report(std::move(delivery));
+      if (suspended_) machine_->suspend();
+      if (calls_.empty() && !machine_->busy() && !was_short_of_parts_) data_->trim();
+      std::vector<std::string> missing = machine_->advance(tenure_->clock.now());
+      reading_ = was_short_of_parts_ = !missing.empty();
+      if (reading_) {
+        return read_parts(data_, tenure_->place(run_), std::move(missing))
+            .on_ready([self = self()](const auto& values) { self.send(PartsRead{values}); });
+      }
+      FlowChanges changes = machine_->take_changes();
+      flush = {run_, std::move(changes.update), std::move(changes.receipts)};
+      effects_ = std::move(changes.effects);
+    }
+    // Those of a run that has been deleted.
+    for (const Delivery& delivery : std::exchange(held_, {})) flush.receipts.push_back(delivery.receipt);
+
+    unseen_ = false;
+    const bool busy = machine_ && machine_->busy();
+    if (!busy && effects_.empty()) flush.idle_after = heard_;
+    tick_ = busy && machine_->next_due() != never
+                ? tenure_->clock.at(machine_->next_due(), self().sender(Tick{}))
+                : Timer{};
+    if (flush.update.parts.empty() && flush.update.outbox.empty() && flush.receipts.empty() &&
+        !flush.idle_after)
+      return carry_out();
+    flushing_ = true;
+    flush_(std::move(flush));
+  }
+
+  void carry_out() {
+    // The run may have nothing more to do once these are done, and must then say so.
+    if (!effects_.empty() && !machine_->busy()) self().send(Tick{});
+    for (FlowEffect& effect : std::exchange(effects_, {})) {
+      std::visit(Overloaded{[this](Invoke& invoke) { call(std::move(invoke)); },
+                            [this](const StopCall& stop) {
+                              if (const auto found = calls_.find(stop.call); found != calls_.end())
+                                found->second.send(StopHandler{stop.reason});
+                            },
+                            [this](const CloseHead& close) { close_head(close); },
+                            [this](Expire /*expire*/) { expire(); },
+                            [](const Promise<void>& stored) { stored.set_value(); }},
+                 effect);
+    }
+  }
+
+  void call(Invoke invoke) {
+    const CallId id = invoke.call;
+    if (suspended_ && suspended_->reason != StopReason::none)
+      return self().send(FlowInput{CallEnded{id, Gone{}}});
+    calls_[id] =
+        spawn_call({tenure_, data_, [self = self()](FlowInput input) { self.send(std::move(input)); }},
+                   std::move(invoke));
+  }
+
+  /// A commit of its own, so that a failed guard fails nothing else. It is under the lease, so it has no
+  /// deadline.
+  void close_head(const CloseHead& close) {
+    const std::optional<std::string> mail = close.mail.empty() ? std::nullopt : std::optional{close.mail};
+    tenure_->services->store
+        ->commit({.scope = tenure_->layout.scope(),
+                  .owner = store::Ownership{.lease = tenure_->lease.name, .fence = tenure_->lease.fence},
+                  .guards = {store::RecordIs{run_ + std::string{mail_part}, mail}},
+                  .writes = {store::Put{ShardLayout::head(machine_->header().id()),
+                                        close.head.SerializeAsString()}}})
+        .then([self = self()](const store::CommitResult& result) {
+          self.send(FlowInput{HeadAnswer{result.status == store::CommitStatus::applied}});
+        });
+  }
+
+  void expire() {
+    reading_ = true;
+    delete_run(tenure_->place(run_)).on_ready([self = self()](const auto& done) {
+      self.send(Deleted{done});
+    });
+  }
+
+  void leave() {
+    unseen_ = false;
+    quit();
+  }
+
+  const std::shared_ptr<const ShardTenure> tenure_;
+  const std::string run_;
+  const std::function<void(Flush)> flush_;
+  const std::shared_ptr<FlowData> data_;
+  /// Absent while the run loads, and for one that has been deleted.
+  std::optional<FlowMachine> machine_;
+  std::vector<Delivery> held_;
+  /// They wait for the flush that is in flight.
+  std::vector<FlowEffect> effects_;
+  std::unordered_map<CallId, Address<CallMessage>> calls_;
+  std::optional<StopHandler> suspended_;
+  Timer tick_;
+  std::uint64_t heard_ = 0;
+  /// Something has happened that the machine has not been advanced for.
+  bool unseen_ = false;
+  bool reading_ = false;
+  bool was_short_of_parts_ = false;
+  bool flushing_ = false;
+};
+
+}  // namespace
+}  // namespace flow_actor
+
+Address<FlowMessage> spawn_flow(std::shared_ptr<const ShardTenure> tenure, std::string run,
+                                std::optional<messages::FlowHeader> header,
+                                std::function<void(Flush)> flush) {
+  ActorSystem& actors = tenure->node->actors();
+  return actors.spawn<flow_actor::FlowActor>(std::move(tenure), std::move(run), std::move(header),
+                                             std::move(flush));
+}
+
+}  // namespace weir::flow

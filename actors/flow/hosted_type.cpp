@@ -1,0 +1,29 @@
+#include "actors/flow/hosted_type.hpp"
+
+namespace weir::flow {
+
+HostedType::HostedType(std::shared_ptr<Services> services, std::shared_ptr<const FlowPlan> plan)
+    : services_{std::move(services)}, plan_{std::move(plan)} {
+  using Kind = FlowPart::Kind;
+  const detail::FlowDefinition& definition = plan_->definition();
+  std::vector<messages::FlowPart> parts{part_of(Kind::input, "", *definition.input),
+                                        part_of(Kind::output, "", *definition.output)};
+  for (const auto& step : definition.steps) parts.push_back(part_of(Kind::step, step.name, *step.input));
+  for (const auto& part : definition.parts) parts.push_back(part_of(part.kind, part.name, *part.type));
+  for (const auto& rpc : definition.rpcs) {
+    parts.push_back(part_of(Kind::rpc_request, rpc.name, *rpc.request));
+    parts.push_back(part_of(Kind::rpc_response, rpc.name, *rpc.response));
+  }
+  describe_flow(services_->store, plan_->name(), parts);
+}
+
+void HostedType::note(FlowPart::Kind kind, const std::string& name, const ValueType& type) {
+  {
+    const std::lock_guard lock{mutex_};
+    // Names that are made from data must not fill the catalogue.
+    if (noted_.size() >= limits::catalogued_parts || !noted_.emplace(kind, name).second) return;
+  }
+  describe_flow(services_->store, plan_->name(), {part_of(kind, name, type)});
+}
+
+}  // namespace weir::flow

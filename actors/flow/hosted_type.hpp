@@ -1,0 +1,56 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <set>
+#include <string>
+#include <utility>
+
+#include "actors/flow/gatekeeper.hpp"
+#include "actors/lease.hpp"
+#include "actors/run_clock.hpp"
+#include "core/flow/flow_plan.hpp"
+#include "persistence/flow/flow_queries.hpp"
+
+namespace weir {
+class Node;
+}
+
+namespace weir::flow {
+
+/// What all the shards of a flow type share in this process. Safe on any thread.
+class HostedType {
+ public:
+  /// Tells the store's catalogue what the definition declares.
+  HostedType(std::shared_ptr<Services> services, std::shared_ptr<const FlowPlan> plan);
+
+  const std::shared_ptr<const FlowPlan>& plan() const { return plan_; }
+  Gatekeeper& gatekeeper() { return gatekeeper_; }
+
+  /// Tells the catalogue of a part that a handler uses, the first time. It is best effort.
+  void note(FlowPart::Kind kind, const std::string& name, const ValueType& type);
+
+ private:
+  const std::shared_ptr<Services> services_;
+  const std::shared_ptr<const FlowPlan> plan_;
+  Gatekeeper gatekeeper_{plan_->options()};
+  std::mutex mutex_;
+  std::set<std::pair<FlowPart::Kind, std::string>> noted_;
+};
+
+/// What the actors of a shard share while this process holds its lease.
+struct ShardTenure {
+  std::shared_ptr<Node> node;
+  std::shared_ptr<Services> services;
+  std::shared_ptr<HostedType> type;
+  ShardLayout layout;
+  LeaseTerms lease;
+  RunClock clock;
+  /// The last owner did not release the shard.
+  bool crashed = false;
+
+  const FlowPlan& plan() const { return *type->plan(); }
+  RunPlace place(std::string run) const { return {services->store, layout, std::move(run)}; }
+};
+
+}  // namespace weir::flow

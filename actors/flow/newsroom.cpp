@@ -1,0 +1,90 @@
+#include "actors/flow/newsroom.hpp"
+
+#include "persistence/flow/flow_calls.hpp"
+
+namespace weir::flow {
+
+std::shared_ptr<void> Newsroom::subscribe(const store::Scope& scope, const std::string& run, bool only_closed,
+                                          std::shared_ptr<Doorbell> bell) {
+  const std::lock_guard lock{mutex_};
+  Feed& feed = feeds_[scope];
+  const auto entry = feed.subscribers.emplace(run, Subscriber{std::move(bell), only_closed});
+  if (!feed.watch) {
+    feed.watch = store_->watch(scope, ShardLayout::news, [weak = weak_from_this(), scope] {
+      if (const auto self = weak.lock()) self->read(scope);
+    });
+  }
+  return {nullptr, [self = shared_from_this(), &feed, entry](void* /*nothing*/) {
+            const std::lock_guard guard{self->mutex_};
+            feed.subscribers.erase(entry);
+          }};
+}
+
+void Newsroom::read(const store::Scope& scope) {
+  std::unique_lock lock{mutex_};
+  Feed& feed = feeds_.at(scope);
+  if (feed.subscribers.empty()) return;
+  feed.stale = std::exchange(feed.reading, true);
+  if (feed.stale) return;
+  const store::Position after = feed.position;
+  lock.unlock();
+  store_->read(scope, ShardLayout::news, after, ShardLayout::news_length)
+      .on_ready([self = shared_from_this(), scope](const auto& answer) { self->hand_out(scope, answer); });
+}
+
+void Newsroom::hand_out(const store::Scope& scope, const Future<std::vector<store::LogEntry>>& answer) {
+  std::vector<store::LogEntry> entries;
+  bool may_have_missed = false;
+  try {
+    entries = answer.get();
+    // The log keeps this many, so what came before a full page may have been trimmed.
+    may_have_missed = entries.size() == ShardLayout::news_length;
+  } catch (const OutcomeUnknown&) {
+    may_have_missed = true;
+  } catch (const Error&) {
+    entries.clear();
+  }
+
+  std::vector<std::shared_ptr<Doorbell>> bells;
+  std::unique_lock lock{mutex_};
+  Feed& feed = feeds_.at(scope);
+  const auto collect = [&](const std::string& run, bool closed) {
+    for (auto [at, end] = feed.subscribers.equal_range(run); at != end; ++at) {
+      if (closed || !at->second.only_closed) bells.push_back(at->second.bell);
+    }
+  };
+  for (const store::LogEntry& entry : entries) {
+    feed.position = entry.position;
+    messages::FlowNews news;
+    may_have_missed = may_have_missed || !news.ParseFromString(entry.value);
+    for (const std::string& run : news.changed()) collect(run, false);
+    for (const std::string& run : news.closed()) collect(run, true);
+  }
+  if (may_have_missed) {
+    for (const auto& [run, subscriber] : feed.subscribers) bells.push_back(subscriber.bell);
+  }
+  feed.reading = false;
+  const bool again = feed.stale || may_have_missed;
+  lock.unlock();
+  if (again) read(scope);
+  for (const auto& bell : bells) bell->ring();
+}
+
+void Newsroom::introduce(const std::string& type) {
+  std::unique_lock lock{mutex_};
+  if (!introduced_.insert(type).second) return;
+  lock.unlock();
+  describe_flow(store_, type, {});
+}
+
+void Newsroom::close() {
+  std::vector<std::shared_ptr<Doorbell>> bells;
+  std::unique_lock lock{mutex_};
+  for (const auto& [scope, feed] : feeds_) {
+    for (const auto& [run, subscriber] : feed.subscribers) bells.push_back(subscriber.bell);
+  }
+  lock.unlock();
+  for (const auto& bell : bells) bell->ring();
+}
+
+}  // namespace weir::flow

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <string>
+#include <unordered_map>
+
+#include "actors/doorbell.hpp"
+#include "persistence/store.hpp"
+
+namespace weir::flow {
+
+/// Tells those in this process who wait on runs, in any process, when those have changed. It reads each
+/// shard's news once, however many wait. Safe on any thread.
+class Newsroom : public std::enable_shared_from_this<Newsroom> {
+ public:
+  explicit Newsroom(std::shared_ptr<store::Store> store) : store_{std::move(store)} {}
+
+  /// Rings the bell after any later commit that changes the run, or with `only_closed` any that leaves it
+  /// closed, and perhaps at other times, until the result is destroyed.
+  [[nodiscard]] std::shared_ptr<void> subscribe(const store::Scope& scope, const std::string& run,
+                                                bool only_closed, std::shared_ptr<Doorbell> bell);
+  /// Puts a type that this process starts runs of in the store's catalogue, the first time. It is best
+  /// effort.
+  void introduce(const std::string& type);
+  /// Rings every bell.
+  void close();
+
+ private:
+  struct Subscriber {
+    std::shared_ptr<Doorbell> bell;
+    bool only_closed = false;
+  };
+
+  struct Feed {
+    store::Watch watch;
+    store::Position position;
+    std::multimap<std::string, Subscriber> subscribers;
+    bool reading = false;
+    bool stale = false;
+  };
+
+  void read(const store::Scope& scope);
+  void hand_out(const store::Scope& scope, const Future<std::vector<store::LogEntry>>& answer);
+
+  const std::shared_ptr<store::Store> store_;
+  std::mutex mutex_;
+  std::unordered_map<store::Scope, Feed> feeds_;
+  std::set<std::string> introduced_;
+};
+
+}  // namespace weir::flow

@@ -1,0 +1,269 @@
+#include "actors/flow/shard_actor.hpp"
+
+#include <unordered_map>
+#include <unordered_set>
+
+#include <fmt/core.h>
+
+#include "actors/flow/courier.hpp"
+#include "actors/flow/shard_writer.hpp"
+#include "actors/node.hpp"
+
+namespace weir::flow {
+namespace shard_actor {
+namespace {
+
+constexpr std::size_t page_size = 256;
+constexpr Duration sweep_interval = std::chrono::minutes{10};
+
+/// A read that is repeated for as long as there may be more, with one in flight at a time.
+struct Errand {
+  bool wanted = true;
+  bool under_way = false;
+
+  bool begins() {
+    if (!wanted || under_way) return false;
+    wanted = false;
+    return under_way = true;
+  }
+
+  /// Nothing if the store was away, in which case it is wanted again.
+  template <class T>
+  std::optional<T> ends(const Future<T>& answer) {
+    under_way = false;
+    try {
+      return answer.get();
+    } catch (const OutcomeUnknown&) {
+      wanted = true;
+      return std::nullopt;
+    }
+  }
+};
+
+class ShardActor final : public Actor<ShardMessage> {
+ public:
+  ShardActor(std::shared_ptr<const ShardTenure> tenure, Promise<void> ended)
+      : tenure_{std::move(tenure)}, ended_{std::move(ended)} {}
+
+  ~ShardActor() override {
+    stop_courier_.request_stop();
+    for (const auto& [run, active] : active_) active.actor.send(SuspendFlow{{}, true});
+  }
+
+ private:
+  struct Active {
+    Address<FlowMessage> actor;
+    std::uint64_t told = 0;
+  };
+
+  void start() override {
+    lease_->keep({}, self().sender(LeaseInDoubt{}));
+    watch_ = store().watch(scope(), ShardLayout::inbox, self().sender(InboxWoke{}));
+    handle(Sweep{});
+    advance();
+  }
+
+  void receive(Message& message) override {
+    std::visit([this](auto& alternative) { handle(alternative); }, message);
+    advance();
+  }
+
+  void crashed(std::exception_ptr error) override { ended_.set_error(std::move(error)); }
+
+  void handle(const StopHandler& stop) {
+    suspended_ = true;
+    for (const auto& [run, active] : active_) active.actor.send(SuspendFlow{stop});
+  }
+
+  void handle(LeaseInDoubt /*doubt*/) { handle(StopHandler{StopReason::lease_lost}); }
+  void handle(InboxWoke /*woke*/) { inbox_.wanted = true; }
+
+  void handle(Tick /*tick*/) {
+    due_.wanted = true;
+    tick_at_ = never;
+  }
+
+  void handle(Sweep /*sweep*/) {
+    expired_.wanted = true;
+    sweep_ = tenure_->clock.at(later(tenure_->clock.now(), sweep_interval), self().sender(Sweep{}));
+  }
+
+  void handle(Flush& flush) {
+    if (!flush.error) return writer_.add(std::move(flush));
+    // Its calls stay in the inbox, for a host that can read it.
+    active_.erase(flush.run);
+    broken_.insert(flush.run);
+    warn(fmt::format(R"(run "{}" is set aside: {})", flush.run, Failure::from(flush.error).message));
+  }
+
+  void handle(const InboxRead& read) {
+    const auto entries = inbox_.ends(read.entries);
+    if (!entries || suspended_) return;
+    for (const store::LogEntry& entry : *entries) {
+      Delivery delivery{
+          {}, entry.position.major, entry.position.minor, writer_.issue_receipt(entry.position)};
+      if (!delivery.call.ParseFromString(entry.value)) {
+        warn("an entry of the inbox cannot be decoded, and is kept");
+        continue;
+      }
+      const bool unseen = caught_up_ && delivery.call.kind() == messages::FlowCall::START;
+      const std::string run = delivery.call.to().run();
+      auto header = unseen ? std::optional{first_header(delivery.call)} : std::nullopt;
+      tell(run, std::move(delivery), std::move(header));
+    }
+    caught_up_ = caught_up_ || entries->size() < page_size;
+    inbox_.wanted = inbox_.wanted || entries->size() == page_size;
+  }
+
+  void handle(const DueRead& read) {
+    const auto runs = due_.ends(read.runs);
+    if (!runs || suspended_) return;
+    for (const store::Member& run : *runs) {
+      if (run.score > now_score()) return wake_at(run.score);
+      tell(run.name, Wake{});
+      due_cursor_ = run;
+    }
+    due_.wanted = due_.wanted || runs->size() == page_size;
+  }
+
+  void handle(const ExpiredRead& read) {
+    for (const store::Member& record : expired_.ends(read.records).value_or(std::vector<store::Member>{})) {
+      writer_.add(store::Erase{record.name});
+      writer_.add(store::RemoveMember{ShardLayout::expiring, record.name});
+      expired_.wanted = true;
+    }
+  }
+
+  void handle(const Delivered& delivered) {
+    const auto through = outbox_.ends(delivered.through);
+    if (!through || std::exchange(delivered_through_, *through) == *through) return;
+    writer_.add(store::TrimThrough{ShardLayout::outbox, *through});
+    outbox_.wanted = true;
+  }
+
+  void handle(const Written& written) {
+    if (written.result.get().status != store::CommitStatus::applied || releasing_) {
+      ended_.set_value();
+      releasing_ = true;
+      return quit();
+    }
+    // After a freeze, a commit's answer can arrive before the timer that says that the lease has run out.
+    if (!suspended_ && !lease_->certain()) handle(LeaseInDoubt{});
+    acknowledge(*std::exchange(in_flight_, std::nullopt));
+  }
+
+  void acknowledge(const ShardWriter::Batch& batch) {
+    outbox_.wanted = outbox_.wanted || batch.fills_outbox;
+    for (const ShardWriter::Entry& entry : batch.entries) {
+      if (const store::Score score = due_score(entry.due); score > 0) {
+        if (due_cursor_ && score <= due_cursor_->score) due_cursor_ = store::Member{"", score};
+        wake_at(score);
+      }
+      const auto active = active_.find(entry.run);
+      if (active == active_.end()) continue;
+      const bool leaves = entry.idle_after == active->second.told;
+      active->second.actor.send(Committed{leaves});
+      if (leaves) active_.erase(active);
+    }
+  }
+
+  void tell(const std::string& run, FlowMessage message, std::optional<messages::FlowHeader> header = {}) {
+    if (broken_.contains(run)) return;
+    const auto [active, added] = active_.try_emplace(run);
+    if (added)
+      active->second.actor = spawn_flow(tenure_, run, std::move(header),
+                                        [self = self()](Flush flush) { self.send(std::move(flush)); });
+    ++active->second.told;
+    active->second.actor.send(std::move(message));
+  }
+
+  void wake_at(store::Score score) {
+    const Time due{std::chrono::milliseconds{std::min(score, store::max_score / 1000)}};
+    if (due < tick_at_) tick_ = tenure_->clock.at(tick_at_ = due, self().sender(Tick{}));
+  }
+
+  void advance() {
+    if (releasing_) return;
+    write();
+    if (releasing_) return;
+    const bool has_room = !suspended_ && active_.size() < limits::active_flows;
+    if (has_room && writer_.receipts_outstanding() < 4 * limits::active_flows && inbox_.begins()) {
+      expect<InboxRead>(store().read(scope(), ShardLayout::inbox, writer_.inbox_position(), page_size));
+    }
+    if (has_room && due_.begins())
+      expect<DueRead>(store().range(scope(), ShardLayout::due, {.after = due_cursor_, .limit = page_size}));
+    if (has_room && writer_.empty() && expired_.begins()) {
+      expect<ExpiredRead>(
+          store().range(scope(), ShardLayout::expiring, {.max = now_score(), .limit = page_size}));
+    }
+    if (outbox_.begins())
+      expect<Delivered>(deliver_outbox(tenure_, delivered_through_, stop_courier_.get_token()));
+  }
+
+  void write() {
+    while (!in_flight_ && !writer_.empty()) {
+      ShardWriter::Batch batch = writer_.take_batch();
+      if (batch.writes.empty()) {
+        acknowledge(batch);
+        continue;
+      }
+      expect<Written>(lease_->commit({.writes = std::move(batch.writes)}, false));
+      in_flight_ = std::move(batch);
+    }
+    if (in_flight_ || !suspended_ || !active_.empty()) return;
+    releasing_ = true;
+    expect<Written>(lease_->commit({}, true));
+  }
+
+  template <class Answer, class T>
+  void expect(const Future<T>& future) {
+    future.on_ready([self = self()](const Future<T>& done) { self.send(Answer{done}); });
+  }
+
+  void warn(const std::string& text) const {
+    tenure_->services->log(LogLevel::warning,
+                           fmt::format(R"(flow type "{}": {})", tenure_->layout.type(), text));
+  }
+
+  store::Score now_score() const { return to_stored(tenure_->clock.now()) / 1000; }
+  store::Store& store() const { return *tenure_->services->store; }
+  const store::Scope& scope() const { return tenure_->layout.scope(); }
+
+  const std::shared_ptr<const ShardTenure> tenure_;
+  const Promise<void> ended_;
+  const std::shared_ptr<Lease> lease_ = std::make_shared<Lease>(tenure_->services, tenure_->lease);
+  std::unordered_map<std::string, Active> active_;
+  std::unordered_set<std::string> broken_;
+  ShardWriter writer_;
+  std::optional<ShardWriter::Batch> in_flight_;
+  bool suspended_ = false;
+  bool releasing_ = false;
+
+  Errand inbox_;
+  store::Watch watch_;
+  /// The inbox has been read to its end, so no earlier owner has seen what comes now.
+  bool caught_up_ = false;
+
+  Errand due_;
+  /// Runs up to here have been woken.
+  std::optional<store::Member> due_cursor_;
+  Time tick_at_ = never;
+  Timer tick_;
+
+  Errand outbox_;
+  store::Position delivered_through_;
+  std::stop_source stop_courier_;
+
+  Errand expired_;
+  Timer sweep_;
+};
+
+}  // namespace
+}  // namespace shard_actor
+
+Address<ShardMessage> spawn_shard(std::shared_ptr<const ShardTenure> tenure, Promise<void> ended) {
+  ActorSystem& actors = tenure->node->actors();
+  return actors.spawn<shard_actor::ShardActor>(std::move(tenure), std::move(ended));
+}
+
+}  // namespace weir::flow

@@ -1,0 +1,264 @@
+// The part of FlowMachine that starts and stops handlers, and deals with those that fail.
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "controllers/flow/flow_machine.hpp"
+#include "core/flow/keys.hpp"
+
+namespace weir::flow {
+namespace {
+
+using messages::Execution;
+
+const detail::Method& method_of(const detail::StepDefinition& step, const Execution& execution) {
+  return execution.stage() == Execution::EXECUTE ? step.execute : step.wait_for;
+}
+
+}  // namespace
+
+void FlowMachine::start_calls() {
+  grant_locks();
+  if (suspended_) return;
+  bool any_live = false;
+  bool writer_live = false;
+  for (const auto& [id, call] : calls_) {
+    if (call.stage == Call::Stage::stopping) continue;
+    if (call.alone) return;
+    any_live = true;
+    writer_live = writer_live || (call.rpc && !plan_->rpc(call.rpc->call.name())->read_only);
+  }
+  const bool steps_may_start = !journal_.closed() && !header().paused();
+  const auto loner =
+      std::ranges::find_if(notes_, [&](const auto& note) { return note.second.alone && steps_may_start; });
+  const bool rpc_is_loner = !rpcs_.empty() && rpcs_.front().alone && !journal_.closed();
+  if (any_live && (loner != notes_.end() || rpc_is_loner)) return;
+  if (loner != notes_.end()) return start_attempt(loner->first, true);
+
+  for (auto waiting = rpcs_.begin(); waiting != rpcs_.end();) {
+    const bool writes = !plan_->rpc(waiting->delivery.call.name())->read_only;
+    if (writes && journal_.closed()) {
+      answer_rpc(waiting->delivery, {}, "the run is closed");
+    } else if (writes && std::exchange(writer_live, true)) {
+      ++waiting;
+      continue;
+    } else {
+      calls_[++last_call_] = {.rpc = std::move(waiting->delivery), .alone = waiting->alone};
+      invoke(last_call_);
+    }
+    waiting = rpcs_.erase(waiting);
+    if (rpc_is_loner) return;
+  }
+  if (!steps_may_start) return;
+  for (const auto& [number, ready] : journal_.executions()) {
+    if (ready.stage() != Execution::WAITING && !notes_.contains(number) && has_come(ready.not_before()))
+      start_attempt(number, false);
+  }
+}
+
+void FlowMachine::start_attempt(std::uint64_t number, bool alone) {
+  const detail::StepDefinition* const step = plan_->step(execution(number).step());
+  if (step == nullptr)
+    return block(number, fmt::format(R"(this host has no step "{}")", execution(number).step()));
+  Execution& started = journal_.change(number);
+  if (started.stage() == Execution::WAIT_FOR && !step->wait_for.handler) enter_execute(started);
+  // An attempt that had a conflict is made again under its own number.
+  if (!alone) started.set_attempt(started.attempt() + 1);
+  if (started.first_attempt() == 0) started.set_first_attempt(to_stored(now_));
+  started.set_running(true);
+  started.clear_not_before();
+
+  if (started.stage() == Execution::EXECUTE && plan_->abort_step() != nullptr && !header().aborting() &&
+      !started.remembered()) {
+    started.set_remembered(true);
+    Execution begun;
+    begun.set_step(started.step());
+    begun.set_count(started.count());
+    begun.set_stage(Execution::EXECUTE);
+    begun.set_input(started.input());
+    journal_.data().write(begun_part(header().begun_executions()), begun.SerializeAsString());
+    journal_.change_header().set_begun_executions(header().begun_executions() + 1);
+  }
+  calls_[++last_call_] = {.execution = number, .alone = alone};
+  notes_[number] = {.call = last_call_};
+  invoke(last_call_);
+}
+
+void FlowMachine::invoke(CallId id, std::optional<Returned> to_rebase) {
+  Call& call = calls_.at(id);
+  Invoke effect{.call = id,
+                .info = {.flow_id = header().id(),
+                         .run_id = journal_.run(),
+                         .flow_started = time_of(header().created())},
+                .begun_executions = header().begun_executions(),
+                .holds_locks = call.stage != Call::Stage::running,
+                .to_rebase = std::move(to_rebase)};
+  call.stage = Call::Stage::running;
+  InvocationInfo& info = effect.info;
+  if (header().aborting()) info.aborting = outcome_of(header().outcome());
+  if (call.rpc) {
+    effect.rpc = plan_->rpc(call.rpc->call.name());
+    effect.method = &effect.rpc->method;
+    effect.execution.set_input(call.rpc->call.value());
+    info.first_attempt = now_;
+    info.idempotency_key =
+        fmt::format("{}/{}/{}", journal_.run(), effect.rpc->name, call.rpc->call.request_id());
+  } else {
+    const Execution& own = effect.execution = execution(call.execution);
+    effect.method = &method_of(*plan_->step(own.step()), own);
+    info.execution_id = execution_id(own);
+    info.scheduled_by = own.source();
+    info.attempt = own.attempt();
+    info.first_attempt = time_of(own.first_attempt());
+    info.idempotency_key = idempotency_key(journal_.run(), own);
+    info.wait_for_failed = own.wait_for_failed();
+    if (own.has_recovery_error()) info.recovery_error = from_stored(own.recovery_error());
+  }
+  effects_.emplace_back(std::move(effect));
+}
+
+bool FlowMachine::held_by_another(const std::string& attribute, CallId id) const {
+  return std::ranges::any_of(calls_, [&](const auto& entry) {
+    const Call& other = entry.second;
+    return entry.first != id && other.stage == Call::Stage::running &&
+           std::ranges::find(other.locks, attribute) != other.locks.end();
+  });
+}
+
+/// In the order asked, and none passes an earlier call that waits for one of the same attributes.
+void FlowMachine::grant_locks() {
+  std::set<std::string> unavailable;
+  for (const auto& [id, call] : calls_) {
+    if (call.stage == Call::Stage::running || call.stage == Call::Stage::returned)
+      unavailable.insert(call.locks.begin(), call.locks.end());
+  }
+  for (const auto& [id, call] : calls_) {
+    if (call.stage != Call::Stage::wants_locks) continue;
+    if (std::ranges::none_of(call.locks, [&](const std::string& key) { return unavailable.contains(key); }))
+      invoke(id);
+    unavailable.insert(call.locks.begin(), call.locks.end());
+  }
+}
+
+void FlowMachine::stop_calls(FlowState end) {
+  const StopReason reason = end == FlowState::terminated  ? StopReason::terminated
+                            : end == FlowState::timed_out ? StopReason::timed_out
+                                                          : StopReason::cancelled;
+  std::vector<CallId> live;
+  for (const auto& [id, call] : calls_) {
+    if (!call.rpc || !plan_->rpc(call.rpc->call.name())->read_only) live.push_back(id);
+  }
+  for (const CallId id : live) stop_call(id, reason);
+}
+
+void FlowMachine::stop_call(CallId id, StopReason reason) {
+  Call& call = calls_.at(id);
+  if (call.rpc)
+    answer_rpc(*std::exchange(call.rpc, std::nullopt), {}, "the run ended before it had finished");
+  if (const std::uint64_t number = std::exchange(call.execution, 0); number != 0) {
+    journal_.change(number).set_running(false);
+    notes_.erase(number);
+  }
+  if (call.stage == Call::Stage::running || call.stage == Call::Stage::stopping) {
+    call = {.stage = Call::Stage::stopping};
+    effects_.emplace_back(StopCall{id, reason});
+  } else {
+    calls_.erase(id);
+  }
+}
+
+void FlowMachine::cancel_execution(std::uint64_t number) {
+  if (const auto note = notes_.find(number); note != notes_.end() && note->second.call)
+    stop_call(*note->second.call, StopReason::cancelled);
+  notes_.erase(number);
+  journal_.drop(number);
+}
+
+void FlowMachine::block(std::uint64_t number, const std::string& reason) {
+  notes_[number] = {.blocked = true};
+  if (header().reason() == reason) return;
+  journal_.change_header().set_reason(reason);
+  record("run-blocked", &execution(number), reason);
+}
+
+void FlowMachine::apply(CallEnded& ended) {
+  const auto found = calls_.find(ended.call);
+  if (found == calls_.end()) return;
+  Call& call = found->second;
+  if (call.stage == Call::Stage::stopping) {
+    if (!ended.still_going) calls_.erase(found);
+    return;
+  }
+  if (auto* const wanted = std::get_if<WantsLocks>(&ended.how)) {
+    call.stage = Call::Stage::wants_locks;
+    call.locks = std::move(wanted->attributes);
+    return;
+  }
+  if (auto* const returned = std::get_if<Returned>(&ended.how)) {
+    call.stage = Call::Stage::returned;
+    call.result = std::move(*returned);
+    // At once if it can be, so that a later input, such as a cancel, finds it done.
+    commit_result(ended.call);
+    missing_.clear();
+    return;
+  }
+
+  const Call failed = std::exchange(call, {.stage = Call::Stage::stopping});
+  if (!ended.still_going) calls_.erase(found);
+  if (!failed.rpc) {
+    notes_.erase(failed.execution);
+    journal_.change(failed.execution).set_running(false);
+  }
+  if (auto* const threw = std::get_if<Threw>(&ended.how)) return fail_call(failed, std::move(*threw));
+  // A call that is Gone was stopped for a shutdown. Its execution starts again, and its RPC stays in the
+  // inbox.
+  const auto* const unreadable = std::get_if<Unreadable>(&ended.how);
+  if (unreadable == nullptr) return;
+  if (failed.rpc) return answer_rpc(*failed.rpc, {}, unreadable->reason);
+  block(failed.execution, unreadable->reason);
+}
+
+void FlowMachine::fail_call(const Call& call, Threw threw) {
+  if (call.rpc) return answer_rpc(*call.rpc, {}, std::move(threw.failure.message));
+  Execution& failed = journal_.change(call.execution);
+  const detail::StepDefinition& step = *plan_->step(failed.step());
+  failed.set_failures(failed.failures() + 1);
+  failed.clear_crashes();
+  Failure& failure = threw.failure;
+  failure.task = execution_id(failed);
+  failure.attempts = failed.failures();
+  *failed.mutable_last_failure() = to_stored(failure);
+  record("attempt-failed", &failed, failure.message);
+
+  const Time last_chance =
+      later(time_of(failed.first_attempt()), method_of(step, failed).options.total_timeout);
+  if (threw.retry && later(now_, *threw.retry) < last_chance)
+    return failed.set_not_before(to_stored(later(now_, *threw.retry)));
+  if (failed.stage() == Execution::WAIT_FOR && step.proceeds) {
+    enter_execute(failed);
+    failed.set_wait_for_failed(true);
+    *failed.mutable_recovery_error() = to_stored(failure);
+  } else if (failed.stage() == Execution::EXECUTE && step.recovery) {
+    *journal_.schedule(*step.recovery, failed.input(), failure.task).mutable_recovery_error() =
+        to_stored(failure);
+    journal_.drop(call.execution);
+  } else {
+    end(FlowState::failed, std::move(failure));
+  }
+}
+
+void FlowMachine::apply(Heartbeated& heartbeat) {
+  const auto found = calls_.find(heartbeat.call);
+  if (found == calls_.end() || found->second.execution == 0) return;
+  Execution& alive = journal_.change(found->second.execution);
+  if (heartbeat.value) {
+    alive.set_heartbeat(std::move(*heartbeat.value));
+  } else {
+    alive.clear_heartbeat();
+  }
+  alive.clear_crashes();
+  if (heartbeat.stored) effects_.emplace_back(std::move(*heartbeat.stored));
+}
+
+}  // namespace weir::flow

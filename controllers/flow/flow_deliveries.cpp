@@ -1,0 +1,173 @@
+// The part of FlowMachine that acts on calls from clients and from other runs.
+
+#include <algorithm>
+#include <tuple>
+
+#include <fmt/core.h>
+
+#include "controllers/flow/flow_machine.hpp"
+#include "core/flow/keys.hpp"
+
+namespace weir::flow {
+
+using messages::FlowCall;
+
+void FlowMachine::apply(Delivery& delivery) {
+  if (delivery.call.kind() == FlowCall::RPC) return admit_rpc(delivery);
+  // After a crash, the shard reads its inbox again from the oldest entry that some run had not acted on.
+  if (std::pair{delivery.major, delivery.minor} > std::pair{header().inbox_major(), header().inbox_minor()}) {
+    for (const messages::KeyValue& message : delivery.call.messages()) channels_.state(message.key());
+    if (stalled()) return;
+    journal_.change_header().set_inbox_major(delivery.major);
+    journal_.change_header().set_inbox_minor(delivery.minor);
+    act_on(delivery.call);
+  }
+  receipts_.push_back(delivery.receipt);
+}
+
+void FlowMachine::act_on(FlowCall& call) {
+  switch (call.kind()) {
+    case FlowCall::START:
+      return begin(call);
+    case FlowCall::PUBLISH:
+      return deliver_messages(call);
+    case FlowCall::RETRY:
+      return reopen();
+    case FlowCall::REFUSED:
+      record("call-refused", nullptr, call.value());
+      [[fallthrough]];
+    case FlowCall::CHILD_ENDED:
+      if (call.has_outcome()) child_ended(call.from(), call.outcome());
+      return;
+    default:
+      break;
+  }
+  if (journal_.closed()) return;
+  if (call.kind() == FlowCall::CANCEL && (!call.as_child() || call.from().run() == header().parent().run())) {
+    record("cancel-requested");
+    end(FlowState::cancelled);
+  }
+  if (call.kind() == FlowCall::TERMINATE) end(FlowState::terminated);
+  if (call.kind() == FlowCall::PAUSE || call.kind() == FlowCall::RESUME)
+    set_paused(call.kind() == FlowCall::PAUSE, {});
+  if (call.kind() == FlowCall::FIRE_TIMER) fire_timers(call);
+}
+
+void FlowMachine::begin(FlowCall& call) {
+  messages::FlowHeader& changed = journal_.change_header();
+  changed.set_begun(true);
+  if (call.as_child()) *changed.mutable_parent() = call.from();
+  const Time deadline = later(std::max(now_, time_of(call.not_before())), plan_->options().timeout);
+  if (deadline != never) changed.set_deadline(to_stored(deadline));
+  record("run-started");
+  for (messages::KeyValue& attribute : *call.mutable_attributes()) {
+    journal_.set_attribute(attribute.key(), std::move(*attribute.mutable_value()), attribute.indexed());
+  }
+  deliver_messages(call);
+  journal_.schedule(plan_->start_step(), std::move(*call.mutable_value()), {})
+      .set_not_before(call.not_before());
+}
+
+void FlowMachine::deliver_messages(FlowCall& call) {
+  if (!call.mail().empty()) journal_.change_header().set_mail(call.mail());
+  for (messages::KeyValue& message : *call.mutable_messages()) {
+    channels_.publish(message.key(), std::move(*message.mutable_value()));
+    record("message-published", nullptr, decode_key(message.key()).name);
+  }
+}
+
+void FlowMachine::set_paused(bool paused, const std::string& reason) {
+  if (header().paused() == paused) return;
+  journal_.change_header().set_paused(paused);
+  journal_.change_header().set_reason(reason);
+  record(paused ? "run-paused" : "run-resumed", nullptr, reason);
+}
+
+/// The caller has opened the head already.
+void FlowMachine::reopen() {
+  if (state_of(header().state()) != FlowState::failed) return;
+  head_closed_ = expiring_ = false;
+  messages::FlowHeader& changed = journal_.change_header();
+  changed.set_state(messages::FLOW_RUNNING);
+  changed.clear_ended();
+  changed.mutable_outcome()->clear_state();
+  changed.mutable_outcome()->clear_failure();
+  if (changed.deadline() != 0) changed.set_deadline(to_stored(later(now_, plan_->options().timeout)));
+  for (const auto& [number, stored] : journal_.executions()) {
+    messages::Execution& again = journal_.change(number);
+    again.clear_failures();
+    again.clear_first_attempt();
+    again.clear_not_before();
+  }
+  record("run-retried");
+}
+
+void FlowMachine::fire_timers(const FlowCall& call) {
+  for (const auto& [number, waiting] : journal_.executions()) {
+    if (waiting.stage() != messages::Execution::WAITING) continue;
+    if (!call.name().empty() && call.name() != execution_id(waiting)) continue;
+    std::uint64_t index = 0;
+    for (messages::Condition& condition : *journal_.change(number).mutable_conditions()) {
+      if (!condition.has_timer_due() || (index++ != call.timer() && call.has_timer())) continue;
+      condition.set_timer_due(to_stored(now_));
+      record("timer-fired", &waiting, "by request");
+    }
+  }
+}
+
+void FlowMachine::child_ended(const messages::RunRef& child, const messages::FlowOutcome& outcome) {
+  const auto is_child = [&](const messages::FlowHeader::Child& other) {
+    return other.id() == child.id() && other.type() == child.type();
+  };
+  const auto listed = std::ranges::find_if(header().children(), is_child);
+  if (listed != header().children().end()) journal_.change_header().mutable_children()->erase(listed);
+  for (const auto& [number, waiting] : journal_.executions()) {
+    if (waiting.stage() != messages::Execution::WAITING) continue;
+    for (int at = 0; at < waiting.conditions_size(); ++at) {
+      const messages::Condition& condition = waiting.conditions(at);
+      if (!condition.has_sub_flow() || !is_child(condition.sub_flow()) || condition.has_outcome()) continue;
+      *journal_.change(number).mutable_conditions(at)->mutable_outcome() = outcome;
+    }
+  }
+}
+
+void FlowMachine::admit_rpc(Delivery& delivery) {
+  const std::string& request_id = delivery.call.request_id();
+  const auto answer = journal_.data().find(answer_part(request_id));
+  if (!answer) return missing_.push_back(answer_part(request_id));
+  const auto same = [&](const Delivery& other) { return other.call.request_id() == request_id; };
+  const bool repeats = answer->value || std::ranges::any_of(rpcs_, same, &WaitingRpc::delivery) ||
+                       std::ranges::any_of(calls_, [&](const auto& entry) {
+                         return entry.second.rpc && same(*entry.second.rpc);
+                       });
+  if (repeats) return receipts_.push_back(delivery.receipt);
+  if (plan_->rpc(delivery.call.name()) == nullptr)
+    return answer_rpc(delivery, {}, "the flow type has no such RPC");
+  rpcs_.push_back({std::move(delivery)});
+}
+
+void FlowMachine::answer_rpc(const Delivery& delivery, std::string value, std::optional<std::string> error) {
+  messages::CallAnswer answer;
+  answer.set_value(std::move(value));
+  if (error) answer.set_error(std::move(*error));
+  journal_.answer(delivery.call.request_id(), answer);
+  receipts_.push_back(delivery.receipt);
+}
+
+void FlowMachine::apply(HeadAnswer& answer) {
+  awaiting_head_ = false;
+  if (!answer.closed) {
+    stale_mail_ = header().mail();
+    return;
+  }
+  head_closed_ = true;
+  journal_.change_header().mutable_outcome()->add_outputs(header().closing().output());
+  close(FlowState::completed);
+}
+
+void FlowMachine::apply(StreamOpened& stream) {
+  if (std::ranges::find(header().streams(), stream.name) == header().streams().end())
+    journal_.change_header().add_streams(stream.name);
+}
+
+}  // namespace weir::flow

@@ -1,0 +1,126 @@
+#include "controllers/flow/flow_journal.hpp"
+
+#include <algorithm>
+
+#include <weir/limits.hpp>
+
+#include "core/flow/keys.hpp"
+
+namespace weir::flow {
+
+FlowJournal::FlowJournal(std::string type, std::string run, StoredFlow stored, std::shared_ptr<FlowData> data)
+    : type_{std::move(type)},
+      run_{std::move(run)},
+      header_{std::move(*stored.header)},
+      data_{std::move(data)},
+      stored_placement_{placement_of(header_)} {
+  for (messages::Execution& execution : stored.executions)
+    executions_.emplace(execution.number(), std::move(execution));
+}
+
+messages::FlowHeader& FlowJournal::change_header() {
+  header_changed_ = true;
+  return header_;
+}
+
+messages::Execution& FlowJournal::change(std::uint64_t execution) {
+  changed_executions_.insert(execution);
+  return executions_.at(execution);
+}
+
+messages::FlowHeader::StepCount& FlowJournal::counts(const std::string& step) {
+  auto& all = *change_header().mutable_steps();
+  const auto found = std::ranges::find(all, step, &messages::FlowHeader::StepCount::step);
+  if (found != all.end()) return *found;
+  all.Add()->set_step(step);
+  return *all.rbegin();
+}
+
+messages::Execution& FlowJournal::schedule(const std::string& step, std::string input,
+                                           const std::string& source) {
+  auto& count = counts(step);
+  count.set_scheduled(count.scheduled() + 1);
+  header_.set_counter(header_.counter() + 1);
+  executions_[header_.counter()].set_number(header_.counter());
+  messages::Execution& execution = change(header_.counter());
+  execution.set_step(step);
+  execution.set_count(count.scheduled());
+  execution.set_source(source);
+  execution.set_input(std::move(input));
+  return execution;
+}
+
+void FlowJournal::drop(std::uint64_t execution) {
+  for (const messages::Condition& condition : change(execution).conditions()) {
+    for (const std::uint64_t id : condition.taken())
+      data_->write(message_part(condition.channel(), id), std::nullopt);
+  }
+  executions_.erase(execution);
+  header_changed_ = true;
+}
+
+void FlowJournal::count_completion(const std::string& step) {
+  auto& count = counts(step);
+  count.set_completed(count.completed() + 1);
+}
+
+void FlowJournal::set_attribute(const std::string& key, std::optional<std::string> value, bool indexed) {
+  const auto listed = std::ranges::find(header_.indexed(), key, &messages::KeyValue::key);
+  if (listed != header_.indexed().end()) change_header().mutable_indexed()->erase(listed);
+  if (indexed && value) {
+    auto* const entry = change_header().add_indexed();
+    entry->set_key(key);
+    entry->set_value(listing_digest(*value));
+  }
+  data_->write(attribute_part(key), std::move(value), true);
+}
+
+void FlowJournal::answer(const std::string& request_id, const messages::CallAnswer& answer) {
+  data_->write(answer_part(request_id), answer.SerializeAsString());
+  update_.expiring.push_back(answer_part(request_id));
+}
+
+void FlowJournal::send(messages::FlowCall call) {
+  call.mutable_from()->set_type(type_);
+  call.mutable_from()->set_id(header_.id());
+  call.mutable_from()->set_run(run_);
+  update_.outbox.push_back(std::move(call));
+}
+
+void FlowJournal::record(HistoryEntry entry) {
+  const std::uint64_t number = header_.history_length() + 1;
+  change_header().set_history_length(number);
+  update_.parts.emplace_back(history_part(number), to_stored(std::move(entry)).SerializeAsString());
+  if (number > limits::history_entries)
+    update_.parts.emplace_back(history_part(number - limits::history_entries), std::nullopt);
+}
+
+std::optional<std::uint64_t> FlowJournal::oversized() const {
+  for (const std::uint64_t number : changed_executions_) {
+    const auto found = executions_.find(number);
+    if (found != executions_.end() && found->second.ByteSizeLong() > limits::record_size.most) return number;
+  }
+  return std::nullopt;
+}
+
+FlowUpdate FlowJournal::take_update() {
+  for (const std::uint64_t number : changed_executions_) {
+    const auto found = executions_.find(number);
+    update_.parts.emplace_back(
+        execution_part(number),
+        found == executions_.end() ? std::nullopt : std::optional{found->second.SerializeAsString()});
+  }
+  changed_executions_.clear();
+  data_->take_changes(update_);
+  if (std::exchange(header_changed_, false)) {
+    header_.clear_executions();
+    for (const auto& [number, execution] : executions_) header_.add_executions(number);
+    update_.parts.emplace_back("", header_.SerializeAsString());
+  }
+  update_.after = placement_of(header_);
+  update_.before = std::exchange(stored_placement_, update_.after);
+  update_.flow_id = header_.id();
+  return std::exchange(update_, {});
+}
+
+}  // namespace weir::flow

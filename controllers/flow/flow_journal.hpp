@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "controllers/flow/flow_data.hpp"
+#include "core/flow/flow_records.hpp"
+
+namespace weir::flow {
+
+/// All of a run that is durable. Every change goes through here, so that the next update has just what
+/// changed.
+class FlowJournal {
+ public:
+  /// `stored` must have a header.
+  FlowJournal(std::string type, std::string run, StoredFlow stored, std::shared_ptr<FlowData> data);
+
+  const std::string& run() const { return run_; }
+  const messages::FlowHeader& header() const { return header_; }
+  /// By number, which is the order of scheduling.
+  const std::map<std::uint64_t, messages::Execution>& executions() const { return executions_; }
+  FlowData& data() { return *data_; }
+  bool closed() const { return is_closed(state_of(header_.state())); }
+
+  messages::FlowHeader& change_header();
+  messages::Execution& change(std::uint64_t execution);
+  messages::Execution& schedule(const std::string& step, std::string input, const std::string& source);
+  /// Erases an execution, and the messages that it took.
+  void drop(std::uint64_t execution);
+  void count_completion(const std::string& step);
+
+  void set_attribute(const std::string& key, std::optional<std::string> value, bool indexed);
+  void answer(const std::string& request_id, const messages::CallAnswer& answer);
+  /// Queues a call to another run, or to this one.
+  void send(messages::FlowCall call);
+  void set_head(messages::FlowHead head) { update_.head = std::move(head); }
+  void record(HistoryEntry entry);
+
+  /// The execution, if any, whose record has outgrown the store.
+  std::optional<std::uint64_t> oversized() const;
+  FlowUpdate take_update();
+
+ private:
+  messages::FlowHeader::StepCount& counts(const std::string& step);
+
+  std::string type_;
+  std::string run_;
+  messages::FlowHeader header_;
+  std::map<std::uint64_t, messages::Execution> executions_;
+  std::shared_ptr<FlowData> data_;
+
+  Placement stored_placement_;
+  FlowUpdate update_;
+  std::set<std::uint64_t> changed_executions_;
+  bool header_changed_ = false;
+};
+
+}  // namespace weir::flow

@@ -1,0 +1,157 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "controllers/flow/channels.hpp"
+#include "controllers/flow/flow_journal.hpp"
+#include "controllers/flow/flow_protocol.hpp"
+#include "core/flow/flow_plan.hpp"
+
+namespace weir::flow {
+
+/// The controller of one run of a flow: it turns calls, handlers' results and the passing of time into writes
+/// and effects. It has no thread, clock or I/O.
+class FlowMachine {
+ public:
+  /// `stored` must have a header. `crashed` says that the shard's last owner did not release it.
+  FlowMachine(std::shared_ptr<const FlowPlan> plan, std::string run, StoredFlow stored,
+              std::shared_ptr<FlowData> data, bool crashed, Time now);
+  FlowMachine(const FlowMachine&) = delete;
+  FlowMachine& operator=(const FlowMachine&) = delete;
+
+  void report(FlowInput input);
+
+  /// Does all that can be done at this time. If it gives the names of parts, it has stopped for want of
+  /// them: put them in the run's data, and call it again before `take_changes`.
+  std::vector<std::string> advance(Time now);
+  FlowChanges take_changes();
+
+  /// Starts no more handlers, so that the run can be left to another host.
+  void suspend() { suspended_ = true; }
+
+  /// When `advance` will have something to do without a report.
+  Time next_due() const { return next_due_; }
+  /// Whether a handler is live, or an answer is awaited.
+  bool busy() const { return !calls_.empty() || awaiting_head_ || (!rpcs_.empty() && !suspended_); }
+  const messages::FlowHeader& header() const { return journal_.header(); }
+
+ private:
+  /// A call of a handler that has not been settled.
+  struct Call {
+    enum class Stage { running, wants_locks, returned, stopping };
+
+    /// 0 for an RPC.
+    std::uint64_t execution = 0;
+    std::optional<Delivery> rpc = {};
+    Stage stage = Stage::running;
+    bool alone = false;
+    std::vector<std::string> locks = {};
+    std::optional<Returned> result = {};
+  };
+
+  /// What is known of an execution only while the run is in memory.
+  struct Note {
+    std::optional<CallId> call = {};
+    bool blocked = false;
+    /// Its last attempt had a conflict.
+    bool alone = false;
+  };
+
+  struct WaitingRpc {
+    Delivery delivery;
+    bool alone = false;
+  };
+
+  const messages::Execution& execution(std::uint64_t number) const {
+    return journal_.executions().at(number);
+  }
+  bool stalled() const { return !missing_.empty(); }
+  void record(std::string event, const messages::Execution* execution = nullptr, std::string detail = {});
+  /// Whether `due` has come. If not, the machine is to be advanced then.
+  bool has_come(std::int64_t due);
+
+  // flow_machine.cpp: the course of a run.
+  void recover(bool crashed);
+  void settle();
+  void heed_deadline();
+  void try_to_close();
+  void end(FlowState state, std::optional<Failure> failure = {});
+  void close(FlowState state);
+  void cancel_children();
+  void describe_state();
+  messages::FlowHead head_for(FlowState state) const;
+
+  // flow_deliveries.cpp: calls from clients and other runs. `apply` does nothing if it stalls.
+  void apply(Delivery& delivery);
+  void apply(HeadAnswer& answer);
+  void apply(StreamOpened& stream);
+  void act_on(messages::FlowCall& call);
+  void begin(messages::FlowCall& call);
+  void deliver_messages(messages::FlowCall& call);
+  void set_paused(bool paused, const std::string& reason);
+  void reopen();
+  void fire_timers(const messages::FlowCall& call);
+  void child_ended(const messages::RunRef& child, const messages::FlowOutcome& outcome);
+  void admit_rpc(Delivery& delivery);
+  void answer_rpc(const Delivery& delivery, std::string value, std::optional<std::string> error);
+
+  // flow_attempts.cpp: starting and stopping handlers.
+  void start_calls();
+  void start_attempt(std::uint64_t number, bool alone);
+  void invoke(CallId id, std::optional<Returned> to_rebase = {});
+  void grant_locks();
+  bool held_by_another(const std::string& attribute, CallId id) const;
+  /// All but read-only RPCs.
+  void stop_calls(FlowState end);
+  void stop_call(CallId id, StopReason reason);
+  void cancel_execution(std::uint64_t number);
+  void block(std::uint64_t number, const std::string& reason);
+  void apply(CallEnded& ended);
+  void apply(Heartbeated& heartbeat);
+  void fail_call(const Call& call, Threw threw);
+
+  // flow_results.cpp: committing what handlers return.
+  void commit_results();
+  /// False if the result has to wait, or the machine stalls.
+  bool commit_result(CallId id);
+  void resolve_conflict(CallId id, const std::string& attribute);
+  void write(Staged& staged, const messages::Execution* execution);
+  void follow(Decision& decision, std::uint64_t number);
+  void steer(Decision& decision, const std::string& source);
+
+  // flow_waits.cpp
+  void begin_wait(std::uint64_t number, Wait& wait);
+  void enter_execute(messages::Execution& execution);
+  void meet_waits();
+  bool try_group(std::uint64_t number, int first, int end);
+
+  std::shared_ptr<const FlowPlan> plan_;
+  FlowJournal journal_;
+  std::vector<std::string> missing_;
+  Channels channels_{journal_.data(), missing_};
+  Time now_;
+  Time next_due_ = never;
+
+  std::deque<FlowInput> inputs_;
+  std::deque<WaitingRpc> rpcs_;
+  std::map<CallId, Call> calls_;
+  std::map<std::uint64_t, Note> notes_;
+  CallId last_call_ = 0;
+  std::vector<std::uint64_t> receipts_;
+  std::vector<FlowEffect> effects_;
+
+  bool head_closed_;
+  bool awaiting_head_ = false;
+  /// The mail under which the head could not be closed, so that a later message is on its way.
+  std::optional<std::string> stale_mail_;
+  bool expiring_ = false;
+  bool suspended_ = false;
+};
+
+}  // namespace weir::flow

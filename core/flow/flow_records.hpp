@@ -1,0 +1,70 @@
+#pragma once
+
+// A flow's run as it is stored, and the conversions between that and the public types.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <weir/flow_status.hpp>
+#include <weir/value_type.hpp>
+
+#include "core/pipeline/records.hpp"
+#include "messages/flow.pb.h"
+
+namespace weir::flow {
+
+/// `FlowHeader::due` of a run that a host must look at as soon as it takes the shard.
+inline constexpr std::int64_t due_at_takeover = 1;
+
+struct StoredFlow {
+  /// Absent for a run that has been deleted.
+  std::optional<messages::FlowHeader> header = {};
+  std::vector<messages::Execution> executions = {};
+  /// The id's head no longer says that this run is open.
+  bool head_closed = false;
+};
+
+/// By which index entries a run is found.
+struct Placement {
+  FlowState state = FlowState::running;
+  std::int64_t created = 0;
+  std::int64_t due = 0;
+  std::vector<std::string> listings = {};
+};
+
+/// What one commit changes of a run. Parts are named as in keys.hpp.
+struct FlowUpdate {
+  /// A part without a value is erased. The header's name is empty.
+  std::vector<std::pair<std::string, std::optional<std::string>>> parts = {};
+  /// Attributes and channels that have come to exist, or ceased to.
+  std::vector<std::pair<std::string, bool>> listed_parts = {};
+  /// Parts that are erased after a day.
+  std::vector<std::string> expiring = {};
+  Placement before = {};
+  Placement after = {};
+  std::string flow_id = {};
+  std::optional<messages::FlowHead> head = {};
+  std::vector<messages::FlowCall> outbox = {};
+};
+
+/// The name of the index of runs whose attribute has the value with this digest.
+std::string attribute_listing(const std::string& key, const std::string& digest);
+/// Short values stand for themselves.
+std::string listing_digest(const std::string& value);
+Placement placement_of(const messages::FlowHeader& header);
+
+std::string execution_id(const messages::Execution& execution);
+std::string idempotency_key(const std::string& run, const messages::Execution& execution);
+
+inline messages::FlowState stored_state(FlowState state) { return static_cast<messages::FlowState>(state); }
+/// Throws DecodeError for a state that this version does not know.
+FlowState state_of(messages::FlowState state);
+FlowOutcome outcome_of(const messages::FlowOutcome& outcome);
+FlowSummary summary_of(const std::string& type, const std::string& run, const messages::FlowHeader& header);
+ExecutionStatus status_of(const messages::Execution& execution);
+messages::FlowPart part_of(FlowPart::Kind kind, const std::string& name, const ValueType& type);
+
+}  // namespace weir::flow

@@ -1,0 +1,170 @@
+#include "persistence/flow/flow_calls.hpp"
+
+#include <fmt/core.h>
+
+#include "core/flow/keys.hpp"
+#include "persistence/listing.hpp"
+
+namespace weir::flow {
+namespace {
+
+using messages::FlowCall;
+
+/// What a call depends on, as it was read or, for a plain start, as it is hoped to be.
+struct Ground {
+  std::optional<std::string> head;
+  std::optional<std::string> mark;
+};
+
+/// The answer to a call, and the commit that makes it true if one is needed.
+struct Draft {
+  Started answer;
+  std::optional<store::Commit> commit = {};
+};
+
+bool may_reuse(Reuse reuse, FlowState state) {
+  return is_closed(state) && (reuse == Reuse::after_any_end ||
+                              (reuse == Reuse::unless_completed && state != FlowState::completed));
+}
+
+void add_start(FlowCall& call, Time now, store::Commit& commit) {
+  const std::string run = new_run_id(now);
+  call.mutable_to()->set_run(run);
+  call.set_created(to_stored(now));
+  messages::FlowHead head;
+  head.set_run(run);
+  head.set_request_id(call.request_id());
+  commit.grows = !call.has_from();
+  commit.writes = {store::Put{ShardLayout::head(call.to().id()), head.SerializeAsString()},
+                   store::Put{run, first_header(call).SerializeAsString()},
+                   store::SetScore{ShardLayout::listing(FlowState::running), run, call.created()}};
+}
+
+void add_publish(FlowCall& call, Time now, store::Commit& commit) {
+  const std::string& run = call.to().run();
+  call.set_mail(new_run_id(now));
+  commit.grows = !call.has_from();
+  commit.writes.emplace_back(store::Put{run + std::string{mail_part}, call.mail()});
+  if (call.request_id().empty()) return;
+  // Named apart from RPCs' answers.
+  const std::string answer = run + answer_part("publish:" + call.request_id());
+  commit.guards.emplace_back(store::RecordIs{answer, std::nullopt});
+  commit.writes.insert(commit.writes.end(), {store::Put{answer, ""}, ShardLayout::expire_later(answer)});
+}
+
+Draft draft(const ShardLayout& layout, FlowCall call, const Ground& ground, Time now) {
+  const std::string id = call.to().id();
+  auto head = store::decode<messages::FlowHead>(ground.head);
+  const FlowState state = state_of(head.state());
+  const auto refuse = [&](std::string_view why) {
+    return WrongState{
+        fmt::format(R"(flow "{}" of type "{}" is {}, {})", id, layout.type(), to_string(state), why)};
+  };
+  store::Commit commit{.scope = layout.scope()};
+  const bool is_start = call.kind() == FlowCall::START;
+  if (is_start && ground.head && !call.request_id().empty() && head.request_id() == call.request_id())
+    return {{head.run()}};
+  const bool starts = is_start && (!ground.head || may_reuse(static_cast<Reuse>(call.reuse()), state));
+  if (is_start && !starts && !call.or_publish()) return {{head.run(), false}};
+
+  // A report to a run that its sender knows needs no head. The shard drops it if that run is gone.
+  if (call.to().run().empty()) {
+    commit.guards.emplace_back(store::RecordIs{ShardLayout::head(id), ground.head});
+    if (!ground.head && !starts) throw_unknown_flow(layout.type(), id);
+    call.mutable_to()->set_run(head.run());
+    if (starts) {
+      add_start(call, now, commit);
+    } else if (call.kind() == FlowCall::RETRY) {
+      if (!head.retryable()) throw refuse("and only a failed run that was not compensated can be retried");
+      head.clear_state();
+      head.clear_retryable();
+      commit.writes.emplace_back(store::Put{ShardLayout::head(id), head.SerializeAsString()});
+    } else if (is_closed(state) && call.kind() != FlowCall::RPC) {
+      throw refuse("so it takes no more calls");
+    } else if (is_start || call.kind() == FlowCall::PUBLISH) {
+      call.set_kind(FlowCall::PUBLISH);
+      call.clear_value();
+      call.clear_attributes();
+      add_publish(call, now, commit);
+    }
+  }
+  call.mutable_to()->clear_type();
+  commit.writes.emplace_back(store::Append{ShardLayout::inbox, call.SerializeAsString()});
+  return {{call.to().run(), starts}, std::move(commit)};
+}
+
+std::string encode(store::Position position) {
+  messages::LogPosition stored;
+  stored.set_major(position.major);
+  stored.set_minor(position.minor);
+  return stored.SerializeAsString();
+}
+
+/// Whether a publish with this request id reached the run, which may have closed since.
+Future<bool> was_published(const StorePtr& store, const ShardLayout& layout, const std::string& run,
+                           const std::string& request_id) {
+  return store->get(layout.scope(), {run + answer_part("publish:" + request_id)})
+      .then([](const auto& values) { return values[0].has_value(); });
+}
+
+}  // namespace
+
+void throw_unknown_flow(const std::string& type, const std::string& id) {
+  throw NotFound{fmt::format(R"(there is no flow "{}" of type "{}")", id, type)};
+}
+
+messages::FlowHeader first_header(const FlowCall& start) {
+  messages::FlowHeader header;
+  header.set_id(start.to().id());
+  header.set_created(start.created());
+  header.set_request_id(start.request_id());
+  return header;
+}
+
+Future<Started> send_call(StorePtr store, FlowCall call, Time now, std::optional<Postmark> postmark) {
+  const ShardLayout layout = ShardLayout::of(call.to().type(), call.to().id());
+  std::vector<std::string> keys{ShardLayout::head(call.to().id())};
+  if (postmark) keys.push_back(ShardLayout::mark(postmark->sender));
+
+  // Most starts are of a new id, so they are tried without a look. A guard fails only if something has moved
+  // on.
+  for (bool look = call.kind() != FlowCall::START || postmark;; look = true) {
+    Ground ground;
+    if (look) {
+      auto values = co_await store->get(layout.scope(), keys);
+      ground = {std::move(values.front()), postmark ? std::move(values.back()) : std::nullopt};
+    }
+    const std::string run = store::decode<messages::FlowHead>(ground.head).run();
+    if (const auto mark = store::decode<messages::LogPosition>(ground.mark);
+        postmark && store::Position{mark.major(), mark.minor()} >= postmark->position) {
+      co_return Started{run};
+    }
+    if (ground.head && !call.request_id().empty() &&
+        (call.kind() == FlowCall::PUBLISH || call.or_publish())) {
+      const bool repeat = co_await was_published(store, layout, run, call.request_id());
+      if (repeat) co_return Started{run, false};
+    }
+
+    Draft drafted = draft(layout, call, ground, now);
+    if (!drafted.commit) co_return drafted.answer;
+    if (postmark) {
+      drafted.commit->guards.emplace_back(store::RecordIs{keys.back(), ground.mark});
+      drafted.commit->writes.emplace_back(store::Put{keys.back(), encode(postmark->position)});
+    }
+    const store::CommitResult result = co_await store->commit(std::move(*drafted.commit));
+    if (result.status == store::CommitStatus::applied) co_return drafted.answer;
+  }
+}
+
+Future<void> describe_flow(const StorePtr& store, const std::string& type,
+                           const std::vector<messages::FlowPart>& parts) {
+  store::Commit commit{.scope = ShardLayout::catalogue, .writes = {store::SetScore{"types", type}}};
+  for (const messages::FlowPart& part : parts) {
+    const std::string key = fmt::format("{}:{}:{}:{}", type.size(), type, part.kind(), part.name());
+    commit.writes.insert(commit.writes.end(),
+                         {store::Put{key, part.SerializeAsString()}, store::SetScore{"parts:" + type, key}});
+  }
+  return store->commit(std::move(commit)).then([](const store::CommitResult& /*result*/) {});
+}
+
+}  // namespace weir::flow

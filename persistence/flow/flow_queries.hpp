@@ -1,0 +1,51 @@
+#pragma once
+
+// Reading flows from the store. A record that does not decode fails the future with DecodeError.
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "persistence/flow/flow_calls.hpp"
+
+namespace weir::flow {
+
+using Values = std::vector<std::optional<std::string>>;
+
+/// One run in the store.
+struct RunPlace {
+  StorePtr store;
+  ShardLayout layout;
+  std::string run;
+
+  /// Parts of the run, as of one moment. The header's name is empty.
+  Future<Values> get(std::vector<std::string> parts) const;
+};
+
+/// An id's latest run. Fails with NotFound.
+Future<RunPlace> find_run(StorePtr store, std::string type, std::string id);
+
+/// Fails with NotFound if the run has been deleted.
+Future<messages::FlowHeader> read_header(const RunPlace& place);
+/// The header and the open executions, as of one moment.
+Future<StoredFlow> read_flow(RunPlace place);
+/// The names of the attributes or channels that begin with `prefix`, in order.
+Future<std::vector<std::string>> read_part_names(RunPlace place, std::string prefix, std::size_t limit);
+
+/// A channel's oldest messages, through a reader of parts.
+using PartReader = std::function<Future<Values>(std::vector<std::string>)>;
+Future<std::vector<Pending<std::string>>> read_pending(PartReader read, std::string channel,
+                                                       std::size_t limit);
+
+Future<FlowStatus> read_status(RunPlace place);
+Future<std::vector<HistoryEntry>> read_history(RunPlace place);
+Future<FlowPage> list_flows(StorePtr store, FlowQuery query);
+Future<std::vector<std::string>> read_flow_types(StorePtr store);
+Future<std::vector<FlowPart>> read_flow_parts(StorePtr store, std::string type);
+
+/// Deletes a closed run and all its parts, in steps that are safe to repeat. False, with nothing deleted, if
+/// a retry has reopened it.
+Future<bool> delete_run(RunPlace place);
+
+}  // namespace weir::flow

@@ -1,0 +1,64 @@
+#include "persistence/flow/shard_layout.hpp"
+
+#include <algorithm>
+
+#include "core/names.hpp"
+#include "persistence/placement.hpp"
+
+namespace weir::flow {
+
+ShardLayout::ShardLayout(std::string type, std::size_t shard)
+    : type_{std::move(type)}, scope_{"flow-" + std::to_string(shard) + ':' + type_} {}
+
+ShardLayout ShardLayout::of(const std::string& type, const std::string& id) {
+  check_name(type, "the flow type's name");
+  check_name(id, "the flow's id");
+  return {type, store::place(id, shard_count)};
+}
+
+store::Score due_score(std::int64_t due) {
+  return due == due_at_takeover ? 0 : due / 1000 + (due % 1000 > 0 ? 1 : 0);
+}
+
+store::Write ShardLayout::expire_later(std::string record) {
+  return store::SetScore{expiring, std::move(record), std::chrono::milliseconds{answer_lifetime}.count(),
+                         true};
+}
+
+void ShardLayout::add_writes(const std::string& run, FlowUpdate update, std::vector<store::Write>& writes) {
+  const auto& [parts_of_run, listed, expiring_parts, before, after, id, new_head, calls] = update;
+  for (auto& [part, value] : update.parts) {
+    if (value) {
+      writes.emplace_back(store::Put{run + part, std::move(*value)});
+    } else {
+      writes.emplace_back(store::Erase{run + part});
+    }
+  }
+  for (const auto& [part, exists] : listed) {
+    writes.push_back(exists ? store::Write{store::SetScore{parts(run), part}}
+                            : store::RemoveMember{parts(run), part});
+  }
+  for (const std::string& part : expiring_parts) writes.push_back(expire_later(run + part));
+  if (new_head) writes.emplace_back(store::Put{head(id), new_head->SerializeAsString()});
+  for (const messages::FlowCall& call : calls)
+    writes.emplace_back(store::Append{outbox, call.SerializeAsString()});
+
+  if (before.due != after.due) {
+    writes.push_back(after.due == 0 ? store::Write{store::RemoveMember{due, run}}
+                                    : store::SetScore{due, run, due_score(after.due)});
+  }
+  if (before.state != after.state) {
+    writes.emplace_back(store::RemoveMember{listing(before.state), run});
+    writes.emplace_back(store::SetScore{listing(after.state), run, after.created});
+  }
+  for (const std::string& index : before.listings) {
+    if (std::ranges::find(after.listings, index) == after.listings.end())
+      writes.emplace_back(store::RemoveMember{index, run});
+  }
+  for (const std::string& index : after.listings) {
+    if (std::ranges::find(before.listings, index) == before.listings.end())
+      writes.emplace_back(store::SetScore{index, run, after.created});
+  }
+}
+
+}  // namespace weir::flow

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/flow/flow_records.hpp"
+#include "persistence/commit.hpp"
+
+namespace weir::flow {
+
+/// Where one shard of a flow type lies in the store. This is part of the stored format.
+class ShardLayout {
+ public:
+  static constexpr std::size_t shard_count = 16;
+  /// The scope that names the flow types and their parts.
+  static constexpr const char* catalogue = "flows";
+  /// How long a call's answer is kept for a repeat.
+  static constexpr std::chrono::hours answer_lifetime{24};
+  /// The entries of the news log that are kept.
+  static constexpr std::size_t news_length = 256;
+
+  ShardLayout(std::string type, std::size_t shard);
+  /// The shard of an id. Throws InvalidArgument for a name that is empty or too long.
+  static ShardLayout of(const std::string& type, const std::string& id);
+
+  const std::string& type() const { return type_; }
+  const store::Scope& scope() const { return scope_; }
+
+  static constexpr const char* lease = "shard";
+  // Logs.
+  static constexpr const char* inbox = "inbox";
+  static constexpr const char* outbox = "outbox";
+  static constexpr const char* news = "news";
+  static std::string stream(const std::string& run, const std::string& name) { return run + name; }
+  // Indexes of runs.
+  static constexpr const char* due = "due";
+  static std::string listing(FlowState state) { return std::string{to_string(state)}; }
+  // Indexes of records.
+  static constexpr const char* expiring = "expiring";
+  static std::string parts(const std::string& run) { return "parts:" + run; }
+  // Records. A run's parts are named by its id and then their own name.
+  static std::string head(const std::string& id) { return '@' + id; }
+  /// The last entry of another shard's outbox that has been delivered here.
+  static std::string mark(const store::Scope& sender) { return '<' + sender; }
+
+  /// Adds the writes that store an update of a run.
+  static void add_writes(const std::string& run, FlowUpdate update, std::vector<store::Write>& writes);
+  static store::Write expire_later(std::string record);
+
+ private:
+  std::string type_;
+  store::Scope scope_;
+};
+
+/// A due time as a score, rounded up so that nothing is found before it is due.
+store::Score due_score(std::int64_t due);
+
+}  // namespace weir::flow

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <weir/codec.hpp>
+
+#include "persistence/store.hpp"
+
+namespace weir::store {
+
+struct Listed {
+  Scope scope;
+  Member member;
+};
+
+struct ListingPage {
+  std::vector<Listed> entries;
+  /// Empty on the last page.
+  std::string next;
+};
+
+/// One page of several indexes, each named by its scope, merged with the highest scores first. `range` gives
+/// the bounds and the size, and `page` is the `next` of the page before. Fails with InvalidArgument.
+Future<ListingPage> read_listing(std::shared_ptr<Store> store,
+                                 std::vector<std::pair<Scope, std::string>> indexes, IndexRange range,
+                                 std::string page);
+
+/// A record's message, or an empty one if the record is absent. Throws DecodeError.
+template <class Message>
+Message decode(const std::optional<std::string>& bytes) {
+  return bytes ? Codec<Message>::decode(*bytes) : Message{};
+}
+
+}  // namespace weir::store
