@@ -107,6 +107,14 @@ void Node::host(std::shared_ptr<const flow::FlowPlan> plan) {
   }
 }
 
+void Node::schedule(const std::string& name, const std::function<Address<SchedulerMessage>()>& spawn) {
+  const std::lock_guard lock{mutex_};
+  if (stage_ != Stage::open) throw ShutDown{"the runtime takes no more schedules"};
+  if (schedulers_.contains(name))
+    throw Conflict{fmt::format(R"(there is a schedule named "{}" already)", name)};
+  schedulers_[name] = spawn();
+}
+
 void Node::stop_shards(StopReason reason, Duration grace, std::unique_lock<std::mutex>& lock) {
   const auto keepers = keepers_;
   lock.unlock();
@@ -145,6 +153,7 @@ void Node::start_worker(const std::string& run, const TaskId& task, std::functio
 
 void Node::retire_hosts() {
   for (const auto& [name, host] : std::exchange(hosts_, {})) host.send(host_actor::Retire{});
+  for (const auto& [name, actor] : std::exchange(schedulers_, {})) actor.send(scheduler::Retire{});
 }
 
 bool Node::drain(Duration limit) {

@@ -13,6 +13,7 @@
 
 #include "actors/actor.hpp"
 #include "actors/pipeline/host.hpp"
+#include "actors/schedule/scheduler.hpp"
 #include "actors/services.hpp"
 #include "controllers/pipeline/run_protocol.hpp"
 
@@ -43,6 +44,8 @@ class Node : public std::enable_shared_from_this<Node> {
   std::shared_ptr<Run> find(const std::string& id);
   void host(std::shared_ptr<const Plan> plan);
   void host(std::shared_ptr<const flow::FlowPlan> plan);
+  /// Keeps the actor that `spawn` gives until a drain or a shutdown.
+  void schedule(const std::string& name, const std::function<Address<SchedulerMessage>()>& spawn);
 
   /// Runs `body` on a thread of its own. Throws LimitExceeded if there are too many.
   void start_worker(const std::string& run, const TaskId& task, std::function<void()> body);
@@ -78,6 +81,7 @@ class Node : public std::enable_shared_from_this<Node> {
   /// Those and the runs whose listeners are still hearing of their end.
   std::list<std::shared_ptr<Run>> unfinished_;
   std::map<std::string, Address<HostMessage>> hosts_;
+  std::map<std::string, Address<SchedulerMessage>> schedulers_;
   /// "<run id>/<task>" for each worker whose thread is in use.
   std::list<std::string> workers_;
   /// "<flow id>/<execution id>" for each call of a flow's handler.
