@@ -9,6 +9,7 @@
 #include <google/protobuf/util/time_util.h>
 #include <google/protobuf/util/type_resolver_util.h>
 
+#include "cli/json_parts.hpp"
 #include "cli/text.hpp"
 #include "messages/output.pb.h"
 
@@ -28,14 +29,21 @@ std::string serialize_with_sorted_maps(const protobuf::Message& message) {
   return bytes;
 }
 
+}  // namespace
+
+protobuf::util::JsonPrintOptions json_options() {
+  protobuf::util::JsonPrintOptions options;
+  options.always_print_primitive_fields = true;
+  options.preserve_proto_field_names = true;
+  return options;
+}
+
 /// MessageToJsonString would order the keys of a map differently in each process.
 std::string to_json(const protobuf::Message& message) {
   const std::string prefix = "type.googleapis.com";
   const std::unique_ptr<protobuf::util::TypeResolver> types{
       protobuf::util::NewTypeResolverForDescriptorPool(prefix, protobuf::DescriptorPool::generated_pool())};
-  protobuf::util::JsonPrintOptions options;
-  options.always_print_primitive_fields = true;
-  options.preserve_proto_field_names = true;
+  const protobuf::util::JsonPrintOptions options = json_options();
   std::string json;
   const auto status = protobuf::util::BinaryToJsonString(types.get(), prefix + "/" + message.GetTypeName(),
                                                          serialize_with_sorted_maps(message), &json, options);
@@ -50,12 +58,17 @@ protobuf::Timestamp timestamp(Time time) {
 }
 
 void fill(output::Failure& out, const Failure& failure) {
-  constexpr std::array kinds{"error", "timeout", "stop_timeout", "early_exit", "cancelled", "controller"};
+  constexpr std::array kinds{"error",     "timeout",    "stop_timeout", "early_exit",
+                             "cancelled", "controller", "conflict"};
   out.set_message(valid_utf8(failure.message));
   out.set_kind(kinds.at(static_cast<std::size_t>(failure.kind)));
   out.set_task(valid_utf8(failure.task));
   out.set_attempts(failure.attempts);
 }
+
+namespace {
+
+using cli::fill;
 
 void fill(output::Task& out, const TaskStatus& task) {
   out.set_state(std::string{to_string(task.state)});

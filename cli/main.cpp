@@ -13,6 +13,7 @@
 
 #include <weir/pipeline_file.hpp>
 
+#include "cli/flow_verbs.hpp"
 #include "cli/text.hpp"
 #include "cli/verbs.hpp"
 #include "config/duration.hpp"
@@ -83,6 +84,7 @@ class CommandLine {
     add_file_verbs();
     add_reading_verbs();
     add_steering_verbs();
+    add_flow_verbs();
   }
 
   int execute(int count, char** words) {
@@ -184,6 +186,13 @@ class CommandLine {
                             {{"mermaid", GraphFormat::mermaid}, {"dot", GraphFormat::dot}});
   }
 
+  void add_paging(CLI::App& verb) {
+    verb.add_option("--limit", arguments_.list.limit, "The most runs on a page (else 50)")
+        ->type_name("N")
+        ->check(CLI::Range(1, std::numeric_limits<int>::max()).description(""));
+    verb.add_option("--page", arguments_.page, "Go on from where the last page ended")->type_name("TOKEN");
+  }
+
   void add_reading_verbs() {
     add_id(add_printing_verb("status", "Show a run and its tasks", "weir status monday --json | jq .state",
                              status));
@@ -196,10 +205,7 @@ class CommandLine {
       states.emplace_back(to_string(state), state);
     }
     add_choice(verb, "--state", arguments_.list.state, "Only the runs in this state", states);
-    verb.add_option("--limit", arguments_.list.limit, "The most runs on a page (else 50)")
-        ->type_name("N")
-        ->check(CLI::Range(1, std::numeric_limits<int>::max()).description(""));
-    verb.add_option("--page", arguments_.page, "Go on from where the last page ended")->type_name("TOKEN");
+    add_paging(verb);
 
     add_id(add_printing_verb("history", "Show what has happened in a run", "weir history monday", history));
   }
@@ -220,9 +226,107 @@ class CommandLine {
         ->required();
   }
 
+  void add_flow_verbs() {
+    CLI::App& flow = add_verb("flow", "Start, steer and inspect flows", R"(Values are read and shown as JSON.
+
+Examples:
+  weir flow start order 7 '{"item": "tea"}'
+  weir flow show order 7
+
+See `weir flow VERB --help` for each verb.)");
+    flow.require_subcommand(1);
+
+    using Verb = int (FlowVerbs::*)() const;
+    const auto add_text = [](CLI::App& verb, const char* name, const char* kind,
+                             std::optional<std::string>& text, const char* description) {
+      const auto take = [&text](const std::string& word) { text = word; };
+      return verb.add_option_function<std::string>(name, take, description)->type_name(kind);
+    };
+    const auto add = [&](const char* name, Verb act, const char* description,
+                         const char* example) -> CLI::App& {
+      CLI::App& verb = *flow.add_subcommand(name, description);
+      verb.group("Verbs")->footer(fmt::format("Example:\n  weir flow {} {}", name, example));
+      add_store(verb);
+      verb.add_flag("--json", arguments_.json, "Print JSON");
+      verb.callback([this, act] { exit_code_ = (FlowVerbs{arguments_, flow_, print}.*act)(); });
+      CLI::Option* type = add_text(verb, "TYPE", "", flow_.type, "The flow's type");
+      if (act == &FlowVerbs::list) return verb;
+      type->required();
+      add_operand(verb, "ID", arguments_.id, "The flow's id");
+      return verb;
+    };
+    const auto add_base64 = [&](CLI::App& verb) {
+      verb.add_flag("--base64", flow_.base64, "The value is its encoded bytes in base64, and not JSON");
+    };
+    const auto add_value = [&](CLI::App& verb, const char* name) {
+      add_text(verb, name, "", flow_.value, "As JSON; left out if it is weir::Nothing");
+      add_base64(verb);
+      verb.add_option("--request-id", flow_.request_id, "A repeat with this id gets the first answer")
+          ->type_name("ID");
+    };
+
+    CLI::App& listing = add("list", &FlowVerbs::list, "List runs of one type or of each, newest first",
+                            R"(order --state running --from 2h --attribute 'status="charged"')");
+    std::vector<std::pair<std::string, FlowState>> states;
+    for (int state = 0; state <= static_cast<int>(FlowState::timed_out); ++state) {
+      states.emplace_back(to_string(FlowState{state}), FlowState{state});
+    }
+    add_choice(listing, "--state", flow_.state, "Only the runs in this state", states);
+    add_text(listing, "--from", "TIME", flow_.from,
+             "Started no earlier: an RFC 3339 time, or an age such as 2h");
+    add_text(listing, "--to", "TIME", flow_.to, "Started no later");
+    add_text(listing, "--attribute", "NAME=JSON", flow_.attribute,
+             "Only the runs whose indexed attribute has this value");
+    add_base64(listing);
+    add_paging(listing);
+
+    add("show", &FlowVerbs::show, "Show a run, its executions, attributes and channels",
+        "order 7 --json | jq .state");
+    add("history", &FlowVerbs::history, "Show what has happened in a run", "order 7");
+    add_operand(add("follow", &FlowVerbs::follow, "Print a stream's entries, live, until the run ends",
+                    "order 7 progress"),
+                "STREAM", flow_.name, "The stream's name");
+
+    CLI::App& start = add("start", &FlowVerbs::start, "Start a run", R"(order 7 '{"item": "tea"}' --wait)");
+    add_value(start, "INPUT");
+    add_text(start, "--delay", "DURATION", flow_.delay, "The wait before its first step");
+    start.add_flag("--wait", flow_.wait, "Wait for its end, and print its result");
+    add_choice<Reuse>(start, "--reuse", flow_.reuse,
+                      "When an id whose run has ended starts again (else never)",
+                      {{"never", Reuse::never},
+                       {"after-any-end", Reuse::after_any_end},
+                       {"unless-completed", Reuse::unless_completed}});
+
+    CLI::App& publish = add("publish", &FlowVerbs::publish, "Publish a message to a channel",
+                            R"(order 7 approvals '{"by": "finance"}')");
+    add_operand(publish, "CHANNEL", flow_.name, "The channel's name");
+    add_value(publish, "MESSAGE");
+    add_text(publish, "--instance", "NAME", flow_.instance, "The instance, if the channel is a map");
+
+    CLI::App& call =
+        add("call", &FlowVerbs::call, "Call an RPC, and print its response", "order 7 discount 15");
+    add_operand(call, "RPC", flow_.name, "The RPC's name");
+    add_value(call, "REQUEST");
+
+    add("cancel", &FlowVerbs::cancel, "Stop a run, and run its abort step", "order 7");
+    add("terminate", &FlowVerbs::terminate, "End a run at once, without its abort step", "order 7");
+    add("pause", &FlowVerbs::pause, "Let running attempts finish, and start no more", "order 7");
+    add("resume", &FlowVerbs::resume, "Let a paused run go on", "order 7");
+    add("retry", &FlowVerbs::retry, "Reopen a failed run where it failed", "order 7");
+
+    CLI::App& fire = add("fire", &FlowVerbs::fire, "Fire a run's timers now", "order 7 ship-1 --timer 0");
+    fire.add_option("EXECUTION", flow_.name, "Only those of this execution")->type_name("");
+    const auto take_timer = [this](std::size_t index) { flow_.timer = index; };
+    fire.add_option_function<std::size_t>("--timer", take_timer,
+                                          "Only this timer of the wait, counted from 0")
+        ->type_name("N")
+        ->check(CLI::Range(0, std::numeric_limits<int>::max()).description(""));
+  }
+
   CLI::App app_{"Weir runs work that has to finish.", "weir"};
   std::vector<std::string_view> verbs_;
   Arguments arguments_;
+  FlowArguments flow_;
   std::vector<std::string> settings_;
   std::string lease_ = environment("WEIR_LEASE", "");
   int exit_code_ = exit_code::completed;

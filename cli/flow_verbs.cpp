@@ -1,0 +1,219 @@
+#include "cli/flow_verbs.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+#include <google/protobuf/util/time_util.h>
+
+#include "cli/flow_output.hpp"
+#include "cli/tables.hpp"
+#include "cli/text.hpp"
+#include "config/duration.hpp"
+#include "config/refusal.hpp"
+
+namespace weir::cli {
+namespace {
+
+using Kind = FlowPart::Kind;
+
+void tell(const std::string& text) { fmt::print(stderr, "weir: {}\n", printable(text)); }
+
+Duration parse_delay(const std::string& text) {
+  try {
+    return config::parse_duration(text);
+  } catch (const InvalidArgument& error) {
+    throw InvalidArgument{fmt::format("--delay: {}", error.what())};
+  }
+}
+
+std::optional<Time> parse_time(std::string_view option, const std::optional<std::string>& text) {
+  using google::protobuf::util::TimeUtil;
+  if (!text) return std::nullopt;
+  if (google::protobuf::Timestamp time; TimeUtil::FromString(*text, &time)) {
+    return Time{std::chrono::microseconds{TimeUtil::TimestampToMicroseconds(time)}};
+  }
+  try {
+    const Time now = current_time();
+    const Duration ago = std::min<Duration>(config::parse_duration(*text), now.time_since_epoch());
+    return now - std::chrono::round<Time::duration>(ago);
+  } catch (const InvalidArgument&) {
+    throw InvalidArgument{
+        fmt::format("{} takes a time such as 2027-01-02T15:04:05Z, or an age such as 2h, not {}", option,
+                    config::quote(*text))};
+  }
+}
+
+int exit_code_of(FlowState state) {
+  if (state == FlowState::completed) return exit_code::completed;
+  return state == FlowState::cancelled || state == FlowState::terminated ? exit_code::cancelled
+                                                                         : exit_code::failed;
+}
+
+}  // namespace
+
+FlowVerbs::FlowVerbs(Arguments common, FlowArguments arguments, Print print)
+    : common_{std::move(common)},
+      arguments_{std::move(arguments)},
+      print_{print},
+      client_{{.store = common_.store, .create_store = false}} {}
+
+std::string FlowVerbs::title() const { return fmt::format("{} {}", *arguments_.type, common_.id); }
+
+FlowValues FlowVerbs::values(const std::string& type) const { return {type, client_.flow_parts(type).get()}; }
+FlowValues FlowVerbs::values() const { return values(*arguments_.type); }
+
+std::string FlowVerbs::encode(const FlowValues& known, Kind kind, const std::string& name,
+                              const std::optional<std::string>& value) const {
+  return arguments_.base64 ? from_base64(value.value_or("")) : known.read(kind, name, value);
+}
+
+void FlowVerbs::print_value(const FlowValues& known, Kind kind, const std::string& bytes) const {
+  const Json value = known.show(kind, arguments_.name, bytes);
+  print_(common_.json ? flow_value_json(value) : to_text(value) + '\n');
+}
+
+int FlowVerbs::list() const {
+  const FlowQuery query{.state = arguments_.state,
+                        .from = parse_time("--from", arguments_.from),
+                        .to = parse_time("--to", arguments_.to),
+                        .limit = common_.list.limit,
+                        .page = common_.page};
+  const FlowPage page = arguments_.type ? list_type(*arguments_.type, query) : list_all_types(query);
+  print_(common_.json ? flow_list_json(page) : flow_list_table(page));
+  return exit_code::completed;
+}
+
+FlowPage FlowVerbs::list_type(const std::string& type, FlowQuery query) const {
+  query.type = type;
+  if (const std::optional<std::string>& filter = arguments_.attribute) {
+    const std::size_t equals = filter->find('=');
+    if (equals == std::string::npos) {
+      throw InvalidArgument{fmt::format("--attribute takes NAME=VALUE, not {}", config::quote(*filter))};
+    }
+    const std::string name = filter->substr(0, equals);
+    const FlowValues known = values(type);
+    if (!arguments_.type && !known.knows(Kind::attribute, name)) return {};
+    query.attribute = {name, encode(known, Kind::attribute, name, filter->substr(equals + 1))};
+  }
+  return client_.list_flows(std::move(query)).get();
+}
+
+/// Type after type, by name. A page's token is the type's name after its length, and then that type's token.
+FlowPage FlowVerbs::list_all_types(FlowQuery query) const {
+  const auto prefix = [](const std::string& type) { return fmt::format("{}:{}:", type.size(), type); };
+  std::vector<std::string> types = client_.flow_types().get();
+  std::ranges::sort(types);
+  auto type = types.begin();
+  if (!query.page.empty()) {
+    type = std::ranges::find_if(
+        types, [&](const std::string& name) { return query.page.starts_with(prefix(name)); });
+    if (type == types.end()) throw InvalidArgument{"--page is not a token from a list of all types"};
+    query.page.erase(0, prefix(*type).size());
+  }
+  FlowPage all;
+  while (type != types.end() && query.limit > 0) {
+    const FlowPage page = list_type(*type, query);
+    all.runs.insert(all.runs.end(), page.runs.begin(), page.runs.end());
+    query.limit -= page.runs.size();
+    query.page = page.next;
+    if (page.next.empty()) ++type;
+  }
+  if (type != types.end()) all.next = prefix(*type) + query.page;
+  return all;
+}
+
+// Types are read after values, since a host may tell a part's type only when it first uses the part.
+
+int FlowVerbs::show() const {
+  const FlowStatus status = flow().status().get();
+  print_(common_.json ? flow_status_json(status, values()) : flow_status_table(status, values()));
+  return exit_code::completed;
+}
+
+int FlowVerbs::history() const {
+  const std::vector<HistoryEntry> entries = flow().history().get();
+  print_(common_.json ? flow_history_json(flow(), entries, values()) : flow_history_table(entries, values()));
+  return exit_code::completed;
+}
+
+int FlowVerbs::follow() const {
+  std::optional<FlowValues> known;
+  for (StreamPosition after;;) {
+    const StreamPage<std::string> page = flow().read(arguments_.name, after).get();
+    if (page.values.empty()) return exit_code::completed;
+    if (!known || !known->knows(Kind::stream, arguments_.name)) known = values();
+    for (const std::string& bytes : page.values) print_value(*known, Kind::stream, bytes);
+    after = page.next;
+  }
+}
+
+int FlowVerbs::start() const {
+  const StartOptions options{.delay = arguments_.delay ? parse_delay(*arguments_.delay) : Duration{},
+                             .reuse = arguments_.reuse,
+                             .request_id = arguments_.request_id};
+  const AnyFlow run = flow();
+  const FlowValues known = values();
+  const Started started = run.start(encode(known, Kind::input, "", arguments_.value), options).get();
+  const std::string news =
+      started.is_new ? fmt::format("started {} as run {}", title(), started.run_id)
+                     : fmt::format("{} already has run {}, so nothing was started", title(), started.run_id);
+  if (arguments_.wait) {
+    tell(news);
+    return await_end(started);
+  }
+  print_(common_.json ? flow_start_json(run, started, std::nullopt, known) : printable(news) + '\n');
+  return exit_code::completed;
+}
+
+int FlowVerbs::await_end(const Started& started) const {
+  const FlowOutcome outcome = flow().outcome().get();
+  if (common_.json) {
+    print_(flow_start_json(flow(), started, outcome, values()));
+  } else if (outcome.completed()) {
+    print_value(values(), Kind::output, outcome.result());
+  } else {
+    tell(RunFailed{outcome}.what());
+  }
+  return exit_code_of(outcome.state);
+}
+
+int FlowVerbs::publish() const {
+  const AnyFlow run = flow();
+  const std::string message = encode(values(), Kind::channel, arguments_.name, arguments_.value);
+  run.publish({arguments_.name, arguments_.instance}, message, {.request_id = arguments_.request_id}).get();
+  return receipt(true, fmt::format("published to {} of {}", arguments_.name, title()));
+}
+
+int FlowVerbs::call() const {
+  const AnyFlow run = flow();
+  const FlowValues known = values();
+  const std::string request = encode(known, Kind::rpc_request, arguments_.name, arguments_.value);
+  try {
+    print_value(known, Kind::rpc_response,
+                run.call(arguments_.name, request, {.request_id = arguments_.request_id}).get());
+    return exit_code::completed;
+  } catch (const RpcFailed& error) {
+    tell(error.what());
+    return exit_code::failed;
+  }
+}
+
+int FlowVerbs::steer(const Future<void>& committed, std::string_view request) const {
+  committed.get();
+  return receipt(true, fmt::format("asked {} to {}", title(), request));
+}
+
+int FlowVerbs::end(const Future<void>& committed, std::string_view request) const {
+  try {
+    return steer(committed, request);
+  } catch (const WrongState&) {
+    return receipt(false, fmt::format("{} has already ended", title()));
+  }
+}
+
+int FlowVerbs::receipt(bool accepted, const std::string& text) const {
+  print_(common_.json ? flow_receipt_json(flow(), accepted) : printable(text) + '\n');
+  return exit_code::completed;
+}
+
+}  // namespace weir::cli
