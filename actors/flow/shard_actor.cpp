@@ -126,6 +126,14 @@ class ShardActor final : public Actor<ShardMessage> {
     due_.wanted = due_.wanted || runs->size() == page_size;
   }
 
+  void handle(const BlockedRead& read) {
+    const auto runs = blocked_.ends(read.runs);
+    if (!runs || runs->empty() || suspended_) return;
+    for (const store::Member& run : *runs) tell(run.name, Wake{});
+    blocked_cursor_ = runs->back();
+    blocked_.wanted = true;
+  }
+
   void handle(const ExpiredRead& read) {
     for (const store::Member& record : expired_.ends(read.records).value_or(std::vector<store::Member>{})) {
       writer_.add(store::Erase{record.name});
@@ -156,7 +164,7 @@ class ShardActor final : public Actor<ShardMessage> {
     outbox_.wanted = outbox_.wanted || batch.fills_outbox;
     for (const ShardWriter::Entry& entry : batch.entries) {
       if (const store::Score score = due_score(entry.due); score > 0) {
-        if (due_cursor_ && score <= due_cursor_->score) due_cursor_ = store::Member{"", score};
+        earliest_added_ = std::min(earliest_added_, score);
         wake_at(score);
       }
       const auto active = active_.find(entry.run);
@@ -190,14 +198,24 @@ class ShardActor final : public Actor<ShardMessage> {
     if (has_room && writer_.receipts_outstanding() < 4 * limits::active_flows && inbox_.begins()) {
       expect<InboxRead>(store().read(scope(), ShardLayout::inbox, writer_.inbox_position(), page_size));
     }
-    if (has_room && due_.begins())
-      expect<DueRead>(store().range(scope(), ShardLayout::due, {.after = due_cursor_, .limit = page_size}));
+    if (has_room && due_.begins()) read_due();
+    if (has_room && blocked_.begins()) {
+      expect<BlockedRead>(store().range(scope(), ShardLayout::listing(FlowState::blocked),
+                                        {.after = blocked_cursor_, .limit = page_size}));
+    }
     if (has_room && writer_.empty() && expired_.begins()) {
       expect<ExpiredRead>(
           store().range(scope(), ShardLayout::expiring, {.max = now_score(), .limit = page_size}));
     }
     if (outbox_.begins())
       expect<Delivered>(deliver_outbox(tenure_, delivered_through_, stop_courier_.get_token()));
+  }
+
+  /// The cursor goes back only here, where no read that is in flight can carry it forward again.
+  void read_due() {
+    const store::Score added = std::exchange(earliest_added_, store::max_score);
+    if (due_cursor_ && added <= due_cursor_->score) due_cursor_ = store::Member{"", added};
+    expect<DueRead>(store().range(scope(), ShardLayout::due, {.after = due_cursor_, .limit = page_size}));
   }
 
   void write() {
@@ -247,8 +265,14 @@ class ShardActor final : public Actor<ShardMessage> {
   Errand due_;
   /// Runs up to here have been woken.
   std::optional<store::Member> due_cursor_;
+  /// Of the due times that were committed since the last read began.
+  store::Score earliest_added_ = store::max_score;
   Time tick_at_ = never;
   Timer tick_;
+
+  /// Each blocked run is tried once, as this host's code may not be the last one's.
+  Errand blocked_;
+  std::optional<store::Member> blocked_cursor_;
 
   Errand outbox_;
   store::Position delivered_through_;

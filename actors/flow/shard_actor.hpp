@@ -17,6 +17,9 @@ struct InboxRead {
 struct DueRead {
   Future<std::vector<store::Member>> runs;
 };
+struct BlockedRead {
+  Future<std::vector<store::Member>> runs;
+};
 struct ExpiredRead {
   Future<std::vector<store::Member>> records;
 };
@@ -36,8 +39,8 @@ struct Sweep {};
 /// timers and its calls to the store.
 using ShardMessage =
     std::variant<StopHandler, Flush, shard_actor::InboxWoke, shard_actor::InboxRead, shard_actor::DueRead,
-                 shard_actor::ExpiredRead, shard_actor::Delivered, shard_actor::Written,
-                 shard_actor::LeaseInDoubt, shard_actor::Tick, shard_actor::Sweep>;
+                 shard_actor::BlockedRead, shard_actor::ExpiredRead, shard_actor::Delivered,
+                 shard_actor::Written, shard_actor::LeaseInDoubt, shard_actor::Tick, shard_actor::Sweep>;
 
 /// Starts the actor of a shard whose lease has been granted. It wakes runs that have a call or are due, and
 /// commits all their changes together. `ended` is set when it no longer holds the lease.
