@@ -13,6 +13,9 @@
 namespace weir::flow {
 namespace {
 
+/// What each write counts for beside its value.
+constexpr std::size_t staged_overhead = 64;
+
 /// The store always answers, so a handler that waits for it cannot be part of a deadlock.
 template <class T>
 T from_store(const Future<T>& answer) {
@@ -64,13 +67,14 @@ const InvocationInfo& FlowInvocation::info() const {
   return request_.info;
 }
 
-FlowInvocation::Lock FlowInvocation::enter_to_stage(std::size_t value_size, std::string_view what) {
-  constexpr std::size_t overhead = 64;
+FlowInvocation::Lock FlowInvocation::enter_to_stage(std::size_t value_size, std::string_view what,
+                                                    std::size_t replaced) {
   Lock lock = enter();
   if (request_.rpc != nullptr && request_.rpc->read_only) throw Error{"a read-only RPC cannot write"};
   limits::value_size.check(value_size, what);
-  limits::staged_size.check(staged_size_ + value_size + overhead, "what the handler writes");
-  staged_size_ += value_size + overhead;
+  const std::size_t size = staged_size_ - replaced + value_size + staged_overhead;
+  limits::staged_size.check(size, "what the handler writes");
+  staged_size_ = size;
   return lock;
 }
 
@@ -99,9 +103,14 @@ std::optional<std::string> FlowInvocation::get(const Key& attribute) {
 
 void FlowInvocation::set(const Key& attribute, std::optional<Value> value, bool indexed) {
   const std::string key = encode_key(attribute);
-  const Lock lock = enter_to_stage(value ? value->bytes.size() : 0, "attribute " + attribute.name);
+  const Lock lock = enter();
+  const auto staged = staged_.attributes.find(key);
+  const std::size_t replaced =
+      staged == staged_.attributes.end()
+          ? 0
+          : staged_overhead + (staged->second.value ? staged->second.value->size() : 0);
+  enter_to_stage(value ? value->bytes.size() : 0, "attribute " + attribute.name, replaced);
   Staged::Write& write = staged_.attributes[key];
-  if (write.value) staged_size_ -= write.value->size();
   if (const auto seen = seen_.find(key); seen != seen_.end()) write.based_on = seen->second.version;
   if (value) tenure().type->note(FlowPart::Kind::attribute, attribute.name, *value->type);
   write = {value ? std::optional{std::move(value->bytes)} : std::nullopt, indexed, write.based_on};
@@ -292,6 +301,7 @@ void FlowInvocation::steer(const Decision& decision) {
 std::vector<BegunExecution> FlowInvocation::begun_executions() {
   info();
   std::vector<std::string> parts;
+  parts.reserve(request_.begun_executions);
   for (std::uint64_t number = 0; number < request_.begun_executions; ++number)
     parts.push_back(begun_part(number));
   std::vector<BegunExecution> all;
