@@ -160,6 +160,7 @@ class CallActor final : public Actor<CallMessage> {
   void handle(const StopHandler& stop) {
     if (stage_ == Stage::finished) return;
     if (stage_ != Stage::calling) return end(Gone{});
+    if (stop.reason == StopReason::none) return;
     invocation_->stop(stop.reason);
     abandon_at_ = std::min(
         abandon_at_, later(clock().now(), std::min(tenure().plan().options().stop_timeout, stop.grace)));

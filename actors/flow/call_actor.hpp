@@ -7,7 +7,8 @@
 
 namespace weir::flow {
 
-/// The handler is abandoned after its stop timeout, or `grace` if that is shorter.
+/// The handler is abandoned after its stop timeout, or `grace` if that is shorter. With StopReason::none, one
+/// that has been called may finish.
 struct StopHandler {
   StopReason reason = StopReason::cancelled;
   Duration grace = forever;

@@ -61,7 +61,6 @@ class FlowActor final : public Actor<FlowMessage> {
     if (suspend.disowned) return leave();
     suspended_ = suspend.stop;
     unseen_ = true;
-    if (suspend.stop.reason == StopReason::none) return;
     for (const auto& [id, call] : calls_) call.send(suspend.stop);
   }
 

@@ -119,10 +119,13 @@ void FlowMachine::invoke(CallId id, std::optional<Returned> to_rebase) {
 }
 
 bool FlowMachine::held_by_another(const std::string& attribute, CallId id) const {
+  // One holder does not wait for another that has returned, as the two could then wait for each other.
+  const bool is_holder = !calls_.at(id).locks.empty();
   return std::ranges::any_of(calls_, [&](const auto& entry) {
     const Call& other = entry.second;
-    return entry.first != id && other.stage == Call::Stage::running &&
-           std::ranges::find(other.locks, attribute) != other.locks.end();
+    const bool holds =
+        other.stage == Call::Stage::running || (other.stage == Call::Stage::returned && !is_holder);
+    return entry.first != id && holds && std::ranges::find(other.locks, attribute) != other.locks.end();
   });
 }
 
@@ -134,7 +137,7 @@ void FlowMachine::grant_locks() {
       unavailable.insert(call.locks.begin(), call.locks.end());
   }
   for (const auto& [id, call] : calls_) {
-    if (call.stage != Call::Stage::wants_locks) continue;
+    if (call.stage != Call::Stage::wants_locks || (header().paused() && !call.rpc)) continue;
     if (std::ranges::none_of(call.locks, [&](const std::string& key) { return unavailable.contains(key); }))
       invoke(id);
     unavailable.insert(call.locks.begin(), call.locks.end());
@@ -172,6 +175,10 @@ void FlowMachine::cancel_execution(std::uint64_t number) {
   if (const auto note = notes_.find(number); note != notes_.end() && note->second.call)
     stop_call(*note->second.call, StopReason::cancelled);
   notes_.erase(number);
+  for (const messages::Condition& condition : execution(number).conditions()) {
+    const auto& child = condition.sub_flow();
+    if (condition.has_sub_flow() && forget_child(child.type(), child.id())) cancel_child(child);
+  }
   journal_.drop(number);
 }
 
@@ -211,8 +218,8 @@ void FlowMachine::apply(CallEnded& ended) {
     journal_.change(failed.execution).set_running(false);
   }
   if (auto* const threw = std::get_if<Threw>(&ended.how)) return fail_call(failed, std::move(*threw));
-  // A call that is Gone was stopped for a shutdown. Its execution starts again, and its RPC stays in the
-  // inbox.
+  // A call that is Gone was stopped for a shutdown or a pause. Its execution starts again, and its RPC stays
+  // in the inbox.
   const auto* const unreadable = std::get_if<Unreadable>(&ended.how);
   if (unreadable == nullptr) return;
   if (failed.rpc) return answer_rpc(*failed.rpc, {}, unreadable->reason);

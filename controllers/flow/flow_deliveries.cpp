@@ -81,6 +81,9 @@ void FlowMachine::set_paused(bool paused, const std::string& reason) {
   journal_.change_header().set_paused(paused);
   journal_.change_header().set_reason(reason);
   record(paused ? "run-paused" : "run-resumed", nullptr, reason);
+  for (const auto& [id, call] : calls_) {
+    if (paused && !call.rpc) effects_.emplace_back(StopCall{id, StopReason::none});
+  }
 }
 
 /// The caller has opened the head already.
@@ -119,8 +122,7 @@ void FlowMachine::child_ended(const messages::RunRef& child, const messages::Flo
   const auto is_child = [&](const messages::FlowHeader::Child& other) {
     return other.id() == child.id() && other.type() == child.type();
   };
-  const auto listed = std::ranges::find_if(header().children(), is_child);
-  if (listed != header().children().end()) journal_.change_header().mutable_children()->erase(listed);
+  forget_child(child.type(), child.id());
   for (const auto& [number, waiting] : journal_.executions()) {
     if (waiting.stage() != messages::Execution::WAITING) continue;
     for (int at = 0; at < waiting.conditions_size(); ++at) {

@@ -203,15 +203,25 @@ messages::FlowHead FlowMachine::head_for(FlowState state) const {
   return head;
 }
 
+void FlowMachine::cancel_child(const messages::FlowHeader::Child& child) {
+  messages::FlowCall call;
+  call.set_kind(messages::FlowCall::CANCEL);
+  call.set_as_child(true);
+  call.mutable_to()->set_type(child.type());
+  call.mutable_to()->set_id(child.id());
+  journal_.send(std::move(call));
+}
+
+bool FlowMachine::forget_child(const std::string& type, const std::string& id) {
+  const auto listed = std::ranges::find_if(
+      header().children(), [&](const auto& child) { return child.id() == id && child.type() == type; });
+  if (listed == header().children().end()) return false;
+  journal_.change_header().mutable_children()->erase(listed);
+  return true;
+}
+
 void FlowMachine::cancel_children() {
-  for (const auto& child : header().children()) {
-    messages::FlowCall call;
-    call.set_kind(messages::FlowCall::CANCEL);
-    call.set_as_child(true);
-    call.mutable_to()->set_type(child.type());
-    call.mutable_to()->set_id(child.id());
-    journal_.send(std::move(call));
-  }
+  for (const auto& child : header().children()) cancel_child(child);
   if (header().children_size() > 0) journal_.change_header().clear_children();
 }
 
@@ -231,7 +241,7 @@ void FlowMachine::describe_state() {
   }
   const bool unfinished = !journal_.closed() && (!calls_.empty() || awaiting_head_ || suspended_);
   std::int64_t due = next_due_ == never ? 0 : to_stored(next_due_);
-  if (unfinished || blocked || (journal_.closed() && due == 0 && plan_->options().retention != forever))
+  if (unfinished || (journal_.closed() && due == 0 && plan_->options().retention != forever))
     due = due_at_takeover;
   if (state == state_of(header().state()) && due == header().due()) return;
   journal_.change_header().set_state(stored_state(state));

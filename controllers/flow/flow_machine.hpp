@@ -83,6 +83,9 @@ class FlowMachine {
   void try_to_close();
   void end(FlowState state, std::optional<Failure> failure = {});
   void close(FlowState state);
+  void cancel_child(const messages::FlowHeader::Child& child);
+  /// False if it is detached, or has ended.
+  bool forget_child(const std::string& type, const std::string& id);
   void cancel_children();
   void describe_state();
   messages::FlowHead head_for(FlowState state) const;

@@ -114,6 +114,7 @@ struct Invoke {
   std::optional<Returned> to_rebase = {};
 };
 
+/// With StopReason::none, only if the call still waits to be admitted.
 struct StopCall {
   CallId call = 0;
   StopReason reason = StopReason::cancelled;

@@ -32,6 +32,10 @@ std::string in_brief(const Decision& decision) {
   return "fail";
 }
 
+std::string too_many_executions() {
+  return fmt::format("the run would be past the open executions limit of {}", limits::open_executions.most);
+}
+
 }  // namespace
 
 void FlowMachine::commit_results() {
@@ -50,7 +54,6 @@ void FlowMachine::commit_results() {
 
 bool FlowMachine::commit_result(CallId id) {
   Staged& waiting = calls_.at(id).result->staged;
-  // A holder that has returned does not count, as two of those could otherwise wait for each other.
   if (std::ranges::any_of(waiting.attributes,
                           [&](const auto& write) { return held_by_another(write.first, id); }))
     return false;
@@ -84,6 +87,10 @@ bool FlowMachine::commit_result(CallId id) {
   if (call.rpc) {
     if (!all_pending) {
       answer_rpc(*call.rpc, {}, "a message that it removes is no longer pending");
+      return true;
+    }
+    if (journal_.executions().size() + result.steering.next.size() > limits::open_executions.most) {
+      answer_rpc(*call.rpc, {}, too_many_executions());
       return true;
     }
     answer_rpc(*call.rpc, std::move(std::get<Value>(result.reply).bytes), std::nullopt);
@@ -164,10 +171,8 @@ void FlowMachine::follow(Decision& decision, std::uint64_t number) {
       return fail("the run's outputs together are past the staged size limit");
     }
   }
-  if (journal_.executions().size() - 1 + decision.next.size() > limits::open_executions.most) {
-    return fail(
-        fmt::format("the run would be past the open executions limit of {}", limits::open_executions.most));
-  }
+  if (journal_.executions().size() - 1 + decision.next.size() > limits::open_executions.most)
+    return fail(too_many_executions());
   journal_.drop(number);
 
   if (header().aborting()) {
