@@ -18,7 +18,7 @@ namespace weir {
 
 /// The one type that CAF sees. It never leaves the process. Without content, it starts the actor.
 struct Letter {
-  std::shared_ptr<void> content;
+  std::shared_ptr<Parcel> content;
 };
 
 }  // namespace weir
@@ -30,10 +30,10 @@ namespace weir {
 /// Holds the only handle on an actor, and drops it when the actor ends: none may outlive CAF's system.
 class CafMailbox final : public Mailbox {
  public:
-  void post(std::shared_ptr<void> message) override {
+  void post(const std::shared_ptr<Parcel>& parcel) override {
     const std::lock_guard lock{mutex_};
-    // `message` outlives the lock, so whatever it holds is not destroyed under it.
-    if (actor_) caf::anon_send(actor_, Letter{message});
+    // The parcel outlives the lock, so whatever it holds is not destroyed under it.
+    if (actor_) caf::anon_send(actor_, Letter{parcel});
   }
 
   /// Holds other senders back until the actor has its first letter.
@@ -84,7 +84,7 @@ class ActorHost final : public caf::event_based_actor {
     return {[this](const Letter& letter) {
       try {
         if (letter.content) {
-          body_->deliver(letter.content.get());
+          letter.content->open(*body_);
         } else {
           body_->start();
         }

@@ -2,17 +2,29 @@
 
 // Weir's actors are CAF actors behind this small typed interface, so that one file knows CAF's own.
 
+#include <concepts>
 #include <exception>
 #include <memory>
 #include <utility>
 
 namespace weir {
 
+class ActorBase;
+template <class Message>
+class Actor;
+
+/// One message on its way. It holds just that, and not the whole variant of its actor's protocol.
+class Parcel {
+ public:
+  virtual ~Parcel() = default;
+  virtual void open(ActorBase& receiver) = 0;
+};
+
 /// Where an actor's messages go. Those sent to an actor that has quit are dropped.
 class Mailbox {
  public:
   virtual ~Mailbox() = default;
-  virtual void post(std::shared_ptr<void> message) = 0;
+  virtual void post(const std::shared_ptr<Parcel>& parcel) = 0;
 };
 
 /// Sends to an actor from any thread. A message arrives after all that were sent before it.
@@ -22,8 +34,9 @@ class Address {
   Address() = default;
   explicit Address(std::shared_ptr<Mailbox> mailbox) : mailbox_{std::move(mailbox)} {}
 
-  void send(Message message) const {
-    if (mailbox_) mailbox_->post(std::make_shared<Message>(std::move(message)));
+  template <std::convertible_to<Message> Content>
+  void send(Content content) const {
+    if (mailbox_) mailbox_->post(std::make_shared<ParcelOf<Content>>(std::move(content)));
   }
 
   /// A callback that sends `message`.
@@ -33,6 +46,16 @@ class Address {
   }
 
  private:
+  template <class Content>
+  struct ParcelOf final : Parcel {
+    explicit ParcelOf(Content&& given) : content{std::move(given)} {}
+    void open(ActorBase& receiver) override {
+      Message message{std::move(content)};
+      static_cast<Actor<Message>&>(receiver).receive(message);
+    }
+    Content content;
+  };
+
   std::shared_ptr<Mailbox> mailbox_;
 };
 
@@ -51,7 +74,6 @@ class ActorBase {
 
  private:
   friend class ActorHost;
-  virtual void deliver(void* message) = 0;
 
   std::shared_ptr<Mailbox> mailbox_;
   bool quitting_ = false;
@@ -63,12 +85,10 @@ class Actor : public ActorBase {
  public:
   using Message = M;
 
- protected:
   virtual void receive(Message& message) = 0;
-  Address<Message> self() const { return Address<Message>{mailbox()}; }
 
- private:
-  void deliver(void* message) final { receive(*static_cast<Message*>(message)); }
+ protected:
+  Address<Message> self() const { return Address<Message>{mailbox()}; }
 };
 
 /// Addresses may outlive it.

@@ -58,7 +58,9 @@ template <class Call>
 auto Client::about(std::string id, Call call) const {
   const RunLayout layout{std::move(id)};
   return services_->hand_over(
-      settled(layout.id()).then([store = services_->store, layout, call] { return call(store, layout); }));
+      settled(layout.id()).then([store = services_->store, layout, call = std::move(call)] {
+        return call(store, layout);
+      }));
 }
 
 Future<Outcome> Client::result(std::string id) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -45,6 +46,8 @@ struct Batch {
   std::uint64_t number = 0;
   bool resent = false;
   std::vector<Call*> calls = {};
+  /// Work for the caller's thread to do while the store is busy. A backend calls it before it first waits.
+  std::function<void()> meanwhile = [] {};
 };
 
 struct LogName {

@@ -87,12 +87,18 @@ void Dispatcher::send_batches(Backend& backend, Watcher& watcher) {
         fail_all(std::current_exception());
       }
     }
+    settle_answered();
     stop_.wait(backoff(failures_));
   }
 }
 
 bool Dispatcher::wait_for_calls() {
   std::unique_lock lock{mutex_};
+  if (closed_ || waiting_.empty()) {
+    lock.unlock();
+    settle_answered();
+    lock.lock();
+  }
   submitted_.wait(lock, [this] { return closed_ || !waiting_.empty() || !in_flight_.empty(); });
   return !closed_;
 }
@@ -116,7 +122,7 @@ Dispatcher::Calls Dispatcher::next_batch(Batch& batch) {
 }
 
 void Dispatcher::send(Backend& backend, Watcher& watcher) {
-  Batch batch;
+  Batch batch{.meanwhile = [this] { settle_answered(); }};
   const Calls calls = next_batch(batch);
   if (calls.empty()) return;
   std::exception_ptr outage;
@@ -137,9 +143,13 @@ void Dispatcher::send(Backend& backend, Watcher& watcher) {
     auto& [id, request, answer] = pending->call;
     if (!answer) continue;
     if (was_applied(*answer) && !backend.feed_is_prompt()) watcher.announce(std::get<Commit>(request));
-    pending->settle(std::move(*answer));
+    answered_.push_back(pending);
   }
   if (outage) std::rethrow_exception(outage);
+}
+
+void Dispatcher::settle_answered() {
+  for (const auto& pending : std::exchange(answered_, {})) pending->settle(std::move(*pending->call.answer));
 }
 
 void Dispatcher::note_trouble(LogLevel level, const std::string& trouble) {

@@ -46,6 +46,7 @@ class Dispatcher {
 
   bool wait_for_calls();
   void send(Backend& backend, Watcher& watcher);
+  void settle_answered();
   Calls next_batch(Batch& batch);
   void fail_all(const std::exception_ptr& error);
   void note_trouble(LogLevel level, const std::string& trouble);
@@ -61,6 +62,8 @@ class Dispatcher {
   unsigned failures_ = 0;
   std::string logged_trouble_;
   std::uint64_t batch_number_ = 0;
+  /// The last batch's calls. If another batch is ready, they are settled while the store works on that.
+  Calls answered_;
 
   std::mutex mutex_;
   std::condition_variable submitted_;

@@ -73,20 +73,27 @@ struct Watched {
   bool only_closed = false;
   /// A stream of the run whose growth also matters.
   std::optional<std::string> stream = {};
+  /// The id's latest, if this is empty.
+  std::string run = {};
 };
 
 template <class T>
-Future<T> await_run(std::shared_ptr<Services> services, Future<RunPlace> found, Watched<T> watched) {
+Future<T> await_run(std::shared_ptr<Services> services, std::string type, std::string id,
+                    Watched<T> watched) {
   const Time deadline = later(services->clock->now(), watched.limit);
-  const RunPlace place = co_await found;
   const auto bell = std::make_shared<Doorbell>();
   const auto subscription =
-      services->news->subscribe(place.layout.scope(), place.run, watched.only_closed, bell);
-  const Timer timer = services->clock->at(deadline, [bell] { bell->ring(); });
+      services->news->subscribe(ShardLayout::of(type, id).scope(), id, watched.only_closed, bell);
+  const Timer timer = deadline == never ? Timer{} : services->clock->at(deadline, [bell] { bell->ring(); });
+  RunPlace place = co_await find_run(services->store, type, id);
+  if (!watched.run.empty()) place.run = watched.run;
   store::Watch watch;
-  if (watched.stream)
+  if (watched.stream) {
     watch = services->store->watch(place.layout.scope(), ShardLayout::stream(place.run, *watched.stream),
                                    [bell] { bell->ring(); });
+  } else if (watched.only_closed && place.was_open) {
+    co_await bell->next_ring();
+  }
   for (;;) {
     try {
       std::optional<T> answer = co_await watched.look(place);
@@ -115,8 +122,7 @@ Future<void> await_progress(
       [check, part = std::move(part)](const RunPlace& place) { return place.get({"", part}).then(check); },
       limit};
   return services->hand_over(
-      await_run(services, find_run(services->store, flow.type(), flow.id()), std::move(watched))
-          .then([](Nothing /*met*/) {}));
+      await_run(services, flow.type(), flow.id(), std::move(watched)).then([](Nothing /*met*/) {}));
 }
 
 Future<std::string> call_rpc(std::shared_ptr<Services> services, FlowCall call) {
@@ -128,10 +134,9 @@ Future<std::string> call_rpc(std::shared_ptr<Services> services, FlowCall call) 
     });
   };
   const Started sent = co_await send(services, call);
-  const Promise<RunPlace> place;
-  place.set_value(RunPlace{services->store, ShardLayout::of(call.to().type(), call.to().id()), sent.run_id});
+  watched.run = sent.run_id;
   try {
-    messages::CallAnswer answer = co_await await_run(services, place.future(), watched);
+    messages::CallAnswer answer = co_await await_run(services, call.to().type(), call.to().id(), watched);
     if (answer.has_error())
       throw RpcFailed{fmt::format(R"(RPC "{}" failed: {})", call.name(), answer.error())};
     co_return std::move(*answer.mutable_value());
@@ -237,8 +242,7 @@ Future<void> AnyFlow::fire_timer(std::string execution_id, std::optional<std::si
 Future<FlowOutcome> AnyFlow::outcome(Duration limit) const {
   flow::Watched<FlowOutcome> watched{
       [id = id_](const flow::RunPlace& place) { return flow::look_for_end(place, id); }, limit, true};
-  return services_->hand_over(
-      flow::await_run(services_, flow::find_run(services_->store, type_, id_), std::move(watched)));
+  return services_->hand_over(flow::await_run(services_, type_, id_, std::move(watched)));
 }
 
 Future<void> AnyFlow::wait_for_step(std::string step, std::size_t count, Duration limit) const {
@@ -283,8 +287,7 @@ Future<StreamPage<std::string>> AnyFlow::read(const std::string& stream, StreamP
   flow::Watched<StreamPage<std::string>> watched{
       [stream, after](const flow::RunPlace& place) { return flow::look_at_stream(place, stream, after); },
       limit, true, stream};
-  return services_->hand_over(
-      flow::await_run(services_, flow::find_run(services_->store, type_, id_), std::move(watched)));
+  return services_->hand_over(flow::await_run(services_, type_, id_, std::move(watched)));
 }
 
 Future<FlowPage> Client::list_flows(FlowQuery query) const {

@@ -50,7 +50,7 @@ void call_handler(const std::shared_ptr<FlowInvocation>& invocation,
   bool pending = false;
   How how = outcome_of_handler(*invocation, [&]() -> How {
     if (invocation->stopped()) return Gone{};
-    if (request.to_rebase) return invocation->rebase(*request.to_rebase);
+    if (request.to_rebase) return invocation->rebase(request.to_rebase);
     if (request.method->locks && !request.holds_locks) {
       WantsLocks wanted;
       for (const Key& key : request.method->locks(input)) wanted.attributes.push_back(encode_key(key));

@@ -140,7 +140,7 @@ void FlowInvocation::update(const Key& attribute, detail::Updater updater, const
 }
 
 Returned FlowInvocation::rebase(Returned result) {
-  for (auto& [key, write] : result.staged.attributes) {
+  for (auto& [key, write] : result->staged.attributes) {
     if (write.updaters.empty()) continue;
     FlowData::Entry entry = current(key);
     for (const detail::Updater& updater : write.updaters) entry.value = updater(entry.value);
@@ -348,7 +348,8 @@ Returned FlowInvocation::finish(detail::Reply reply) {
   if (const auto* const response = std::get_if<Value>(&reply))
     limits::value_size.check(response->bytes.size(), "the response");
   end();
-  return {std::move(reply), std::move(staged_), std::move(steering_)};
+  return std::make_shared<HandlerResult>(
+      HandlerResult{std::move(reply), std::move(staged_), std::move(steering_)});
 }
 
 }  // namespace weir::flow

@@ -4,11 +4,11 @@
 
 namespace weir::flow {
 
-std::shared_ptr<void> Newsroom::subscribe(const store::Scope& scope, const std::string& run, bool only_closed,
+std::shared_ptr<void> Newsroom::subscribe(const store::Scope& scope, const std::string& id, bool only_closed,
                                           std::shared_ptr<Doorbell> bell) {
   const std::lock_guard lock{mutex_};
   Feed& feed = feeds_[scope];
-  const auto entry = feed.subscribers.emplace(run, Subscriber{std::move(bell), only_closed});
+  const auto entry = feed.subscribers.emplace(id, Subscriber{std::move(bell), only_closed});
   if (!feed.watch) {
     feed.watch = store_->watch(scope, ShardLayout::news, [weak = weak_from_this(), scope] {
       if (const auto self = weak.lock()) self->read(scope);
@@ -48,8 +48,8 @@ void Newsroom::hand_out(const store::Scope& scope, const Future<std::vector<stor
   std::vector<std::shared_ptr<Doorbell>> bells;
   std::unique_lock lock{mutex_};
   Feed& feed = feeds_.at(scope);
-  const auto collect = [&](const std::string& run, bool closed) {
-    for (auto [at, end] = feed.subscribers.equal_range(run); at != end; ++at) {
+  const auto collect = [&](const std::string& id, bool closed) {
+    for (auto [at, end] = feed.subscribers.equal_range(id); at != end; ++at) {
       if (closed || !at->second.only_closed) bells.push_back(at->second.bell);
     }
   };
@@ -57,11 +57,11 @@ void Newsroom::hand_out(const store::Scope& scope, const Future<std::vector<stor
     feed.position = entry.position;
     messages::FlowNews news;
     may_have_missed = may_have_missed || !news.ParseFromString(entry.value);
-    for (const std::string& run : news.changed()) collect(run, false);
-    for (const std::string& run : news.closed()) collect(run, true);
+    for (const std::string& id : news.changed()) collect(id, false);
+    for (const std::string& id : news.closed()) collect(id, true);
   }
   if (may_have_missed) {
-    for (const auto& [run, subscriber] : feed.subscribers) bells.push_back(subscriber.bell);
+    for (const auto& [id, subscriber] : feed.subscribers) bells.push_back(subscriber.bell);
   }
   feed.reading = false;
   const bool again = feed.stale || may_have_missed;
@@ -81,7 +81,7 @@ void Newsroom::close() {
   std::vector<std::shared_ptr<Doorbell>> bells;
   std::unique_lock lock{mutex_};
   for (const auto& [scope, feed] : feeds_) {
-    for (const auto& [run, subscriber] : feed.subscribers) bells.push_back(subscriber.bell);
+    for (const auto& [id, subscriber] : feed.subscribers) bells.push_back(subscriber.bell);
   }
   lock.unlock();
   for (const auto& bell : bells) bell->ring();

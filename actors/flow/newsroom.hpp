@@ -18,9 +18,9 @@ class Newsroom : public std::enable_shared_from_this<Newsroom> {
  public:
   explicit Newsroom(std::shared_ptr<store::Store> store) : store_{std::move(store)} {}
 
-  /// Rings the bell after any later commit that changes the run, or with `only_closed` any that leaves it
-  /// closed, and perhaps at other times, until the result is destroyed.
-  [[nodiscard]] std::shared_ptr<void> subscribe(const store::Scope& scope, const std::string& run,
+  /// Rings the bell after any later commit that changes a run of the id, or with `only_closed` any that
+  /// leaves it closed, and perhaps at other times, until the result is destroyed.
+  [[nodiscard]] std::shared_ptr<void> subscribe(const store::Scope& scope, const std::string& id,
                                                 bool only_closed, std::shared_ptr<Doorbell> bell);
   /// Puts a type that this process starts runs of in the store's catalogue, the first time. It is best
   /// effort.

@@ -1,5 +1,8 @@
 #include "actors/flow/shard_writer.hpp"
 
+#include <algorithm>
+#include <iterator>
+
 namespace weir::flow {
 
 std::uint64_t ShardWriter::issue_receipt(store::Position position) {
@@ -10,6 +13,8 @@ std::uint64_t ShardWriter::issue_receipt(store::Position position) {
 ShardWriter::Batch ShardWriter::take_batch() {
   Batch batch{.writes = std::exchange(others_, {}), .entries = {}};
   messages::FlowNews news;
+  // Apart from the puts, because like writes that are together cost Redis one command.
+  std::vector<store::Write> erasures;
   for (std::size_t size = 0; !flushes_.empty() && size < limits::batch_size; flushes_.pop_front()) {
     Flush& flush = flushes_.front();
     FlowUpdate& update = flush.update;
@@ -18,11 +23,12 @@ ShardWriter::Batch ShardWriter::take_batch() {
     for (const messages::FlowCall& call : update.outbox) size += call.ByteSizeLong();
     batch.fills_outbox = batch.fills_outbox || !update.outbox.empty();
     if (!update.parts.empty())
-      *(is_closed(update.after.state) ? news.add_closed() : news.add_changed()) = flush.run;
+      *(is_closed(update.after.state) ? news.add_closed() : news.add_changed()) = update.flow_id;
     const std::int64_t due = update.after.due;
-    ShardLayout::add_writes(flush.run, std::move(update), batch.writes);
+    ShardLayout::add_writes(flush.run, std::move(update), batch.writes, erasures);
     batch.entries.push_back({std::move(flush.run), flush.idle_after, due});
   }
+  std::ranges::move(erasures, std::back_inserter(batch.writes));
   if (news.changed_size() + news.closed_size() > 0) {
     batch.writes.emplace_back(store::Append{ShardLayout::news, news.SerializeAsString()});
     if (++news_entries_ % ShardLayout::news_length == 1)

@@ -46,8 +46,8 @@ class PipelineManager final : public Actor<ManagerMessage> {
     machine_.emplace(setup_.plan, setup_.request, std::move(claimed.read.run), claimed.crashed, clock_.now(),
                      [board = setup_.board](std::size_t task) { return board->metrics(task); });
     const auto tenure = std::make_shared<const Tenure>(
-        Tenure{setup_.node, services(), setup_.plan, layout_.id(), machine_->view()->params(), clock_,
-               setup_.board, setup_.listeners, progress()});
+        Tenure{setup_.node, services(), setup_.plan, layout_.id(), machine_->journal().header().round(),
+               machine_->view()->params(), clock_, setup_.board, setup_.listeners, progress()});
     crew_.emplace(
         tenure, [self = self()](RunInput input) { self.send(std::move(input)); },
         [this](std::size_t task) { return machine_->journal().state().task(task).policy; });

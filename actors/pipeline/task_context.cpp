@@ -100,23 +100,34 @@ std::string TaskContext::run_flow(const std::string& type, std::string input) co
   TaskWorker& worker = engine(worker_);
   const auto region = worker.region();
   if (!region || stop_requested()) throw Stopped{};
-  const std::string digest = id_from(region->inputs_fingerprint() + input);
-  const AnyFlow flow{worker.attempt().tenure->services, type,
-                     fmt::format("{}/{}/{}/{}", run_id(), task(), attempt(), digest)};
-  // A run that did not complete was an earlier try's, unless this attempt was cut off before it could hear.
-  flow.start(std::move(input), {.reuse = Reuse::unless_completed}).get();
+  const Tenure& tenure = *worker.attempt().tenure;
+  const std::string id =
+      fmt::format("{}/{}/{}.{}/{}", run_id(), task(), tenure.round, attempt(), id_from(input));
+  const AnyFlow flow{tenure.services, type, id};
+  flow.start(std::move(input)).get();
 
   const Promise<std::optional<FlowOutcome>> first;
   flow.outcome().on_ready(
       [first](const Future<FlowOutcome>& ended) { first.set_from([&] { return ended.get(); }); });
-  const std::stop_callback on_stop{
-      stop_token(), [&] {
-        const StopReason reason = stop_reason();
-        if (reason == StopReason::shutdown || reason == StopReason::lease_lost)
-          return first.set_value(std::nullopt);
-        (reason == StopReason::terminated ? flow.terminate() : flow.cancel())
-            .on_ready([first](const Future<void>& /*sent*/) { first.set_value(std::nullopt); });
-      }};
+  const auto terminate = [&] {
+    flow.terminate().on_ready([first](const Future<void>& /*sent*/) { first.set_value(std::nullopt); });
+  };
+  const auto pass_stop_on = [&] {
+    const StopReason reason = stop_reason();
+    if (reason == StopReason::terminated) return terminate();
+    // The flow goes on, and the same attempt will find it again.
+    if (reason == StopReason::shutdown || reason == StopReason::lease_lost ||
+        reason == StopReason::region_restart) {
+      return first.set_value(std::nullopt);
+    }
+    flow.cancel();
+  };
+  const std::stop_callback on_stop{stop_token(), pass_stop_on};
+  // A compensation that outlasts the task's stop timeout is left to finish by itself.
+  const std::stop_callback on_abandon{abandon_token(), [&] {
+                                        if (stop_reason() != StopReason::terminated)
+                                          first.set_value(std::nullopt);
+                                      }};
   const std::optional<FlowOutcome> outcome = first.future().get();
   if (!outcome || (stop_requested() && !outcome->completed())) throw Stopped{};
   return outcome->result();

@@ -21,6 +21,8 @@ struct Tenure {
   std::shared_ptr<Services> services;
   std::shared_ptr<const Plan> plan;
   std::string id;
+  /// As in the run's header.
+  std::uint64_t round = 0;
   Params params;
   RunClock clock;
   std::shared_ptr<RunBoard> board;

@@ -168,7 +168,7 @@ void Runtime::schedule(const Schedule& schedule, const Pipeline& pipeline, Param
   scheduler::add_schedule(*node_, schedule, messages::ScheduleTarget::PIPELINE, name, std::move(start));
 }
 
-void Runtime::schedule_flow(const Schedule& schedule, std::string type, std::string input) {
+void Runtime::schedule_flow(const Schedule& schedule, const std::string& type, std::string input) {
   check_name(type, "the flow's type");
   limits::value_size.check(input.size(), "the flow's input");
   auto start = [services = services(), type, input = std::move(input)](const std::string& id) {

@@ -85,7 +85,7 @@ void FlowMachine::start_attempt(std::uint64_t number, bool alone) {
   invoke(last_call_);
 }
 
-void FlowMachine::invoke(CallId id, std::optional<Returned> to_rebase) {
+void FlowMachine::invoke(CallId id, Returned to_rebase) {
   Call& call = calls_.at(id);
   Invoke effect{.call = id,
                 .info = {.flow_id = header().id(),

@@ -52,7 +52,7 @@ class FlowMachine {
     Stage stage = Stage::running;
     bool alone = false;
     std::vector<std::string> locks = {};
-    std::optional<Returned> result = {};
+    Returned result = nullptr;
   };
 
   /// What is known of an execution only while the run is in memory.
@@ -107,7 +107,7 @@ class FlowMachine {
   // flow_attempts.cpp: starting and stopping handlers.
   void start_calls();
   void start_attempt(std::uint64_t number, bool alone);
-  void invoke(CallId id, std::optional<Returned> to_rebase = {});
+  void invoke(CallId id, Returned to_rebase = nullptr);
   void grant_locks();
   bool held_by_another(const std::string& attribute, CallId id) const;
   /// All but read-only RPCs.

@@ -49,11 +49,14 @@ struct Staged {
 };
 
 /// The handler returned. For an RPC, `steering` has the steps that it starts and cancels.
-struct Returned {
+struct HandlerResult {
   detail::Reply reply;
   Staged staged = {};
   Decision steering = {};
 };
+
+/// It is large, and passes through several actors.
+using Returned = std::shared_ptr<HandlerResult>;
 
 struct Threw {
   Failure failure = {};
@@ -111,7 +114,7 @@ struct Invoke {
   std::uint64_t begun_executions = 0;
   bool holds_locks = false;
   /// In place of the handler, only the updaters of this result are to be called again.
-  std::optional<Returned> to_rebase = {};
+  Returned to_rebase = nullptr;
 };
 
 /// With StopReason::none, only if the call still waits to be admitted.

@@ -78,12 +78,12 @@ bool FlowMachine::commit_result(CallId id) {
     // It holds the attributes while its functions run again, so that it cannot lose a second time.
     Call& call = calls_.at(id);
     for (const auto& [key, write] : waiting.attributes) call.locks.push_back(key);
-    invoke(id, std::exchange(call.result, std::nullopt));
+    invoke(id, std::exchange(call.result, nullptr));
     return true;
   }
 
   Call call = std::move(calls_.extract(id).mapped());
-  Returned& result = *call.result;
+  HandlerResult& result = *call.result;
   if (call.rpc) {
     if (!all_pending) {
       answer_rpc(*call.rpc, {}, "a message that it removes is no longer pending");

@@ -101,6 +101,7 @@ void RunJournal::open(StoredRun& stored, const RunRequest& request, bool crashed
   if (cut_off) header_.set_crashes(old.crashes() + (crashed ? 1 : 0));
   if (opening_ != Opening::started) return;
   owes_cancel_ = old.state() == messages::RUNNING && old.cancel_requests() > 0;
+  header_.set_round(old.round() + 1);
   header_.set_pipeline(plan_->graph.name);
   header_.set_state(messages::RUNNING);
   header_.set_created(stored.header ? old.created() : to_stored(state_->now()));

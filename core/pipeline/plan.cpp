@@ -141,6 +141,7 @@ class Planner {
     Ordering ordering = order_nodes(before);
     if (ordering.cycle.empty()) return std::move(ordering.order);
     std::vector<TaskId> names;
+    names.reserve(ordering.cycle.size());
     for (const std::size_t task : ordering.cycle) names.push_back(name(task));
     throw InvalidPipeline{
         fmt::format("the tasks form a cycle: {} -> {}", fmt::join(names, " -> "), names.front()), names};

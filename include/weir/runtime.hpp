@@ -116,7 +116,7 @@ class Runtime : public Client {
   class ShutdownTrigger;
 
   void host_flow(const detail::FlowDefinition& flow);
-  void schedule_flow(const Schedule& schedule, std::string type, std::string input);
+  void schedule_flow(const Schedule& schedule, const std::string& type, std::string input);
 
   /// A call that follows `run` finds that run, and not what the store held before.
   Future<void> settled(const std::string& id) const override;

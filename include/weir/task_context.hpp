@@ -69,7 +69,7 @@ class TaskContext {
   /// and gives `reason`.
   void forbid_restart(std::string reason) const;
 
-  /// Runs a flow as "<run id>/<task>/<attempt>/<digest>", and waits for its end. The start happens once
+  /// Runs a flow under an id that begins "<run id>/<task>/", and waits for its end. The start happens once
   /// however often this attempt is cut off, and the flow is cancelled with the task. Some process must host
   /// its type.
   template <class In, class Out>

@@ -69,13 +69,13 @@ Future<Values> RunPlace::get(std::vector<std::string> parts) const {
   return store->get(layout.scope(), std::move(parts));
 }
 
-Future<RunPlace> find_run(StorePtr store, std::string type, std::string id) {
-  ShardLayout layout = ShardLayout::of(type, id);
-  std::vector<std::string> keys{ShardLayout::head(id)};
-  const Values head = co_await store->get(layout.scope(), std::move(keys));
-  if (!head[0]) throw_unknown_flow(type, id);
-  RunPlace place{store, std::move(layout), store::decode<messages::FlowHead>(head[0]).run()};
-  co_return place;
+Future<RunPlace> find_run(const StorePtr& store, const std::string& type, const std::string& id) {
+  const ShardLayout layout = ShardLayout::of(type, id);
+  return store->get(layout.scope(), {ShardLayout::head(id)}).then([store, layout, id](const Values& values) {
+    if (!values[0]) throw_unknown_flow(layout.type(), id);
+    const auto head = store::decode<messages::FlowHead>(values[0]);
+    return RunPlace{store, layout, head.run(), head.state() == messages::FLOW_RUNNING};
+  });
 }
 
 Future<messages::FlowHeader> read_header(const RunPlace& place) {

@@ -18,13 +18,15 @@ struct RunPlace {
   StorePtr store;
   ShardLayout layout;
   std::string run;
+  /// It was open when it was looked up.
+  bool was_open = false;
 
   /// Parts of the run, as of one moment. The header's name is empty.
   Future<Values> get(std::vector<std::string> parts) const;
 };
 
 /// An id's latest run. Fails with NotFound.
-Future<RunPlace> find_run(StorePtr store, std::string type, std::string id);
+Future<RunPlace> find_run(const StorePtr& store, const std::string& type, const std::string& id);
 
 /// Fails with NotFound if the run has been deleted.
 Future<messages::FlowHeader> read_header(const RunPlace& place);

@@ -25,13 +25,14 @@ store::Write ShardLayout::expire_later(std::string record) {
                          true};
 }
 
-void ShardLayout::add_writes(const std::string& run, FlowUpdate update, std::vector<store::Write>& writes) {
+void ShardLayout::add_writes(const std::string& run, FlowUpdate update, std::vector<store::Write>& writes,
+                             std::vector<store::Write>& erasures) {
   const auto& [parts_of_run, listed, expiring_parts, before, after, id, new_head, calls] = update;
   for (auto& [part, value] : update.parts) {
     if (value) {
       writes.emplace_back(store::Put{run + part, std::move(*value)});
     } else {
-      writes.emplace_back(store::Erase{run + part});
+      erasures.emplace_back(store::Erase{run + part});
     }
   }
   for (const auto& [part, exists] : listed) {

@@ -45,8 +45,9 @@ class ShardLayout {
   /// The last entry of another shard's outbox that has been delivered here.
   static std::string mark(const store::Scope& sender) { return '<' + sender; }
 
-  /// Adds the writes that store an update of a run.
-  static void add_writes(const std::string& run, FlowUpdate update, std::vector<store::Write>& writes);
+  /// Adds the writes that store an update of a run. No record is in both lists.
+  static void add_writes(const std::string& run, FlowUpdate update, std::vector<store::Write>& writes,
+                         std::vector<store::Write>& erasures);
   static store::Write expire_later(std::string record);
 
  private:

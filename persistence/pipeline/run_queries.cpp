@@ -18,7 +18,7 @@ using store::decode;
 
 void throw_unknown_run(const std::string& id) { throw NotFound{fmt::format(R"(there is no run "{}")", id)}; }
 
-Future<HeaderRead> read_header(StorePtr store, RunLayout layout) {
+Future<HeaderRead> read_header(const StorePtr& store, const RunLayout& layout) {
   return store->get(layout.scope(), {layout.header()}).then([](const Values& values) {
     return HeaderRead{values[0], decode<messages::RunHeader>(values[0])};
   });
@@ -58,7 +58,8 @@ Future<RunRead> read_run(StorePtr store, RunLayout layout, bool to_resume) {
   }
 }
 
-Future<std::vector<InboxEntry>> read_inbox(StorePtr store, RunLayout layout, store::Position after) {
+Future<std::vector<InboxEntry>> read_inbox(const StorePtr& store, const RunLayout& layout,
+                                           store::Position after) {
   constexpr std::size_t page_size = 100;
   return store->read(layout.scope(), layout.inbox(), after, page_size)
       .then([](const std::vector<store::LogEntry>& log) {

@@ -33,13 +33,14 @@ struct InboxEntry {
   messages::Request request;
 };
 
-Future<HeaderRead> read_header(StorePtr store, RunLayout layout);
+Future<HeaderRead> read_header(const StorePtr& store, const RunLayout& layout);
 
 /// The run as of one moment. Without `to_resume`, it leaves out what only an owner needs.
 Future<RunRead> read_run(StorePtr store, RunLayout layout, bool to_resume);
 
 /// Some of the entries after a position, or none if there are none.
-Future<std::vector<InboxEntry>> read_inbox(StorePtr store, RunLayout layout, store::Position after);
+Future<std::vector<InboxEntry>> read_inbox(const StorePtr& store, const RunLayout& layout,
+                                           store::Position after);
 
 [[noreturn]] void throw_unknown_run(const std::string& id);
 

@@ -89,7 +89,9 @@ class RedisBackend final : public Backend {
     // Half of a mark's lifetime is left for the error in the estimate.
     const auto remembered_until =
         batch.resent ? std::optional{first_sent_ + answer_lifetime / 2} : std::nullopt;
-    const Reply reply = connection_->call(encode(batch, sender_, remembered_until));
+    connection_->send(encode(batch, sender_, remembered_until));
+    batch.meanwhile();
+    const Reply reply = connection_->receive();
     if (is_error(*reply)) throw Outage{std::string{text(*reply)}};
     clock_read_ = std::chrono::steady_clock::now();
     clock_ = element(*reply, 0).integer;
@@ -99,6 +101,7 @@ class RedisBackend final : public Backend {
   /// Entries come several times faster when they do not pass through Lua.
   void read_logs(const Batch& batch) {
     for (const Call* call : batch.calls) connection_->send(encode(std::get<Read>(call->request), sender_));
+    batch.meanwhile();
     for (Call* call : batch.calls) answer(*call, *connection_->receive());
   }
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <system_error>
 
+#include <fmt/format.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -44,7 +45,15 @@ void tune_tcp(int socket) {
 }  // namespace
 
 void Words::add_one(std::string_view word) {
-  bytes_.append("$").append(std::to_string(word.size())).append("\r\n").append(word).append("\r\n");
+  const fmt::format_int size{word.size()};
+  const std::size_t start = bytes_.size();
+  bytes_.resize(start + size.size() + word.size() + 5, '$');
+  char* out = bytes_.data() + start + 1;
+  for (const std::string_view part : {std::string_view{size.data(), size.size()}, word}) {
+    out = std::copy(part.begin(), part.end(), out);
+    *out++ = '\r';
+    *out++ = '\n';
+  }
   ++count_;
 }
 

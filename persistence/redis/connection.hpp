@@ -19,7 +19,8 @@ namespace weir::store::redis {
 /// The words of a command, already in the form in which they are sent.
 class Words {
  public:
-  Words() = default;
+  /// Enough for most calls, which then never grow.
+  Words() { bytes_.reserve(240); }
   Words(std::initializer_list<std::string_view> words) {
     for (const std::string_view word : words) add(word);
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <map>
 #include <unordered_map>
 #include <vector>
 
@@ -118,12 +119,14 @@ class CallEncoder {
     Words words = {};
   };
 
-  std::size_t key(Kind kind, std::string_view name = {}) { return keys_.place(scope_, kind, name); }
-
-  std::size_t records() {
-    if (records_ == no_key) records_ = key(Kind::records);
-    return records_;
+  /// A commit names the same few keys again and again.
+  std::size_t key(Kind kind, std::string_view name = {}) {
+    const auto [known, added] = places_.try_emplace({kind, name});
+    if (added) known->second = keys_.place(scope_, kind, name);
+    return known->second;
   }
+
+  std::size_t records() { return key(Kind::records); }
 
   void add_mark() { words_.add(key(Kind::mark, sender_.id), id_); }
 
@@ -164,7 +167,8 @@ class CallEncoder {
   const Sender& sender_;
   Keys& keys_;
   Words words_;
-  std::size_t records_ = no_key;
+  /// The names are the call's own, which outlives this.
+  std::map<std::pair<Kind, std::string_view>, std::size_t> places_;
   std::vector<Run> runs_;
   std::unordered_map<std::size_t, std::size_t> latest_runs_;
 };

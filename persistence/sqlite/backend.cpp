@@ -124,7 +124,10 @@ class SqliteBackend final : public Backend {
     }
   }
 
-  void execute(const Batch& batch) override { isolate_failures(batch.calls); }
+  void execute(const Batch& batch) override {
+    batch.meanwhile();
+    isolate_failures(batch.calls);
+  }
 
   std::unique_ptr<Feed> open_feed(const Signal& stop) const override {
     return std::make_unique<PollingFeed>(path_, stop);

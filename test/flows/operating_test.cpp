@@ -425,8 +425,10 @@ BOOST_FIXTURE_TEST_CASE(a_task_runs_a_flow_for_each_attempt_and_gets_its_result,
   Host host{options(), flow};
   BOOST_TEST(got(host.run(pipeline, "outer").result()).completed());
   BOOST_TEST(results.all() == Ints{21});
-  const FlowPage completed = got(host.list_flows({.type = "test", .state = FlowState::completed}));
-  BOOST_TEST(completed.runs.at(0).id.starts_with("outer/order/2/"));
+  const Texts ids = ids_of(got(host.list_flows({.type = "test"})));
+  BOOST_REQUIRE(ids.size() == 2U);
+  BOOST_TEST(ids[0] != ids[1]);
+  for (const std::string& id : ids) BOOST_TEST(id.starts_with("outer/order/"));
 }
 
 BOOST_FIXTURE_TEST_CASE(a_task_that_was_cut_off_finds_its_flow_again, Nested) {
