@@ -98,6 +98,10 @@ class ThreadPool::Shared final : public detail::WaitObserver, public std::enable
       for (++busy_; !jobs_.empty() && busy_ <= allowed_;) run_one(lock);
       --busy_;
       ++idle_;
+      // Fewer may be allowed than when this thread was called, and what it leaves must be watched.
+      if (called_ >= jobs_.size()) continue;
+      dispatch(lock);
+      lock.lock();
     }
     --idle_;
     thread_ended_.notify_all();

@@ -32,7 +32,7 @@ struct Strings {
 
 /// Times `pipe`, which passes `count` items and returns the sum of their weights.
 template <class Work, class Pipe>
-Contender pipe_contender(std::string name, std::int64_t count, Pipe pipe) {
+Contender pipe_contender(const std::string& name, std::int64_t count, Pipe pipe) {
   std::uint64_t expected = 0;
   for (std::int64_t index = 0; index < count; ++index)
     expected += Work::weigh(Work::change(Work::make(index)));

@@ -136,11 +136,16 @@ class CallActor final : public Actor<CallMessage> {
       return;
     }
     const MethodOptions& options = request().method->options;
+    // The wait to be admitted for the first time does not count.
+    const std::int64_t admitted = request().execution.admitted();
+    const Time counted_from = admitted != 0 ? time_of(admitted)
+                              : waiter_     ? began_
+                                            : request().info.first_attempt;
     const std::array<std::pair<Time, std::string_view>, 3> limits{
         {{later(began_, options.timeout), "timeout"},
          {later(std::max(began_, invocation_->last_sign_of_life()), options.heartbeat_timeout),
           "heartbeat timeout"},
-         {later(request().info.first_attempt, options.total_timeout), "total timeout"}}};
+         {later(counted_from, options.total_timeout), "total timeout"}}};
     const auto [due, name] = std::ranges::min(limits);
     if (due == never) return;
     if (clock().now() < due) {
@@ -174,7 +179,7 @@ class CallActor final : public Actor<CallMessage> {
   void handle(Judged& judged) {
     judging_ = false;
     if (stage_ == Stage::finished) return end(std::move(judged.threw));
-    invocation_->site().report(CallEnded{request().call, std::move(judged.threw), true});
+    report(std::move(judged.threw), true);
   }
 
   void finish(How how) {
@@ -187,8 +192,13 @@ class CallActor final : public Actor<CallMessage> {
   }
 
   void end(How how) {
-    invocation_->site().report(CallEnded{request().call, std::move(how)});
+    report(std::move(how), false);
     quit();
+  }
+
+  void report(How how, bool still_going) {
+    if (auto* const threw = std::get_if<Threw>(&how); threw != nullptr && waiter_) threw->admitted = began_;
+    invocation_->site().report(CallEnded{request().call, std::move(how), still_going});
   }
 
   void tell_gatekeeper(CallResult result) {

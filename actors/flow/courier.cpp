@@ -14,6 +14,7 @@ messages::FlowCall refusal_of(const messages::FlowCall& call, const std::string&
   *report.mutable_from() = call.to();
   report.set_value(why);
   if (!call.as_child()) return report;
+  report.set_execution(call.execution());
   report.mutable_outcome()->set_state(messages::FLOW_FAILED);
   *report.mutable_outcome()->mutable_failure() = to_stored(Failure{why});
   return report;

@@ -1,5 +1,6 @@
 #include "actors/flow/flow_actor.hpp"
 
+#include <algorithm>
 #include <unordered_map>
 
 #include "actors/node.hpp"
@@ -48,6 +49,7 @@ class FlowActor final : public Actor<FlowMessage> {
     unseen_ = true;
   }
 
+  void handle(Defer /*defer*/) { deferred_ = true; }
   void handle(Tick /*tick*/) { unseen_ = true; }
 
   void handle(FlowInput& input) {
@@ -67,6 +69,11 @@ class FlowActor final : public Actor<FlowMessage> {
   void handle(Committed committed) {
     if (committed.leave) return leave();
     flushing_ = false;
+    const auto rebases = [](const FlowEffect& effect) {
+      return std::holds_alternative<Invoke>(effect) && std::get<Invoke>(effect).to_rebase;
+    };
+    if (machine_ && calls_.empty() && !machine_->holds_results() && std::ranges::none_of(effects_, rebases))
+      data_->trim();
     carry_out();
   }
 
@@ -112,9 +119,9 @@ class FlowActor final : public Actor<FlowMessage> {
     if (machine_) {
       for (Delivery& delivery : std::exchange(held_, {})) machine_->report(std::move(delivery));
       if (suspended_) machine_->suspend();
-      if (calls_.empty() && !machine_->busy() && !was_short_of_parts_) data_->trim();
+      if (deferred_) machine_->defer();
       std::vector<std::string> missing = machine_->advance(tenure_->clock.now());
-      reading_ = was_short_of_parts_ = !missing.empty();
+      reading_ = !missing.empty();
       if (reading_) {
         return read_parts(data_, tenure_->place(run_), std::move(missing))
             .on_ready([self = self()](const auto& values) { self.send(PartsRead{values}); });
@@ -126,10 +133,11 @@ class FlowActor final : public Actor<FlowMessage> {
     // Those of a run that has been deleted.
     for (const Delivery& delivery : std::exchange(held_, {})) flush.receipts.push_back(delivery.receipt);
 
-    unseen_ = false;
+    unseen_ = machine_ && machine_->has_more();
     const bool busy = machine_ && machine_->busy();
     if (!busy && effects_.empty()) flush.idle_after = heard_;
-    tick_ = busy && machine_->next_due() != never
+    // A run that was deferred is due at once, but only when it has left.
+    tick_ = busy && !deferred_ && machine_->next_due() != never
                 ? tenure_->clock.at(machine_->next_due(), self().sender(Tick{}))
                 : Timer{};
     if (flush.update.parts.empty() && flush.update.outbox.empty() && flush.receipts.empty() &&
@@ -207,7 +215,7 @@ class FlowActor final : public Actor<FlowMessage> {
   /// Something has happened that the machine has not been advanced for.
   bool unseen_ = false;
   bool reading_ = false;
-  bool was_short_of_parts_ = false;
+  bool deferred_ = false;
   bool flushing_ = false;
 };
 

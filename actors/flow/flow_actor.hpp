@@ -30,6 +30,9 @@ struct Committed {
 /// The run may be due.
 struct Wake {};
 
+/// The shard is full, so take calls but start no step.
+struct Defer {};
+
 /// Start no more handlers. Unless the reason is `none`, stop those that are live.
 struct SuspendFlow {
   StopHandler stop;
@@ -52,8 +55,8 @@ struct Tick {};
 
 }  // namespace flow_actor
 
-/// The first four come from the shard; the others from the actor's own calls, timers and reads.
-using FlowMessage = std::variant<Delivery, Wake, Committed, SuspendFlow, FlowInput, flow_actor::Loaded,
+/// The first five come from the shard; the others from the actor's own calls, timers and reads.
+using FlowMessage = std::variant<Delivery, Wake, Defer, Committed, SuspendFlow, FlowInput, flow_actor::Loaded,
                                  flow_actor::PartsRead, flow_actor::Deleted, flow_actor::Tick>;
 
 /// Starts the actor of a run that has something to do, which drives a FlowMachine. `header` saves it from

@@ -85,6 +85,7 @@ class ShardActor final : public Actor<ShardMessage> {
 
   void handle(Sweep /*sweep*/) {
     expired_.wanted = true;
+    sweep_after_ = writer_.inbox_position();
     sweep_ = tenure_->clock.at(later(tenure_->clock.now(), sweep_interval), self().sender(Sweep{}));
   }
 
@@ -111,6 +112,7 @@ class ShardActor final : public Actor<ShardMessage> {
       auto header = unseen ? std::optional{first_header(delivery.call)} : std::nullopt;
       tell(run, std::move(delivery), std::move(header));
     }
+    if (!caught_up_) sweep_after_ = writer_.inbox_position();
     caught_up_ = caught_up_ || entries->size() < page_size;
     inbox_.wanted = inbox_.wanted || entries->size() == page_size;
   }
@@ -178,9 +180,11 @@ class ShardActor final : public Actor<ShardMessage> {
   void tell(const std::string& run, FlowMessage message, std::optional<messages::FlowHeader> header = {}) {
     if (broken_.contains(run)) return;
     const auto [active, added] = active_.try_emplace(run);
-    if (added)
+    if (added) {
       active->second.actor = spawn_flow(tenure_, run, std::move(header),
                                         [self = self()](Flush flush) { self.send(std::move(flush)); });
+      if (active_.size() > limits::active_flows) active->second.actor.send(Defer{});
+    }
     ++active->second.told;
     active->second.actor.send(std::move(message));
   }
@@ -195,7 +199,9 @@ class ShardActor final : public Actor<ShardMessage> {
     write();
     if (releasing_) return;
     const bool has_room = !suspended_ && active_.size() < limits::active_flows;
-    if (has_room && writer_.receipts_outstanding() < 4 * limits::active_flows && inbox_.begins()) {
+    // Calls are taken even when there is no room to run steps, so that a backlog can be cancelled.
+    const bool takes_calls = !suspended_ && active_.size() < 2 * limits::active_flows;
+    if (takes_calls && writer_.receipts_outstanding() < 4 * limits::active_flows && inbox_.begins()) {
       expect<InboxRead>(store().read(scope(), ShardLayout::inbox, writer_.inbox_position(), page_size));
     }
     if (has_room && due_.begins()) read_due();
@@ -203,7 +209,9 @@ class ShardActor final : public Actor<ShardMessage> {
       expect<BlockedRead>(store().range(scope(), ShardLayout::listing(FlowState::blocked),
                                         {.after = blocked_cursor_, .limit = page_size}));
     }
-    if (has_room && writer_.empty() && expired_.begins()) {
+    // An answer must outlive its call's place in the inbox, or a takeover would apply the call again.
+    if (has_room && caught_up_ && writer_.empty() && writer_.settled_through(sweep_after_) &&
+        expired_.begins()) {
       expect<ExpiredRead>(
           store().range(scope(), ShardLayout::expiring, {.max = now_score(), .limit = page_size}));
     }
@@ -279,6 +287,7 @@ class ShardActor final : public Actor<ShardMessage> {
   std::stop_source stop_courier_;
 
   Errand expired_;
+  store::Position sweep_after_;
   Timer sweep_;
 };
 

@@ -30,6 +30,8 @@ class ShardWriter {
   /// Notes that an entry of the inbox has been handed to a run, and gives its receipt.
   std::uint64_t issue_receipt(store::Position position);
   store::Position inbox_position() const { return read_through_; }
+  /// Whether the inbox is trimmed through a position by the commits that have been taken.
+  bool settled_through(store::Position position) const { return trimmed_through_ >= position; }
   std::size_t receipts_outstanding() const { return outstanding_.size(); }
 
   void add(Flush flush) { flushes_.push_back(std::move(flush)); }

@@ -52,8 +52,11 @@ void FlowMachine::start_calls() {
   }
   if (!steps_may_start) return;
   for (const auto& [number, ready] : journal_.executions()) {
-    if (ready.stage() != Execution::WAITING && !notes_.contains(number) && has_come(ready.not_before()))
+    if (ready.stage() != Execution::WAITING && !notes_.contains(number) && has_come(ready.not_before())) {
+      if (deferred_) next_due_ = now_;
+      if (deferred_ || !has_room()) return;
       start_attempt(number, false);
+    }
   }
 }
 
@@ -131,13 +134,18 @@ bool FlowMachine::held_by_another(const std::string& attribute, CallId id) const
 
 /// In the order asked, and none passes an earlier call that waits for one of the same attributes.
 void FlowMachine::grant_locks() {
+  // A step that may not start gives up its place, so that it does not keep the run in memory.
+  for (auto entry = calls_.begin(); entry != calls_.end() && (header().paused() || suspended_);) {
+    const auto& [id, call] = *entry++;
+    if (call.stage == Call::Stage::wants_locks && !call.rpc) stop_call(CallId{id}, StopReason::none);
+  }
   std::set<std::string> unavailable;
   for (const auto& [id, call] : calls_) {
     if (call.stage == Call::Stage::running || call.stage == Call::Stage::returned)
       unavailable.insert(call.locks.begin(), call.locks.end());
   }
   for (const auto& [id, call] : calls_) {
-    if (call.stage != Call::Stage::wants_locks || (header().paused() && !call.rpc)) continue;
+    if (call.stage != Call::Stage::wants_locks) continue;
     if (std::ranges::none_of(call.locks, [&](const std::string& key) { return unavailable.contains(key); }))
       invoke(id);
     unavailable.insert(call.locks.begin(), call.locks.end());
@@ -177,7 +185,13 @@ void FlowMachine::cancel_execution(std::uint64_t number) {
   notes_.erase(number);
   for (const messages::Condition& condition : execution(number).conditions()) {
     const auto& child = condition.sub_flow();
-    if (condition.has_sub_flow() && forget_child(child.type(), child.id())) cancel_child(child);
+    const auto is_it = [&](const auto& other) {
+      return other.id() == child.id() && other.type() == child.type();
+    };
+    // A run that is ending cancels all its sub-flows itself.
+    if (condition.has_sub_flow() && !header().ending() && !journal_.closed() &&
+        std::ranges::any_of(header().children(), is_it))
+      cancel_child(child);
   }
   journal_.drop(number);
 }
@@ -238,8 +252,9 @@ void FlowMachine::fail_call(const Call& call, Threw threw) {
   *failed.mutable_last_failure() = to_stored(failure);
   record("attempt-failed", &failed, failure.message);
 
-  const Time last_chance =
-      later(time_of(failed.first_attempt()), method_of(step, failed).options.total_timeout);
+  if (threw.admitted && failed.admitted() == 0) failed.set_admitted(to_stored(*threw.admitted));
+  const Time counted_from = time_of(std::max(failed.first_attempt(), failed.admitted()));
+  const Time last_chance = later(counted_from, method_of(step, failed).options.total_timeout);
   if (threw.retry && later(now_, *threw.retry) < last_chance)
     return failed.set_not_before(to_stored(later(now_, *threw.retry)));
   if (failed.stage() == Execution::WAIT_FOR && step.proceeds) {
@@ -259,12 +274,14 @@ void FlowMachine::apply(Heartbeated& heartbeat) {
   const auto found = calls_.find(heartbeat.call);
   if (found == calls_.end() || found->second.execution == 0) return;
   Execution& alive = journal_.change(found->second.execution);
+  // Only progress makes up for crashes: a step may heartbeat each time just before it brings its process
+  // down.
+  if (heartbeat.value && *heartbeat.value != alive.heartbeat()) alive.clear_crashes();
   if (heartbeat.value) {
     alive.set_heartbeat(std::move(*heartbeat.value));
   } else {
     alive.clear_heartbeat();
   }
-  alive.clear_crashes();
   if (heartbeat.stored) effects_.emplace_back(std::move(*heartbeat.stored));
 }
 

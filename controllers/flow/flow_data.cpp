@@ -51,6 +51,7 @@ void FlowData::write(const std::string& part, std::optional<std::string> value, 
   const bool was_known = !added || complete_;
   const bool existence_changes = !was_known || entry->second.value.has_value() != value.has_value();
   bytes_ += weight(value);
+  changed_size_ += weight(value);
   entry->second = {std::move(value), ++writes_};
   changed_[part] |= listed && existence_changes;
 }
@@ -63,6 +64,7 @@ void FlowData::take_changes(FlowUpdate& update) {
     if (listed) update.listed_parts.emplace_back(part, value.has_value());
   }
   changed_.clear();
+  changed_size_ = 0;
 }
 
 void FlowData::trim() {

@@ -35,9 +35,11 @@ class FlowData {
 
   /// A `listed` part is kept in the run's index of parts.
   void write(const std::string& part, std::optional<std::string> value, bool listed = false);
+  std::size_t changed_size() const { return changed_size_; }
   void take_changes(FlowUpdate& update);
 
-  /// Frees memory if much is held. Call it only when all changes are committed and no handler is live.
+  /// Frees memory if much is held. Call it only when all changes are committed and no handler is live or has
+  /// a result waiting.
   void trim();
 
  private:
@@ -47,6 +49,8 @@ class FlowData {
   std::map<std::string, bool> changed_;
   std::uint64_t writes_ = 0;
   std::size_t bytes_ = 0;
+  /// Only the machine's thread uses it.
+  std::size_t changed_size_ = 0;
   bool complete_;
 };
 

@@ -37,7 +37,7 @@ void FlowMachine::act_on(FlowCall& call) {
       record("call-refused", nullptr, call.value());
       [[fallthrough]];
     case FlowCall::CHILD_ENDED:
-      if (call.has_outcome()) child_ended(call.from(), call.outcome());
+      if (call.has_outcome()) child_ended(call);
       return;
     default:
       break;
@@ -100,6 +100,7 @@ void FlowMachine::reopen() {
     messages::Execution& again = journal_.change(number);
     again.clear_failures();
     again.clear_first_attempt();
+    again.clear_admitted();
     again.clear_not_before();
   }
   record("run-retried");
@@ -118,17 +119,19 @@ void FlowMachine::fire_timers(const FlowCall& call) {
   }
 }
 
-void FlowMachine::child_ended(const messages::RunRef& child, const messages::FlowOutcome& outcome) {
+void FlowMachine::child_ended(const FlowCall& report) {
+  const messages::RunRef& child = report.from();
   const auto is_child = [&](const messages::FlowHeader::Child& other) {
     return other.id() == child.id() && other.type() == child.type();
   };
   forget_child(child.type(), child.id());
   for (const auto& [number, waiting] : journal_.executions()) {
     if (waiting.stage() != messages::Execution::WAITING) continue;
+    if (report.execution() != 0 && report.execution() != number) continue;
     for (int at = 0; at < waiting.conditions_size(); ++at) {
       const messages::Condition& condition = waiting.conditions(at);
       if (!condition.has_sub_flow() || !is_child(condition.sub_flow()) || condition.has_outcome()) continue;
-      *journal_.change(number).mutable_conditions(at)->mutable_outcome() = outcome;
+      *journal_.change(number).mutable_conditions(at)->mutable_outcome() = report.outcome();
     }
   }
 }

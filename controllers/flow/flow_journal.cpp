@@ -24,8 +24,9 @@ messages::FlowHeader& FlowJournal::change_header() {
 }
 
 messages::Execution& FlowJournal::change(std::uint64_t execution) {
-  changed_executions_.insert(execution);
-  return executions_.at(execution);
+  messages::Execution& changed = executions_.at(execution);
+  if (changed_executions_.insert(execution).second) size_ += changed.input().size();
+  return changed;
 }
 
 messages::FlowHeader::StepCount& FlowJournal::counts(const std::string& step) {
@@ -46,6 +47,7 @@ messages::Execution& FlowJournal::schedule(const std::string& step, std::string 
   execution.set_step(step);
   execution.set_count(count.scheduled());
   execution.set_source(source);
+  size_ += input.size();
   execution.set_input(std::move(input));
   return execution;
 }
@@ -84,12 +86,14 @@ void FlowJournal::send(messages::FlowCall call) {
   call.mutable_from()->set_type(type_);
   call.mutable_from()->set_id(header_.id());
   call.mutable_from()->set_run(run_);
+  size_ += call.ByteSizeLong();
   update_.outbox.push_back(std::move(call));
 }
 
 void FlowJournal::record(HistoryEntry entry) {
   const std::uint64_t number = header_.history_length() + 1;
   change_header().set_history_length(number);
+  size_ += entry.payload.size();
   update_.parts.emplace_back(history_part(number), to_stored(std::move(entry)).SerializeAsString());
   if (number > limits::history_entries)
     update_.parts.emplace_back(history_part(number - limits::history_entries), std::nullopt);
@@ -103,7 +107,10 @@ std::optional<std::uint64_t> FlowJournal::oversized() const {
   return std::nullopt;
 }
 
+bool FlowJournal::full() const { return size_ + data_->changed_size() >= limits::staged_size.most; }
+
 FlowUpdate FlowJournal::take_update() {
+  size_ = 0;
   for (const std::uint64_t number : changed_executions_) {
     const auto found = executions_.find(number);
     update_.parts.emplace_back(

@@ -42,6 +42,8 @@ class FlowJournal {
 
   /// The execution, if any, whose record has outgrown the store.
   std::optional<std::uint64_t> oversized() const;
+  /// The next update is as large as one should be.
+  bool full() const;
   FlowUpdate take_update();
 
  private:
@@ -57,6 +59,8 @@ class FlowJournal {
   FlowUpdate update_;
   std::set<std::uint64_t> changed_executions_;
   bool header_changed_ = false;
+  /// Of the update, apart from the run's data.
+  std::size_t size_ = 0;
 };
 
 }  // namespace weir::flow

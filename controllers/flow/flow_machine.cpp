@@ -47,7 +47,7 @@ void FlowMachine::recover(bool crashed) {
       cut_off.set_not_before(to_stored(later(now_, wait_after_crashes(cut_off.crashes(), journal_.run()))));
     }
   }
-  if (header().has_closing() && head_closed_) inputs_.emplace_back(HeadAnswer{true});
+  if (header().has_closing() && head_closed_ && !journal_.closed()) inputs_.emplace_back(HeadAnswer{true});
 }
 
 void FlowMachine::report(FlowInput input) {
@@ -59,7 +59,9 @@ void FlowMachine::report(FlowInput input) {
 std::vector<std::string> FlowMachine::advance(Time now) {
   now_ = now;
   next_due_ = never;
-  while (!inputs_.empty() && (!awaiting_head_ || std::holds_alternative<HeadAnswer>(inputs_.front()))) {
+  has_more_ = false;
+  while (!inputs_.empty() && has_room() &&
+         (!awaiting_head_ || std::holds_alternative<HeadAnswer>(inputs_.front()))) {
     std::visit([this](auto& input) { apply(input); }, inputs_.front());
     if (stalled()) break;
     inputs_.pop_front();
@@ -72,7 +74,7 @@ void FlowMachine::settle() {
   if (!header().begun()) return;
   commit_results();
   if (stalled()) return;
-  if (const auto number = journal_.oversized()) {
+  while (const auto number = journal_.oversized()) {
     const std::string id = execution_id(execution(*number));
     cancel_execution(*number);
     end(FlowState::failed,
@@ -90,6 +92,11 @@ void FlowMachine::settle() {
       !suspended_ && !std::exchange(expiring_, true)) {
     effects_.emplace_back(Expire{});
   }
+}
+
+bool FlowMachine::holds_results() const {
+  return !inputs_.empty() ||
+         std::ranges::any_of(calls_, [](const auto& entry) { return entry.second.result != nullptr; });
 }
 
 bool FlowMachine::has_come(std::int64_t due) {
@@ -115,6 +122,7 @@ void FlowMachine::try_to_close() {
     if (std::ranges::any_of(calls_,
                             [](const auto& entry) { return entry.second.stage == Call::Stage::stopping; }))
       return;
+    if (header().children_size() > 0) return;
     const std::string* const step = plan_->abort_step();
     if (step == nullptr) return close(state_of(header().outcome().state()));
     journal_.change_header().set_aborting(true);
@@ -172,16 +180,17 @@ void FlowMachine::close(FlowState state) {
   changed.set_state(stored_state(state));
   changed.mutable_outcome()->set_state(stored_state(state));
   changed.set_ended(to_stored(now_));
-  changed.clear_closing();
   changed.clear_paused();
   changed.clear_reason();
   const messages::FlowHead head = head_for(state);
+  if (!head.retryable()) changed.clear_closing();
   if (!std::exchange(head_closed_, true)) journal_.set_head(head);
 
   stop_calls(state);
   while (!head.retryable() && !journal_.executions().empty())
     cancel_execution(journal_.executions().begin()->first);
   cancel_children();
+  changed.clear_children();
 
   record(fmt::format("run-{}", to_string(state)), nullptr, changed.outcome().failure().message());
   if (!changed.has_parent()) return;
@@ -222,7 +231,6 @@ bool FlowMachine::forget_child(const std::string& type, const std::string& id) {
 
 void FlowMachine::cancel_children() {
   for (const auto& child : header().children()) cancel_child(child);
-  if (header().children_size() > 0) journal_.change_header().clear_children();
 }
 
 /// Brings the header's state and due time, by which the run is found, up to date.
@@ -239,7 +247,8 @@ void FlowMachine::describe_state() {
                               : FlowState::running;
     if (!header().paused() && !blocked && !header().reason().empty()) journal_.change_header().clear_reason();
   }
-  const bool unfinished = !journal_.closed() && (!calls_.empty() || awaiting_head_ || suspended_);
+  const bool unfinished =
+      !journal_.closed() && (!calls_.empty() || has_more_ || awaiting_head_ || suspended_);
   std::int64_t due = next_due_ == never ? 0 : to_stored(next_due_);
   if (unfinished || (journal_.closed() && due == 0 && plan_->options().retention != forever))
     due = due_at_takeover;

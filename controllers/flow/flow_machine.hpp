@@ -35,10 +35,19 @@ class FlowMachine {
   /// Starts no more handlers, so that the run can be left to another host.
   void suspend() { suspended_ = true; }
 
+  /// Starts no step, and is due again at once if one is ready, because the shard has no room for it now.
+  void defer() { deferred_ = true; }
+
+  /// The last `advance` stopped at the most that one commit should hold.
+  bool has_more() const { return has_more_; }
+  /// Whether something is held that depends on the versions in the run's data.
+  bool holds_results() const;
   /// When `advance` will have something to do without a report.
   Time next_due() const { return next_due_; }
   /// Whether a handler is live, or an answer is awaited.
-  bool busy() const { return !calls_.empty() || awaiting_head_ || (!rpcs_.empty() && !suspended_); }
+  bool busy() const {
+    return !calls_.empty() || has_more_ || awaiting_head_ || (!rpcs_.empty() && !suspended_);
+  }
   const messages::FlowHeader& header() const { return journal_.header(); }
 
  private:
@@ -71,6 +80,7 @@ class FlowMachine {
   const messages::Execution& execution(std::uint64_t number) const {
     return journal_.executions().at(number);
   }
+  bool has_room() { return !(has_more_ = has_more_ || journal_.full()); }
   bool stalled() const { return !missing_.empty(); }
   void record(std::string event, const messages::Execution* execution = nullptr, std::string detail = {});
   /// Whether `due` has come. If not, the machine is to be advanced then.
@@ -100,7 +110,7 @@ class FlowMachine {
   void set_paused(bool paused, const std::string& reason);
   void reopen();
   void fire_timers(const messages::FlowCall& call);
-  void child_ended(const messages::RunRef& child, const messages::FlowOutcome& outcome);
+  void child_ended(const messages::FlowCall& report);
   void admit_rpc(Delivery& delivery);
   void answer_rpc(const Delivery& delivery, std::string value, std::optional<std::string> error);
 
@@ -125,6 +135,8 @@ class FlowMachine {
   bool commit_result(CallId id);
   void resolve_conflict(CallId id, const std::string& attribute);
   void write(Staged& staged, const messages::Execution* execution);
+  /// Why the decision cannot be followed, if it cannot.
+  std::optional<std::string> objection_to(const Decision& decision) const;
   void follow(Decision& decision, std::uint64_t number);
   void steer(Decision& decision, const std::string& source);
 
@@ -155,6 +167,8 @@ class FlowMachine {
   std::optional<std::string> stale_mail_;
   bool expiring_ = false;
   bool suspended_ = false;
+  bool deferred_ = false;
+  bool has_more_ = false;
 };
 
 }  // namespace weir::flow

@@ -62,6 +62,8 @@ struct Threw {
   Failure failure = {};
   /// The policy's wait before another attempt, if it allows one.
   std::optional<Duration> retry = {};
+  /// When the gatekeeper let the attempt begin, if it had a say.
+  std::optional<Time> admitted = {};
 };
 
 /// The handler needs a stored value that this code cannot decode.

@@ -47,7 +47,7 @@ void FlowMachine::commit_results() {
     }
     progress = false;
     for (const CallId id : returned) {
-      if (!stalled() && calls_.contains(id) && commit_result(id)) progress = true;
+      if (!stalled() && has_room() && calls_.contains(id) && commit_result(id)) progress = true;
     }
   }
 }
@@ -104,6 +104,12 @@ bool FlowMachine::commit_result(CallId id) {
   notes_.erase(call.execution);
   messages::Execution& done = journal_.change(call.execution);
   done.set_running(false);
+  // The execution stays, with nothing written, so that a retry of the run can take it up.
+  const auto* const decision = std::get_if<Decision>(&result.reply);
+  if (auto objection = decision != nullptr ? objection_to(*decision) : std::nullopt) {
+    end(FlowState::failed, Failure{.message = std::move(*objection), .task = execution_id(done)});
+    return true;
+  }
   write(result.staged, &done);
   for (auto& [key, value] : result.staged.locals) {
     auto* const local = done.add_locals();
@@ -152,27 +158,28 @@ void FlowMachine::write(Staged& staged, const messages::Execution* execution) {
   for (messages::FlowCall& call : staged.outbox) journal_.send(std::move(call));
 }
 
+std::optional<std::string> FlowMachine::objection_to(const Decision& decision) const {
+  const bool has_output = decision.kind != Decision::Kind::go_on && decision.kind != Decision::Kind::fail;
+  if (has_output && !header().aborting()) {
+    const std::string& wanted = plan_->definition().output->name;
+    if (decision.output.type->name != wanted)
+      return fmt::format("its result is of type {}, not {}", decision.output.type->name, wanted);
+    if (header().outcome().ByteSizeLong() + decision.output.bytes.size() > limits::staged_size.most) {
+      return "the run's outputs together are past the staged size limit";
+    }
+  }
+  if (journal_.executions().size() - 1 + decision.next.size() > limits::open_executions.most)
+    return too_many_executions();
+  return std::nullopt;
+}
+
 void FlowMachine::follow(Decision& decision, std::uint64_t number) {
   using Kind = Decision::Kind;
   const std::string id = execution_id(execution(number));
   record("step-completed", &execution(number), in_brief(decision));
+  if (decision.kind == Kind::fail)
+    return end(FlowState::failed, Failure{.message = std::move(decision.message), .task = id});
   journal_.count_completion(execution(number).step());
-  // The execution stays, so that a retry of the run can take it up.
-  const auto fail = [&](std::string message) {
-    end(FlowState::failed, Failure{.message = std::move(message), .task = id});
-  };
-  if (decision.kind == Kind::fail) return fail(std::move(decision.message));
-
-  if (decision.kind != Kind::go_on && !header().aborting()) {
-    const std::string& wanted = plan_->definition().output->name;
-    if (decision.output.type->name != wanted)
-      return fail(fmt::format("its result is of type {}, not {}", decision.output.type->name, wanted));
-    if (header().outcome().ByteSizeLong() + decision.output.bytes.size() > limits::staged_size.most) {
-      return fail("the run's outputs together are past the staged size limit");
-    }
-  }
-  if (journal_.executions().size() - 1 + decision.next.size() > limits::open_executions.most)
-    return fail(too_many_executions());
   journal_.drop(number);
 
   if (header().aborting()) {

@@ -41,6 +41,7 @@ void FlowMachine::begin_wait(std::uint64_t number, Wait& wait) {
         messages::FlowCall start;
         start.set_kind(messages::FlowCall::START);
         start.set_as_child(true);
+        start.set_execution(number);
         start.mutable_to()->set_type(child.type());
         start.mutable_to()->set_id(child.id());
         start.set_value(std::move(sub_flow.input));
@@ -57,6 +58,7 @@ void FlowMachine::enter_execute(messages::Execution& execution) {
   execution.clear_failures();
   execution.clear_crashes();
   execution.clear_first_attempt();
+  execution.clear_admitted();
   execution.clear_not_before();
   execution.clear_heartbeat();
   execution.clear_last_failure();
@@ -77,7 +79,7 @@ void FlowMachine::meet_waits() {
 
   for (const auto& [order, number] : longest_first) {
     const auto& conditions = execution(number).conditions();
-    for (int first = 0, end = 0; first < conditions.size() && !stalled(); first = end) {
+    for (int first = 0, end = 0; first < conditions.size() && !stalled() && has_room(); first = end) {
       while (end < conditions.size() && conditions[end].group() == conditions[first].group()) ++end;
       if (try_group(number, first, end)) break;
     }

@@ -31,6 +31,7 @@ inline std::string execution_part(std::uint64_t number) { return "e" + std::to_s
 inline std::string history_part(std::uint64_t number) { return "h" + std::to_string(number); }
 inline std::string begun_part(std::uint64_t number) { return "b" + std::to_string(number); }
 inline std::string answer_part(std::string_view request_id) { return "q" + std::string{request_id}; }
+inline std::string published_part(std::string_view request_id) { return "r" + std::string{request_id}; }
 inline constexpr std::string_view mail_part = "p";
 
 }  // namespace weir::flow

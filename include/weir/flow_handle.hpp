@@ -106,7 +106,8 @@ class AnyFlow {
   Future<void> fire_timer(std::string execution_id = {}, std::optional<std::size_t> index = {}) const;
 
   Future<FlowOutcome> outcome(Duration limit = forever) const;
-  /// Waits until `count` executions of the step have returned a decision. WrongState if the run closes first.
+  /// Waits until `count` executions of the step have returned a decision other than `fail`. WrongState if the
+  /// run closes first.
   Future<void> wait_for_step(std::string step, std::size_t count = 1, Duration limit = forever) const;
   /// Waits until the attribute has this value. One that it has only for an instant can be missed.
   Future<void> wait_for_attribute(const Key& attribute, std::string value, Duration limit = forever) const;

@@ -85,7 +85,7 @@ class Runtime : public Client {
   /// Takes up the runs of this pipeline that are submitted through `start`, or whose process died.
   void host(const Pipeline& pipeline);
 
-  /// Carries out runs of this flow type, sharing them with any other process that hosts it. Throws
+  /// Carries out the runs of this flow type, in each shard that no other process holds. Throws
   /// InvalidArgument for a type that is not valid.
   template <class In, class Out>
   void host(const Flow<In, Out>& flow) {

@@ -46,8 +46,7 @@ void add_publish(FlowCall& call, Time now, store::Commit& commit) {
   commit.grows = !call.has_from();
   commit.writes.emplace_back(store::Put{run + std::string{mail_part}, call.mail()});
   if (call.request_id().empty()) return;
-  // Named apart from RPCs' answers.
-  const std::string answer = run + answer_part("publish:" + call.request_id());
+  const std::string answer = run + published_part(call.request_id());
   commit.guards.emplace_back(store::RecordIs{answer, std::nullopt});
   commit.writes.insert(commit.writes.end(), {store::Put{answer, ""}, ShardLayout::expire_later(answer)});
 }
@@ -85,6 +84,8 @@ Draft draft(const ShardLayout& layout, FlowCall call, const Ground& ground, Time
       call.set_kind(FlowCall::PUBLISH);
       call.clear_value();
       call.clear_attributes();
+      // The others are a start's initial messages.
+      call.mutable_messages()->DeleteSubrange(0, call.messages_size() - 1);
       add_publish(call, now, commit);
     }
   }
@@ -103,8 +104,9 @@ std::string encode(store::Position position) {
 /// Whether a publish with this request id reached the run, which may have closed since.
 Future<bool> was_published(const StorePtr& store, const ShardLayout& layout, const std::string& run,
                            const std::string& request_id) {
-  return store->get(layout.scope(), {run + answer_part("publish:" + request_id)})
-      .then([](const auto& values) { return values[0].has_value(); });
+  return store->get(layout.scope(), {run + published_part(request_id)}).then([](const auto& values) {
+    return values[0].has_value();
+  });
 }
 
 }  // namespace

@@ -142,7 +142,7 @@ BOOST_AUTO_TEST_CASE(options_out_of_range_are_refused_by_name) {
 
 BOOST_AUTO_TEST_CASE(handlers_that_could_race_or_lose_an_item_are_refused) {
   using Box = std::unique_ptr<int>;
-  source("a").sink("b", [sum = 0](int value) mutable { sum += value; }, {.workers = 2});
+  source("a").sink("b", [sum = 0](int value) mutable { return sum += value; }, {.workers = 2});
   BOOST_TEST(refusal().ends_with("give it through weir::per_worker"));
   source<Box>("a").sink("b", [](Box) {}, {.retry = {}});
   BOOST_TEST(refusal().ends_with("must take a move-only item by const reference"));

@@ -1,0 +1,123 @@
+// Runs and shards that are held up, overfull or wound down at an awkward moment.
+
+#include "persistence/placement.hpp"
+#include "test/flows/fixture.hpp"
+
+using namespace weir;
+using namespace weir::test;
+
+BOOST_FIXTURE_TEST_SUITE(pressure, Fixture)
+
+BOOST_AUTO_TEST_CASE(a_paused_run_whose_step_waits_for_a_lock_does_not_hold_up_a_drain) {
+  Gate holder;
+  std::atomic<int> choices = 0;
+  const auto locked = flow.step("locked");
+  first.execute(answer(go_to(locked).and_go_to(locked)));
+  locked.locks([&](Nothing) { return ++choices, std::vector<Key>{total}; }).execute([&](Context&) {
+    return holder.pass(), complete(1);
+  });
+  Host host{options(), flow};
+  const Handle run = start(host);
+  BOOST_REQUIRE(holder.reached() && soon([&] { return choices == 2; }));
+  got(run.pause());
+  BOOST_REQUIRE(reaches(run, FlowState::paused));
+  holder.open();
+  BOOST_TEST(host.drain(patience));
+}
+
+BOOST_AUTO_TEST_CASE(messages_that_are_together_more_than_one_commit_can_hold_all_arrive) {
+  const Channel<std::string> large{"large"};
+  constexpr std::size_t count = limits::store_call_size.most / limits::value_size.most + 1;
+  first.wait_for(until(large.exactly(count))).execute(echo);
+  const Handle run = leave_waiting();
+  const std::string message(limits::value_size.most, 'x');
+  for (std::size_t sent = 0; sent < count; ++sent) run.publish(large, message).get();
+  const Host host{options(), flow};
+  BOOST_TEST(run.outcome().get(120s).completed());
+}
+
+BOOST_AUTO_TEST_CASE(a_shard_that_is_full_still_takes_calls_and_runs_the_rest_later) {
+  Gate held;
+  redeclare({.most_executing = 1});
+  first.execute([&](Context&, const int& input) { return held.pass(), complete(input); });
+  Host host{{.store = ":memory:"}, flow};
+  std::vector<Handle> runs;
+  std::vector<Future<Started>> starts;
+  for (int id = 0; runs.size() < limits::active_flows + 300; ++id) {
+    if (store::place(std::to_string(id), 16) != 0) continue;
+    starts.push_back(runs.emplace_back(host.flow(flow, std::to_string(id))).start(id));
+  }
+  for (const auto& started : starts) started.get();
+  got(runs.back().cancel());
+  BOOST_TEST(runs.back().outcome().get(60s).state == FlowState::cancelled);
+  runs.pop_back();
+  held.open();
+  for (const Handle& run : runs) BOOST_REQUIRE(run.result().get(60s) == std::stoi(run.id()));
+}
+
+BOOST_AUTO_TEST_CASE(the_wait_to_be_admitted_does_not_count_towards_the_total_timeout) {
+  Gate held;
+  redeclare({.most_executing = 1});
+  first.total_timeout(10s).execute([&](Context& context, const int& input) {
+    if (input == 1) held.pass(context.stop_token());
+    return complete(input);
+  });
+  const Host host{options(), flow};
+  start(host, 1, "ahead");
+  BOOST_REQUIRE(held.reached());
+  const Handle behind = start(host, 2, "behind");
+  BOOST_REQUIRE(records(behind, "run-started"));
+  clock->advance(11s);
+  BOOST_TEST(got(behind.result()) == 2);
+}
+
+BOOST_AUTO_TEST_CASE(a_decision_that_cannot_be_followed_writes_nothing) {
+  first.execute([](Context& context) {
+    context.set(total, 1);
+    return complete("not a number");
+  });
+  const Host host{options(), flow};
+  const Handle run = start(host);
+  BOOST_TEST(end_of(run) == FlowState::failed);
+  BOOST_TEST(!got(run.get(total)).has_value());
+}
+
+BOOST_AUTO_TEST_CASE(publishing_to_an_open_run_does_not_repeat_the_initial_messages) {
+  first.execute(rest);
+  const Host host{options(), flow};
+  const Handle run = host.flow(flow, "run");
+  InitialState initial;
+  initial.publish(inbox, 0);
+  for (const int message : {1, 2}) got(run.publish_or_start(inbox, message, 0, {.initial = &initial}));
+  BOOST_TEST(soon([&] { return values_of(got(run.pending(inbox))) == Ints{0, 1, 2}; }));
+}
+
+BOOST_AUTO_TEST_CASE(a_cancelled_run_ends_only_after_its_sub_flows_have_compensated) {
+  Gate compensating;
+  Flow<int, int> child{"child"};
+  child.start_step("wait").wait_for(until(inbox.one())).execute(echo);
+  child.abort_step("undo").execute([&](Context&) { return compensating.pass(), dead_end(); });
+  first.wait_for(until(sub_flow(child, 1, {.id = "child"}))).execute(echo);
+  const Host host{options(), flow, child};
+  const Handle run = start(host);
+  BOOST_REQUIRE(appears(host.flow(child, "child")));
+  got(run.cancel());
+  BOOST_REQUIRE(compensating.reached());
+  BOOST_TEST(state_of(run) == FlowState::running);
+  compensating.open();
+  BOOST_TEST(end_of(run) == FlowState::cancelled);
+}
+
+BOOST_AUTO_TEST_CASE(a_loop_over_more_data_than_a_run_keeps_in_memory_reads_what_it_wrote) {
+  const AttributeMap<std::string> pages{"pages"};
+  const std::string page(limits::cached_flow_size / 4, 'x');
+  first.execute([&](Context& context, const int& round) {
+    if (round > 0 && context.get(pages, std::to_string(round / 2)) != page) return fail("a page is gone");
+    context.set(pages, std::to_string(round), page);
+    context.set(total, context.get(total).value_or(0) + 1);
+    return round < 19 ? go_to(first, round + 1) : complete(*context.get(total));
+  });
+  BOOST_TEST(result() == 20);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
