@@ -120,6 +120,7 @@ BOOST_AUTO_TEST_CASE(a_read_only_rpc_runs_beside_one_that_writes) {
     writing.pass(context.stop_token());
     return add_to_total(context, 1);
   });
+  // NOLINTNEXTLINE(cppcoreguidelines-avoid-*): a handler's closure and arguments outlive its Future.
   flow.rpc(peek, [](Context&) -> Future<int> { co_return 3; }, {.read_only = true});
   const Host host{options(), flow};
   const Handle run = start(host);

@@ -279,6 +279,7 @@ BOOST_AUTO_TEST_CASE(asynchronous_handlers_hold_no_thread_while_they_wait) {
   const int count = static_cast<int>(limits::handler_threads.most) + 100;
   const Promise<int> factor;
   std::atomic<int> suspended = 0;
+  // NOLINTNEXTLINE(cppcoreguidelines-avoid-*): a handler's closure and arguments outlive its Future.
   first.execute([&](Context& context, const int& input) -> Future<Decision> {
     ++suspended;
     const int times = co_await factor.future();
@@ -298,6 +299,7 @@ BOOST_AUTO_TEST_CASE(asynchronous_handlers_hold_no_thread_while_they_wait) {
 }
 
 BOOST_AUTO_TEST_CASE(an_asynchronous_handler_that_fails_is_retried) {
+  // NOLINTNEXTLINE(cppcoreguidelines-avoid-*): a handler's closure and arguments outlive its Future.
   first.retry(at_once(2)).execute([](Context& context) -> Future<Decision> {
     if (context.attempt() == 1) throw Error{"again"};
     co_return complete(context.attempt());
