@@ -113,7 +113,8 @@ struct ActorSystem::Impl {
   Impl() {
     // Unlike work stealing, this policy does not poll when idle.
     config.set("scheduler.policy", caf::atom("sharing"));
-    config.set("scheduler.max-threads", std::clamp(std::thread::hardware_concurrency(), 1U, 8U));
+    // Actors are brief. Half the cores are left to handlers and the store, and fewer threads need waking.
+    config.set("scheduler.max-threads", std::clamp(std::thread::hardware_concurrency() / 2, 1U, 8U));
     config.set("scheduler.max-throughput", 256);
     system.emplace(config);
     detach_thread_from_caf();

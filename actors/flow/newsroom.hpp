@@ -5,7 +5,7 @@
 #include <mutex>
 #include <set>
 #include <string>
-#include <unordered_map>
+#include <utility>
 
 #include "actors/doorbell.hpp"
 #include "persistence/store.hpp"
@@ -29,25 +29,23 @@ class Newsroom : public std::enable_shared_from_this<Newsroom> {
   void close();
 
  private:
-  struct Subscriber {
-    std::shared_ptr<Doorbell> bell;
-    bool only_closed = false;
-  };
+  /// A shard's scope, and one of its logs.
+  using Source = std::pair<store::Scope, std::string>;
 
   struct Feed {
     store::Watch watch;
     store::Position position;
-    std::multimap<std::string, Subscriber> subscribers;
+    std::multimap<std::string, std::shared_ptr<Doorbell>> subscribers;
     bool reading = false;
     bool stale = false;
   };
 
-  void read(const store::Scope& scope);
-  void hand_out(const store::Scope& scope, const Future<std::vector<store::LogEntry>>& answer);
+  void read(const Source& source);
+  void hand_out(const Source& source, const Future<std::vector<store::LogEntry>>& answer);
 
   const std::shared_ptr<store::Store> store_;
   std::mutex mutex_;
-  std::unordered_map<store::Scope, Feed> feeds_;
+  std::map<Source, Feed> feeds_;
   std::set<std::string> introduced_;
 };
 

@@ -47,6 +47,7 @@ class ShardWriter {
   std::map<std::uint64_t, store::Position> outstanding_;
   std::uint64_t receipts_ = 0;
   std::uint64_t news_entries_ = 0;
+  std::uint64_t ends_entries_ = 0;
   store::Position read_through_;
   store::Position trimmed_through_;
 };

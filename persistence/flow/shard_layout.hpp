@@ -18,7 +18,7 @@ class ShardLayout {
   static constexpr const char* catalogue = "flows";
   /// How long a call's answer is kept for a repeat.
   static constexpr std::chrono::hours answer_lifetime{24};
-  /// The entries of the news log that are kept.
+  /// The entries of each log of news that are kept.
   static constexpr std::size_t news_length = 256;
 
   ShardLayout(std::string type, std::size_t shard);
@@ -32,7 +32,9 @@ class ShardLayout {
   // Logs.
   static constexpr const char* inbox = "inbox";
   static constexpr const char* outbox = "outbox";
+  /// Of every change and, for the many who wait for nothing else, of runs that are closed.
   static constexpr const char* news = "news";
+  static constexpr const char* ends = "ends";
   static std::string stream(const std::string& run, const std::string& name) { return run + name; }
   // Indexes of runs.
   static constexpr const char* due = "due";
