@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "cli/json_parts.hpp"
+#include "cli/tables.hpp"
 #include "cli/text.hpp"
 #include "messages/flow_output.pb.h"
 
@@ -115,9 +116,8 @@ std::string flow_history_table(const std::vector<HistoryEntry>& entries, const F
   std::vector<Row> rows{{"#", "TIME", "EVENT", "EXECUTION", "ATTEMPT", "DETAIL"}};
   for (const HistoryEntry& entry : entries) {
     const std::optional<Json> value = payload(entry, values);
-    rows.push_back({std::to_string(entry.number), format_time(entry.time), entry.event, entry.task,
-                    entry.attempt > 0 ? std::to_string(entry.attempt) : "",
-                    value && !value->has_null_value() ? entry.detail + ' ' + to_text(*value) : entry.detail});
+    Row& row = rows.emplace_back(history_row(entry));
+    if (value && !value->has_null_value()) row.back() += ' ' + to_text(*value);
   }
   return format_table(std::move(rows));
 }
@@ -147,13 +147,8 @@ std::string flow_history_json(const AnyFlow& flow, const std::vector<HistoryEntr
                               const FlowValues& values) {
   auto out = about<output::FlowHistory>(flow);
   for (const HistoryEntry& entry : entries) {
-    output::FlowHistory::Entry& added = *out.add_entries();
-    added.set_number(static_cast<double>(entry.number));
-    *added.mutable_time() = timestamp(entry.time);
-    added.set_event(valid_utf8(entry.event));
+    output::FlowHistory::Entry& added = add_entry(out, entry);
     added.set_execution(valid_utf8(entry.task));
-    added.set_attempt(entry.attempt);
-    added.set_detail(valid_utf8(entry.detail));
     if (std::optional<Json> value = payload(entry, values)) *added.mutable_payload() = std::move(*value);
   }
   return to_json(out);

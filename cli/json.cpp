@@ -119,13 +119,7 @@ std::string history_json(const std::string& id, const std::vector<HistoryEntry>&
   output::History out;
   out.set_id(valid_utf8(id));
   for (const HistoryEntry& entry : entries) {
-    output::History::Entry& added = *out.add_entries();
-    added.set_number(static_cast<double>(entry.number));
-    *added.mutable_time() = timestamp(entry.time);
-    added.set_event(valid_utf8(entry.event));
-    added.set_task(valid_utf8(entry.task));
-    added.set_attempt(entry.attempt);
-    added.set_detail(valid_utf8(entry.detail));
+    add_entry(out, entry).set_task(valid_utf8(entry.task));
   }
   return to_json(out);
 }

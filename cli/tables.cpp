@@ -52,12 +52,18 @@ std::string list_table(const RunPage& page) {
   return format_table(std::move(rows));
 }
 
+Row history_row(const HistoryEntry& entry) {
+  return {std::to_string(entry.number),
+          format_time(entry.time),
+          entry.event,
+          entry.task,
+          entry.attempt > 0 ? std::to_string(entry.attempt) : "",
+          entry.detail};
+}
+
 std::string history_table(const std::vector<HistoryEntry>& entries) {
   std::vector<Row> rows{{"#", "TIME", "EVENT", "TASK", "ATTEMPT", "DETAIL"}};
-  for (const HistoryEntry& entry : entries) {
-    rows.push_back({std::to_string(entry.number), format_time(entry.time), entry.event, entry.task,
-                    entry.attempt > 0 ? std::to_string(entry.attempt) : "", entry.detail});
-  }
+  for (const HistoryEntry& entry : entries) rows.push_back(history_row(entry));
   return format_table(std::move(rows));
 }
 

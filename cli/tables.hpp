@@ -6,6 +6,8 @@
 #include <weir/client.hpp>
 #include <weir/status.hpp>
 
+#include "cli/text.hpp"
+
 namespace weir::cli {
 
 /// The `now` of the functions below.
@@ -20,5 +22,8 @@ std::string time_taken(const TaskStatus& task, Time now);
 
 /// What holds the task up, or why it failed.
 std::string remark(const TaskStatus& task, Time now);
+
+/// For the history of a pipeline or a flow. The detail is the last cell.
+Row history_row(const HistoryEntry& entry);
 
 }  // namespace weir::cli
