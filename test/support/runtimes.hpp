@@ -112,6 +112,17 @@ struct SharedStore {
     clock->advance(delay);
   }
 
+  /// Until `beats` rises by one. One skip may not do, as an event that is on its way puts the heartbeat off.
+  void skip_to_heartbeat(Duration interval) const {
+    const int before = beats;
+    BOOST_REQUIRE(eventually([&] {
+      if (clock->has_timer_in(interval) && beats == before) clock->advance(interval);
+      return beats > before;
+    }));
+  }
+
+  /// The heartbeats that the test's controller has had.
+  std::atomic<int> beats = 0;
   TempDir dir;
   Collected<std::string> log;
   std::shared_ptr<ManualClock> clock = std::make_shared<ManualClock>();

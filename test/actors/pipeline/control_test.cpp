@@ -97,7 +97,6 @@ BOOST_AUTO_TEST_CASE(a_timeout_stops_an_attempt_which_is_then_retried) {
 
 BOOST_AUTO_TEST_CASE(heartbeats_come_after_a_quiet_interval_and_missed_ones_do_not_pile_up) {
   Gate working;
-  std::atomic<int> beats = 0;
   pipeline.task("work", [&] { working.pass(); });
   pipeline.controller(Scripted::with(
       [&](const PipelineView&, const PipelineEvent& event) {
@@ -108,7 +107,7 @@ BOOST_AUTO_TEST_CASE(heartbeats_come_after_a_quiet_interval_and_missed_ones_do_n
   Runtime runtime{options()};
   const RunHandle run = runtime.run(pipeline);
   BOOST_REQUIRE(working.reached());
-  skip(7s);
+  skip_to_heartbeat(7s);
   BOOST_TEST(eventually([&] { return beats == 1 && clock->has_timer_in(7s); }));
   clock->advance(70s);
   BOOST_TEST(eventually([&] { return clock->has_timer_in(7s); }));
@@ -157,18 +156,18 @@ BOOST_AUTO_TEST_CASE(a_paused_task_takes_nothing_until_it_is_resumed) {
                    })
       .sink("sink", [&](int) { ++count; });
   pipeline.controller(
-      Scripted::at_heartbeats({{PauseTask{"sink"}, ScaleTask{"sink", 2}}, {ResumeTask{"sink"}}}));
+      Scripted::at_heartbeats(beats, {{PauseTask{"sink"}, ScaleTask{"sink", 2}}, {ResumeTask{"sink"}}}));
   Runtime runtime{options()};
   const RunHandle run = runtime.run(pipeline);
   BOOST_REQUIRE(source.reached());
-  skip(7s);
+  skip_to_heartbeat(7s);
   // The second worker shows that the pause, which came before it, has arrived.
   BOOST_TEST(eventually([&] { return metrics(run, "sink").live_workers == 2; }));
   source.open();
   BOOST_TEST(reaches(run, "source", State::completed));
   BOOST_TEST(run.snapshot().task("sink").paused);
   BOOST_TEST(count == 0);
-  skip(7s);
+  skip_to_heartbeat(7s);
   BOOST_TEST(wait(run).completed());
   BOOST_TEST(count == 5);
 }
@@ -180,7 +179,7 @@ BOOST_AUTO_TEST_CASE(workers_can_be_added_while_one_is_blocked_and_a_removed_one
     items.pass(context.stop_token());
     seen.add(value);
   });
-  pipeline.controller(Scripted::at_heartbeats({{ScaleTask{"sink", 4}}, {ScaleTask{"sink", 1}}}));
+  pipeline.controller(Scripted::at_heartbeats(beats, {{ScaleTask{"sink", 4}}, {ScaleTask{"sink", 1}}}));
   std::atomic<int> stop_requests = 0;
   pipeline.listen([&](const Notice& notice) {
     stop_requests += notice.kind == NoticeKind::worker_stop_requested ? 1 : 0;
@@ -188,9 +187,9 @@ BOOST_AUTO_TEST_CASE(workers_can_be_added_while_one_is_blocked_and_a_removed_one
   Runtime runtime{options()};
   const RunHandle run = runtime.run(pipeline);
   BOOST_REQUIRE(items.reached() && reaches(run, "count", State::completed));
-  skip(7s);
+  skip_to_heartbeat(7s);
   BOOST_REQUIRE(items.reached(4));
-  skip(7s);
+  skip_to_heartbeat(7s);
   BOOST_TEST(eventually([&] { return stop_requests == 3; }));
   items.open();
   BOOST_TEST(wait(run).completed());
@@ -208,13 +207,13 @@ BOOST_AUTO_TEST_CASE(workers_can_join_one_that_is_busy_and_no_item_is_lost_or_do
   pipeline.source<long>("source", until_enough)
       .map("pass", [](long value) { return value; })
       .sink("sum", [&](long value) { received += value; });
-  pipeline.controller(Scripted::at_heartbeats({{ScaleTask{"pass", 3}, ScaleTask{"sum", 2}}}));
+  pipeline.controller(Scripted::at_heartbeats(beats, {{ScaleTask{"pass", 3}, ScaleTask{"sum", 2}}}));
   Runtime runtime{options()};
   for (int round = 0; round < 10; ++round) {
     enough = false;
     const RunHandle run = runtime.run(pipeline);
     BOOST_TEST(eventually([&] { return metrics(run, "sum").consumed > 0; }));
-    skip(7s);
+    skip_to_heartbeat(7s);
     BOOST_TEST(eventually([&] { return metrics(run, "sum").live_workers == 2; }));
     const std::uint64_t so_far = metrics(run, "sum").consumed;
     BOOST_TEST(eventually([&] { return metrics(run, "sum").consumed > so_far + 5000; }));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -60,12 +61,14 @@ class Scripted : public DefaultPipelineController {
   }
 
   /// Takes each list of actions in turn at a heartbeat, which comes every 7 seconds.
-  static ControllerFactory at_heartbeats(std::vector<PipelineActions> replies) {
+  static ControllerFactory at_heartbeats(std::atomic<int>& beats, std::vector<PipelineActions> replies) {
     return with(
-        [replies = std::move(replies), next = std::size_t{0}](
+        [&beats, replies = std::move(replies), next = std::size_t{0}](
             const PipelineView& /*view*/,
             const PipelineEvent& event) mutable -> std::optional<PipelineActions> {
-          if (!std::holds_alternative<Heartbeat>(event) || next == replies.size()) return std::nullopt;
+          if (!std::holds_alternative<Heartbeat>(event)) return std::nullopt;
+          ++beats;
+          if (next == replies.size()) return std::nullopt;
           return replies[next++];
         },
         7s);
