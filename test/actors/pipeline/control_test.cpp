@@ -274,7 +274,8 @@ BOOST_AUTO_TEST_CASE(a_task_controller_can_replace_a_worker_that_could_not_be_ma
     void on_task_ended(const TaskView&, const Outcome& outcome) override {
       events.add(std::string{to_string(outcome.state)});
     }
-    Duration heartbeat_interval() const override { return 3s; }
+    // Short only after the failure, so that a timer in 3 s shows that the answer to it has been applied.
+    Duration heartbeat_interval() const override { return events.size() == 0 ? 60s : 3s; }
     Collected<std::string>& events;
   };
   Collected<std::string> events;
