@@ -1,10 +1,12 @@
 file(GLOB protos CONFIGURE_DEPENDS *.proto)
 foreach(proto IN LISTS protos)
+  file(STRINGS ${proto} imports REGEX "^import \"messages/")
+  list(TRANSFORM imports REPLACE "^import \"([^\"]+)\".*" "${PROJECT_SOURCE_DIR}/\\1")
   cmake_path(GET proto STEM stem)
   add_custom_command(
     OUTPUT ${stem}.pb.cc ${stem}.pb.h
     COMMAND protobuf::protoc --proto_path=${PROJECT_SOURCE_DIR} --cpp_out=${PROJECT_BINARY_DIR} ${proto}
-    DEPENDS ${protos})
+    DEPENDS ${proto} ${imports})
   list(APPEND generated ${stem}.pb.cc)
 endforeach()
 
