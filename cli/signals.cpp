@@ -11,7 +11,7 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "cli/verbs.hpp"
+#include "cli/pipeline/verbs.hpp"
 
 namespace weir::cli::signals {
 namespace {

@@ -1,47 +1,18 @@
-#include "cli/flow_verbs.hpp"
+#include "cli/flow/flow_verbs.hpp"
 
 #include <algorithm>
 
 #include <fmt/core.h>
-#include <google/protobuf/util/time_util.h>
 
-#include "cli/flow_output.hpp"
+#include "cli/flow/flow_output.hpp"
 #include "cli/tables.hpp"
 #include "cli/text.hpp"
-#include "config/duration.hpp"
 #include "config/refusal.hpp"
 
 namespace weir::cli {
 namespace {
 
 using Kind = FlowPart::Kind;
-
-void tell(const std::string& text) { fmt::print(stderr, "weir: {}\n", printable(text)); }
-
-Duration parse_delay(const std::string& text) {
-  try {
-    return config::parse_duration(text);
-  } catch (const InvalidArgument& error) {
-    throw InvalidArgument{fmt::format("--delay: {}", error.what())};
-  }
-}
-
-std::optional<Time> parse_time(std::string_view option, const std::optional<std::string>& text) {
-  using google::protobuf::util::TimeUtil;
-  if (!text) return std::nullopt;
-  if (google::protobuf::Timestamp time; TimeUtil::FromString(*text, &time)) {
-    return Time{std::chrono::microseconds{TimeUtil::TimestampToMicroseconds(time)}};
-  }
-  try {
-    const Time now = current_time();
-    const Duration ago = std::min<Duration>(config::parse_duration(*text), now.time_since_epoch());
-    return now - std::chrono::round<Time::duration>(ago);
-  } catch (const InvalidArgument&) {
-    throw InvalidArgument{
-        fmt::format("{} takes a time such as 2027-01-02T15:04:05Z, or an age such as 2h, not {}", option,
-                    config::quote(*text))};
-  }
-}
 
 int exit_code_of(FlowState state) {
   if (state == FlowState::completed) return exit_code::completed;
@@ -51,16 +22,15 @@ int exit_code_of(FlowState state) {
 
 }  // namespace
 
-FlowVerbs::FlowVerbs(Arguments common, FlowArguments arguments, Print print)
+FlowVerbs::FlowVerbs(Common common, FlowArguments arguments)
     : common_{std::move(common)},
       arguments_{std::move(arguments)},
-      print_{print},
       client_{{.store = common_.store, .create_store = false}} {}
 
-std::string FlowVerbs::title() const { return fmt::format("{} {}", *arguments_.type, common_.id); }
+std::string FlowVerbs::title() const { return fmt::format("{} {}", arguments_.type, arguments_.id); }
 
 FlowValues FlowVerbs::values(const std::string& type) const { return {type, client_.flow_parts(type).get()}; }
-FlowValues FlowVerbs::values() const { return values(*arguments_.type); }
+FlowValues FlowVerbs::values() const { return values(arguments_.type); }
 
 std::string FlowVerbs::encode(const FlowValues& known, Kind kind, const std::string& name,
                               const std::optional<std::string>& value) const {
@@ -69,17 +39,18 @@ std::string FlowVerbs::encode(const FlowValues& known, Kind kind, const std::str
 
 void FlowVerbs::print_value(const FlowValues& known, Kind kind, const std::string& bytes) const {
   const Json value = known.show(kind, arguments_.name, bytes);
-  print_(common_.json ? flow_value_json(value) : to_text(value) + '\n');
+  print(common_.json ? flow_value_json(value) : to_text(value) + '\n');
 }
 
 int FlowVerbs::list() const {
   const FlowQuery query{.state = arguments_.state,
-                        .from = parse_time("--from", arguments_.from),
-                        .to = parse_time("--to", arguments_.to),
-                        .limit = common_.list.limit,
+                        .from = arguments_.from,
+                        .to = arguments_.to,
+                        .limit = common_.limit,
                         .page = common_.page};
-  const FlowPage page = arguments_.type ? list_type(*arguments_.type, query) : list_all_types(query);
-  print_(common_.json ? flow_list_json(page) : flow_list_table(page));
+  const FlowPage page =
+      arguments_.listed_type ? list_type(*arguments_.listed_type, query) : list_all_types(query);
+  print(common_.json ? flow_list_json(page) : flow_list_table(page));
   return exit_code::completed;
 }
 
@@ -92,7 +63,7 @@ FlowPage FlowVerbs::list_type(const std::string& type, FlowQuery query) const {
     }
     const std::string name = filter->substr(0, equals);
     const FlowValues known = values(type);
-    if (!arguments_.type && !known.knows(Kind::attribute, name)) return {};
+    if (!arguments_.listed_type && !known.knows(Kind::attribute, name)) return {};
     query.attribute = {name, encode(known, Kind::attribute, name, filter->substr(equals + 1))};
   }
   return client_.list_flows(std::move(query)).get();
@@ -126,13 +97,13 @@ FlowPage FlowVerbs::list_all_types(FlowQuery query) const {
 
 int FlowVerbs::show() const {
   const FlowStatus status = flow().status().get();
-  print_(common_.json ? flow_status_json(status, values()) : flow_status_table(status, values()));
+  print(common_.json ? flow_status_json(status, values()) : flow_status_table(status, values()));
   return exit_code::completed;
 }
 
 int FlowVerbs::history() const {
   const std::vector<HistoryEntry> entries = flow().history().get();
-  print_(common_.json ? flow_history_json(flow(), entries, values()) : flow_history_table(entries, values()));
+  print(common_.json ? flow_history_json(flow(), entries, values()) : flow_history_table(entries, values()));
   return exit_code::completed;
 }
 
@@ -148,9 +119,8 @@ int FlowVerbs::follow() const {
 }
 
 int FlowVerbs::start() const {
-  const StartOptions options{.delay = arguments_.delay ? parse_delay(*arguments_.delay) : Duration{},
-                             .reuse = arguments_.reuse,
-                             .request_id = arguments_.request_id};
+  const StartOptions options{
+      .delay = arguments_.delay, .reuse = arguments_.reuse, .request_id = arguments_.request_id};
   const AnyFlow run = flow();
   const FlowValues known = values();
   const Started started = run.start(encode(known, Kind::input, "", arguments_.value), options).get();
@@ -161,14 +131,14 @@ int FlowVerbs::start() const {
     tell(news);
     return await_end(started);
   }
-  print_(common_.json ? flow_start_json(run, started, std::nullopt, known) : printable(news) + '\n');
+  print(common_.json ? flow_start_json(run, started, std::nullopt, known) : printable(news) + '\n');
   return exit_code::completed;
 }
 
 int FlowVerbs::await_end(const Started& started) const {
   const FlowOutcome outcome = flow().outcome().get();
   if (common_.json) {
-    print_(flow_start_json(flow(), started, outcome, values()));
+    print(flow_start_json(flow(), started, outcome, values()));
   } else if (outcome.completed()) {
     print_value(values(), Kind::output, outcome.result());
   } else {
@@ -212,7 +182,7 @@ int FlowVerbs::end(const Future<void>& committed, std::string_view request) cons
 }
 
 int FlowVerbs::receipt(bool accepted, const std::string& text) const {
-  print_(common_.json ? flow_receipt_json(flow(), accepted) : printable(text) + '\n');
+  print(common_.json ? flow_receipt_json(flow(), accepted) : printable(text) + '\n');
   return exit_code::completed;
 }
 

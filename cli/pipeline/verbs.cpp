@@ -1,10 +1,10 @@
-#include "cli/verbs.hpp"
+#include "cli/pipeline/verbs.hpp"
 
 #include <fmt/core.h>
 
 #include <weir/pipeline_file.hpp>
 
-#include "cli/json.hpp"
+#include "cli/pipeline/json.hpp"
 #include "cli/tables.hpp"
 #include "cli/text.hpp"
 
@@ -43,7 +43,7 @@ std::string status(const Arguments& arguments) {
 }
 
 std::string list(const Arguments& arguments) {
-  const RunPage page = connect(arguments).list(arguments.list, arguments.page).get();
+  const RunPage page = connect(arguments).list({arguments.state, arguments.limit}, arguments.page).get();
   if (arguments.json) return list_json(page);
   if (!page.next.empty())
     return list_table(page) + fmt::format("for more, add --page {}\n", shell_word(page.next));

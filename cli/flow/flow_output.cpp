@@ -1,4 +1,4 @@
-#include "cli/flow_output.hpp"
+#include "cli/flow/flow_output.hpp"
 
 #include <fmt/core.h>
 

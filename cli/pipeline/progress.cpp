@@ -1,11 +1,11 @@
-#include "cli/progress.hpp"
+#include "cli/pipeline/progress.hpp"
 
 #include <algorithm>
 
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "cli/live_view.hpp"
+#include "cli/pipeline/live_view.hpp"
 #include "cli/tables.hpp"
 #include "cli/text.hpp"
 

@@ -6,7 +6,7 @@
 
 #include <weir/flow_handle.hpp>
 
-#include "cli/flow_values.hpp"
+#include "cli/flow/flow_values.hpp"
 
 namespace weir::cli {
 

@@ -2,40 +2,27 @@
 
 #include <string>
 
-#include <weir/client.hpp>
-#include <weir/policy.hpp>
-#include <weir/runtime.hpp>
+#include "cli/common.hpp"
 
 namespace weir::cli {
-
-namespace exit_code {
-
-inline constexpr int completed = 0;
-inline constexpr int failed = 1;
-inline constexpr int refused = 2;
-inline constexpr int cancelled = 3;
-constexpr int after_signal(int signal) { return 128 + signal; }
-
-}  // namespace exit_code
 
 enum class GraphFormat { mermaid, dot };
 
 /// The command line. Each verb reads the members that it has options for.
-struct Arguments {
-  std::string store = RuntimeOptions{}.store;
-  /// Whether it came from --store, so that a command which is suggested must repeat it.
-  bool store_given = false;
-  bool json = false;
+struct Arguments : Common {
   std::string file = {};
   std::string id = {};
   Params params = {};
-  Duration lease = RuntimeOptions{}.lease;
   GraphFormat format = GraphFormat::mermaid;
-  ListOptions list = {};
-  std::string page = {};
+  std::optional<State> state = {};
   bool terminate = false;
   TaskId task = {};
   BreakerCommand breaker = BreakerCommand::reset;
+
+  const Arguments& with(const Common& common) {
+    Common::operator=(common);
+    return *this;
+  }
 };
 
 // Each throws if it is refused.

@@ -6,16 +6,18 @@
 
 #include <weir/client.hpp>
 
-#include "cli/verbs.hpp"
+#include "cli/common.hpp"
 
 namespace weir::cli {
 
 class FlowValues;
 
-/// The command line of `weir flow`, beyond Arguments. Each verb reads the members that it has options for.
+/// The command line of `weir flow`, beyond Common. Each verb reads the members that it has options for.
 struct FlowArguments {
-  /// Only `list` can do without it.
-  std::optional<std::string> type = {};
+  std::string type = {};
+  std::string id = {};
+  /// Without it, `list` takes each type.
+  std::optional<std::string> listed_type = {};
   /// A channel, an RPC, a stream or an execution.
   std::string name = {};
   std::optional<std::string> instance = {};
@@ -23,13 +25,13 @@ struct FlowArguments {
   std::optional<std::string> value = {};
   bool base64 = false;
   std::string request_id = {};
-  std::optional<std::string> delay = {};
+  Duration delay = {};
   Reuse reuse = Reuse::never;
   bool wait = false;
   std::optional<std::size_t> timer = {};
   std::optional<FlowState> state = {};
-  std::optional<std::string> from = {};
-  std::optional<std::string> to = {};
+  std::optional<Time> from = {};
+  std::optional<Time> to = {};
   /// NAME=VALUE.
   std::optional<std::string> attribute = {};
 };
@@ -37,10 +39,7 @@ struct FlowArguments {
 /// The verbs of `weir flow`. Each returns the exit code, and throws if it is refused.
 class FlowVerbs {
  public:
-  /// Writes to standard output, and flushes it.
-  using Print = void (*)(const std::string&);
-
-  FlowVerbs(Arguments common, FlowArguments arguments, Print print);
+  FlowVerbs(Common common, FlowArguments arguments);
 
   int list() const;
   int show() const;
@@ -59,7 +58,7 @@ class FlowVerbs {
   int fire() const { return steer(flow().fire_timer(arguments_.name, arguments_.timer), "fire its timer"); }
 
  private:
-  AnyFlow flow() const { return client_.flow(*arguments_.type, common_.id); }
+  AnyFlow flow() const { return client_.flow(arguments_.type, arguments_.id); }
   /// Names the run in a message.
   std::string title() const;
   FlowValues values(const std::string& type) const;
@@ -75,9 +74,8 @@ class FlowVerbs {
   int end(const Future<void>& committed, std::string_view request) const;
   int receipt(bool accepted, const std::string& text) const;
 
-  Arguments common_;
+  Common common_;
   FlowArguments arguments_;
-  Print print_;
   Client client_;
 };
 

@@ -9,10 +9,10 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "cli/progress.hpp"
+#include "cli/pipeline/progress.hpp"
+#include "cli/pipeline/verbs.hpp"
 #include "cli/signals.hpp"
 #include "cli/text.hpp"
-#include "cli/verbs.hpp"
 #include "config/pipeline_loader.hpp"
 #include "tasks/process.hpp"
 

@@ -1,4 +1,4 @@
-#include "cli/live_view.hpp"
+#include "cli/pipeline/live_view.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,4 +1,4 @@
-#include "cli/flow_values.hpp"
+#include "cli/flow/flow_values.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,0 +1,160 @@
+#include "cli/command_line.hpp"
+
+#include <cstdio>
+#include <cstdlib>
+#include <limits>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <fmt/core.h>
+
+#include "config/refusal.hpp"
+
+namespace weir::cli {
+namespace {
+
+constexpr auto main_help = R"(Examples:
+  weir run nightly.yaml --id monday     run a pipeline; the same line resumes it
+  weir status monday                    see how far it is, from any process
+  weir cancel monday
+
+Exit codes:
+  0 completed, 1 failed, 2 refused (usage, file or store), 3 cancelled, 128+N after signal N
+
+See `weir VERB --help` for each verb.)";
+
+std::string environment(const char* name, const std::string& otherwise) {
+  const char* value = std::getenv(name);
+  return value != nullptr && *value != '\0' ? value : otherwise;
+}
+
+std::string describe(const CLI::App& app, const CLI::ParseError& error) {
+  if (const auto chosen = app.get_subcommands(); !chosen.empty()) {
+    return fmt::format("{}; see `weir {} --help`", error.what(), chosen.front()->get_name());
+  }
+  std::vector<std::string_view> verbs;
+  for (const CLI::App* verb : app.get_subcommands({})) verbs.emplace_back(verb->get_name());
+  const std::vector<std::string> unread = app.remaining();
+  const bool bad_verb = !unread.empty() && !unread.front().starts_with('-');
+  return fmt::format("{}; see `weir --help`",
+                     bad_verb ? config::unknown_name("verb", unread.front(), verbs) : error.what());
+}
+
+}  // namespace
+
+struct Verb::Parse {
+  Common common{.store = environment("WEIR_STORE", Common{}.store)};
+  std::string lease = environment("WEIR_LEASE", "");
+  int exit_code = exit_code::completed;
+};
+
+Verb::Verb(Parse& parse, CLI::App& app, std::string path)
+    : parse_{&parse}, app_{&app}, path_{std::move(path)} {
+  const auto take = [&common = parse.common](const std::string& url) {
+    common.store = url;
+    common.store_given = true;
+  };
+  option("--store", "URL", take, "A SQLite file or a Redis URL (else WEIR_STORE, else weir.db)");
+}
+
+Verb Verb::verb(const char* name, const char* description, const std::string& help, Action action) const {
+  CLI::App* const added = app_->add_subcommand(name, description)->group("Verbs")->footer(help);
+  if (action) {
+    added->callback([parse = parse_, added, action = std::move(action)] {
+      if (!parse->lease.empty() && added->get_option_no_throw("--lease") != nullptr)
+        parse->common.lease = parse_duration_option("--lease or WEIR_LEASE", parse->lease);
+      parse->exit_code = action(parse->common);
+    });
+  }
+  return {*parse_, *added, path_ + ' ' + name};
+}
+
+Verb Verb::printing_verb(const char* name, const char* description, const std::string& example,
+                         Action action) const {
+  return verb(name, description, fmt::format("Example:\n  {} {} {}", path_, name, example), std::move(action))
+      .flag("--json", parse_->common.json, "Print JSON");
+}
+
+Verb Verb::group(const char* name, const char* description, const std::string& help) const {
+  Verb added = verb(name, description,
+                    fmt::format("{}\n\nSee `{} {} VERB --help` for each verb.", help, path_, name), {});
+  added.app_->require_subcommand(1);
+  return added;
+}
+
+const Verb& Verb::operand(const char* name, std::string& target, const char* description) const {
+  app_->add_option(name, target, description)->required()->type_name("");
+  return *this;
+}
+
+const Verb& Verb::flag(const char* name, bool& target, const char* description) const {
+  app_->add_flag(name, target, description);
+  return *this;
+}
+
+const Verb& Verb::option(const char* name, const char* kind, Take take, const char* description) const {
+  app_->add_option_function<std::string>(name, std::move(take), description)->type_name(kind);
+  return *this;
+}
+
+const Verb& Verb::repeated(const char* name, const char* kind, Take take, const char* description) const {
+  const auto take_all = [take = std::move(take)](const std::vector<std::string>& words) {
+    std::ranges::for_each(words, take);
+  };
+  app_->add_option_function<std::vector<std::string>>(name, take_all, description)
+      ->type_name(kind)
+      ->expected(1)
+      ->allow_extra_args(*name != '-')
+      ->take_all();
+  return *this;
+}
+
+const Verb& Verb::read_number(const char* name, int least, const std::function<void(int)>& take,
+                              const char* description) const {
+  app_->add_option_function<int>(name, take, description)
+      ->type_name("N")
+      ->check(CLI::Range(least, std::numeric_limits<int>::max()).description(""));
+  return *this;
+}
+
+const Verb& Verb::read_choice(const char* name, const std::vector<std::string>& words, const Take& take,
+                              const char* description) const {
+  app_->add_option_function<std::string>(name, take, description)
+      ->transform(CLI::IsMember(words, CLI::ignore_case))
+      ->type_name("")
+      ->required(*name != '-');
+  return *this;
+}
+
+const Verb& Verb::with_paging() const {
+  return number("--limit", 1, parse_->common.limit, "The most on a page (else 50)")
+      .text("--page", "TOKEN", parse_->common.page, "Go on from where the last page ended");
+}
+
+const Verb& Verb::with_lease() const {
+  return text("--lease", "DURATION", parse_->lease,
+              "The wait before a crashed process's work can resume (else WEIR_LEASE, else 10s)");
+}
+
+int run_command_line(int count, char** words, void (*declare)(const Verb&)) {
+  CLI::App app{"Weir runs work that has to finish.", "weir"};
+  app.footer(main_help);
+  app.set_version_flag("--version", "weir " WEIR_VERSION);
+  app.require_subcommand(0, 1);
+  app.get_formatter()->label("SUBCOMMAND", "VERB");
+  Verb::Parse parse;
+  declare(Verb{parse, app, "weir"});
+  try {
+    app.parse(count, words);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    throw InvalidArgument{describe(app, error)};
+  }
+  if (!app.get_subcommands().empty()) return parse.exit_code;
+  std::fputs(app.help().c_str(), stderr);
+  return exit_code::refused;
+}
+
+}  // namespace weir::cli

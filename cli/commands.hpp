@@ -1,0 +1,12 @@
+#pragma once
+
+#include "cli/command_line.hpp"
+
+namespace weir::cli {
+
+// Each adds the verbs of one kind of work.
+
+void add_pipeline_verbs(const Verb& weir);
+void add_flow_verbs(const Verb& weir);
+
+}  // namespace weir::cli
