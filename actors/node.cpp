@@ -5,7 +5,6 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "actors/flow/shard_keeper.hpp"
 #include "actors/pipeline/run.hpp"
 #include "core/wait.hpp"
 
@@ -84,27 +83,22 @@ void Node::host(std::shared_ptr<const Plan> plan) {
   hosts_[name] = spawn_host(shared_from_this(), std::move(plan));
 }
 
-void Node::host(std::shared_ptr<const flow::FlowPlan> plan) {
+void Node::reserve(const std::string& what) {
+  const std::lock_guard lock{mutex_};
+  if (stage_ != Stage::open) throw ShutDown{"the runtime takes no more work"};
+  if (!reserved_.insert(what).second) throw Conflict{what + " is hosted already"};
+}
+
+void Node::take_on(const std::shared_ptr<Duty>& duty) {
   std::unique_lock lock{mutex_};
-  if (stage_ != Stage::open) throw ShutDown{"the runtime takes no more runs"};
-  if (!flow_types_.insert(plan->name()).second)
-    throw Conflict{fmt::format(R"(a flow type named "{}" is hosted already)", plan->name())};
-  const auto type = std::make_shared<flow::HostedType>(services_, std::move(plan));
-  std::vector<std::shared_ptr<flow::ShardKeeper>> keepers;
-  keepers.reserve(flow::ShardLayout::shard_count);
-  for (std::size_t shard = 0; shard < flow::ShardLayout::shard_count; ++shard) {
-    keepers_.insert(
-        keepers.emplace_back(std::make_shared<flow::ShardKeeper>(shared_from_this(), type, shard)));
-  }
+  if (stage_ != Stage::open) throw ShutDown{"the runtime takes no more work"};
+  duties_.insert(duty);
   lock.unlock();
-  for (const auto& keeper : keepers) {
-    flow::ShardKeeper::keep(keeper).on_ready(
-        [self = shared_from_this(), keeper](const Future<void>& /*done*/) {
-          const std::lock_guard guard{self->mutex_};
-          self->keepers_.erase(keeper);
-          self->changed_.notify_all();
-        });
-  }
+  duty->begin().on_ready([self = shared_from_this(), duty](const Future<void>& /*ended*/) {
+    const std::lock_guard guard{self->mutex_};
+    self->duties_.erase(duty);
+    self->changed_.notify_all();
+  });
 }
 
 void Node::schedule(const std::string& name, const std::function<Address<SchedulerMessage>()>& spawn) {
@@ -115,19 +109,19 @@ void Node::schedule(const std::string& name, const std::function<Address<Schedul
   schedulers_[name] = spawn();
 }
 
-void Node::stop_shards(StopReason reason, Duration grace, std::unique_lock<std::mutex>& lock) {
-  const auto keepers = keepers_;
+void Node::stop_duties(StopHandler how, std::unique_lock<std::mutex>& lock) {
+  const auto duties = duties_;
   lock.unlock();
-  for (const auto& keeper : keepers) keeper->stop({reason, grace});
+  for (const auto& duty : duties) duty->stop(how);
   lock.lock();
 }
 
-void Node::run_handler(const InvocationInfo& invocation, std::function<void()> job) {
-  std::list<std::string> name{invocation.flow_id + '/' + invocation.execution_id};
-  const auto listed = name.begin();
+void Node::run_handler(std::string name, std::function<void()> job) {
+  std::list<std::string> entry;
+  const auto listed = entry.insert(entry.end(), std::move(name));
   {
     const std::lock_guard lock{mutex_};
-    handlers_.splice(handlers_.end(), name);
+    handlers_.splice(handlers_.end(), entry);
   }
   handler_threads_.run([self = shared_from_this(), listed, job = std::move(job)] {
     job();
@@ -160,7 +154,7 @@ bool Node::drain(Duration limit) {
   std::unique_lock lock{mutex_};
   if (stage_ == Stage::open) stage_ = Stage::draining;
   retire_hosts();
-  if (stage_ == Stage::draining) stop_shards(StopReason::none, forever, lock);
+  if (stage_ == Stage::draining) stop_duties({StopReason::none}, lock);
   return changed_.wait_until(lock, steady_deadline(limit), [this] { return quiet(); });
 }
 
@@ -178,7 +172,7 @@ ShutdownReport Node::shutdown(Duration limit) {
   lock.unlock();
   for (const auto& run : runs) run->suspend(StopReason::shutdown, limit - reserve);
   lock.lock();
-  stop_shards(StopReason::shutdown, limit - reserve, lock);
+  stop_duties({StopReason::shutdown, limit - reserve}, lock);
   changed_.wait_until(lock, deadline, [this] { return quiet(); });
   lock.unlock();
 

@@ -12,17 +12,13 @@
 #include <weir/runtime.hpp>
 
 #include "actors/actor.hpp"
+#include "actors/duty.hpp"
 #include "actors/pipeline/host.hpp"
 #include "actors/schedule/scheduler.hpp"
 #include "actors/services.hpp"
 #include "controllers/pipeline/run_protocol.hpp"
 
 namespace weir {
-
-namespace flow {
-class FlowPlan;
-class ShardKeeper;
-}  // namespace flow
 
 /// The inside of a Runtime: its actors, its workers' threads, and the runs that it has a part in. Whatever
 /// is still going after a shutdown keeps it alive. Safe on any thread.
@@ -43,17 +39,20 @@ class Node : public std::enable_shared_from_this<Node> {
   /// Null unless the run is going on here.
   std::shared_ptr<Run> find(const std::string& id);
   void host(std::shared_ptr<const Plan> plan);
-  void host(std::shared_ptr<const flow::FlowPlan> plan);
+  /// Throws Conflict if `what`, such as `a flow type named "order"`, has been reserved here before.
+  void reserve(const std::string& what);
+  /// Begins the duty, and stops it at a drain or a shutdown. Throws ShutDown after either.
+  void take_on(const std::shared_ptr<Duty>& duty);
   /// Keeps the actor that `spawn` gives until a drain or a shutdown.
   void schedule(const std::string& name, const std::function<Address<SchedulerMessage>()>& spawn);
 
   /// Runs `body` on a thread of its own. Throws LimitExceeded if there are too many.
   void start_worker(const std::string& run, const TaskId& task, std::function<void()> body);
 
-  /// The threads of flows' handlers.
+  /// The threads of all handlers but pipelines' workers.
   const ThreadPool& handlers() const { return handler_threads_; }
-  /// Runs a job on those. If it outlasts a shutdown, it is reported under the invocation's name.
-  void run_handler(const InvocationInfo& invocation, std::function<void()> job);
+  /// Runs a job on those. If it outlasts a shutdown, it is reported under `name`.
+  void run_handler(std::string name, std::function<void()> job);
 
   bool drain(Duration limit);
   ShutdownReport shutdown(Duration limit);
@@ -63,8 +62,8 @@ class Node : public std::enable_shared_from_this<Node> {
 
   std::shared_ptr<Run> launch(std::shared_ptr<Run> run, std::unique_lock<std::mutex>& lock);
   void retire_hosts();
-  void stop_shards(StopReason reason, Duration grace, std::unique_lock<std::mutex>& lock);
-  bool quiet() const { return unfinished_.empty() && keepers_.empty(); }
+  void stop_duties(StopHandler how, std::unique_lock<std::mutex>& lock);
+  bool quiet() const { return unfinished_.empty() && duties_.empty(); }
 
   const std::shared_ptr<Services> services_;
   const Duration lease_period_;
@@ -84,11 +83,10 @@ class Node : public std::enable_shared_from_this<Node> {
   std::map<std::string, Address<SchedulerMessage>> schedulers_;
   /// "<run id>/<task>" for each worker whose thread is in use.
   std::list<std::string> workers_;
-  /// "<flow id>/<execution id>" for each call of a flow's handler.
+  /// The name of each job that has been given to the handlers' threads.
   std::list<std::string> handlers_;
-  std::set<std::string> flow_types_;
-  /// Those that hold or want a shard.
-  std::set<std::shared_ptr<flow::ShardKeeper>> keepers_;
+  std::set<std::string> reserved_;
+  std::set<std::shared_ptr<Duty>> duties_;
 
   std::mutex shutdown_mutex_;
   std::optional<ShutdownReport> report_;

@@ -7,7 +7,6 @@
 
 #include "actors/node.hpp"
 #include "actors/pipeline/run.hpp"
-#include "core/flow/flow_plan.hpp"
 #include "core/random_id.hpp"
 
 namespace weir {
@@ -67,9 +66,6 @@ Future<void> Runtime::settled(const std::string& id) const {
 }
 
 void Runtime::host(const Pipeline& pipeline) { node_->host(make_plan(pipeline)); }
-void Runtime::host_flow(const detail::FlowDefinition& flow) {
-  node_->host(std::make_shared<const flow::FlowPlan>(flow));
-}
 bool Runtime::drain(Duration limit) { return node_->drain(limit); }
 ShutdownReport Runtime::shutdown(Duration limit) { return node_->shutdown(limit); }
 void Runtime::request_shutdown() noexcept { trigger_->pull(); }

@@ -119,7 +119,8 @@ class CallActor final : public Actor<CallMessage> {
     stage_ = Stage::calling;
     began_ = clock().now();
     handle(Tick{});
-    tenure().node->run_handler(request().info, [invocation = invocation_, self = self()] {
+    std::string name = request().info.flow_id + '/' + request().info.execution_id;
+    tenure().node->run_handler(std::move(name), [invocation = invocation_, self = self()] {
       call_handler(invocation, [invocation, self](How how) {
         invocation->end();
         invocation->flush_heartbeat();

@@ -3,16 +3,10 @@
 #include <variant>
 
 #include "actors/actor.hpp"
+#include "actors/duty.hpp"
 #include "actors/flow/flow_invocation.hpp"
 
 namespace weir::flow {
-
-/// The handler is abandoned after its stop timeout, or `grace` if that is shorter. With StopReason::none, one
-/// that has been called may finish.
-struct StopHandler {
-  StopReason reason = StopReason::cancelled;
-  Duration grace = forever;
-};
 
 namespace call_actor {
 

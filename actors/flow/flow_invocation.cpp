@@ -269,7 +269,7 @@ void FlowInvocation::record(const std::string& event, Value payload) {
 messages::FlowCall& FlowInvocation::stage_call(messages::FlowCall::Kind kind, const std::string& type,
                                                const std::string& id) {
   ShardLayout::of(type, id);
-  messages::FlowCall& call = staged_.outbox.emplace_back();
+  auto& call = std::get<messages::FlowCall>(staged_.outbox.emplace_back());
   call.set_kind(kind);
   call.mutable_to()->set_type(type);
   call.mutable_to()->set_id(id);
@@ -288,6 +288,15 @@ void FlowInvocation::publish_to(const std::string& type, const std::string& id, 
   messages::KeyValue& staged = *stage_call(messages::FlowCall::PUBLISH, type, id).add_messages();
   staged.set_key(std::move(key));
   staged.set_value(std::move(message));
+}
+
+void FlowInvocation::post(std::string outgoing) {
+  const Lock lock = enter();
+  // Its receiver's own limits have been checked, and leave out what surrounds the value.
+  limits::staged_size.check(staged_size_ + outgoing.size(), "what the handler writes");
+  enter_to_stage(0, "an effect");
+  staged_size_ += outgoing.size();
+  staged_.outbox.emplace_back(Codec<messages::Outgoing>::decode(outgoing));
 }
 
 void FlowInvocation::steer(const Decision& decision) {

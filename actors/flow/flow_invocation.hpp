@@ -71,6 +71,7 @@ class FlowInvocation final : public detail::Invocation, public std::enable_share
   void start_flow(const std::string& type, const std::string& id, std::string input) override;
   void publish_to(const std::string& type, const std::string& id, const Key& channel,
                   std::string message) override;
+  void post(std::string outgoing) override;
   void steer(const Decision& decision) override;
   std::vector<BegunExecution> begun_executions() override;
 

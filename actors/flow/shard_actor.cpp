@@ -5,7 +5,7 @@
 
 #include <fmt/core.h>
 
-#include "actors/flow/courier.hpp"
+#include "actors/flow/flow_post.hpp"
 #include "actors/flow/shard_writer.hpp"
 #include "actors/node.hpp"
 
@@ -215,8 +215,7 @@ class ShardActor final : public Actor<ShardMessage> {
       expect<ExpiredRead>(
           store().range(scope(), ShardLayout::expiring, {.max = now_score(), .limit = page_size}));
     }
-    if (outbox_.begins())
-      expect<Delivered>(deliver_outbox(tenure_, delivered_through_, stop_courier_.get_token()));
+    if (outbox_.begins()) expect<Delivered>(courier_->deliver(delivered_through_, stop_courier_.get_token()));
   }
 
   /// The cursor goes back only here, where no read that is in flight can carry it forward again.
@@ -283,6 +282,7 @@ class ShardActor final : public Actor<ShardMessage> {
   std::optional<store::Member> blocked_cursor_;
 
   Errand outbox_;
+  const std::shared_ptr<Courier> courier_ = make_courier(tenure_->services, tenure_->layout);
   store::Position delivered_through_;
   std::stop_source stop_courier_;
 

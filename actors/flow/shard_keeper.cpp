@@ -65,3 +65,11 @@ void ShardKeeper::stop(StopHandler how) {
 }
 
 }  // namespace weir::flow
+
+void weir::Runtime::host_flow(const detail::FlowDefinition& flow) {
+  auto plan = std::make_shared<const flow::FlowPlan>(flow);
+  node_->reserve(fmt::format(R"(a flow type named "{}")", plan->name()));
+  const auto type = std::make_shared<flow::HostedType>(services(), std::move(plan));
+  for (std::size_t shard = 0; shard < flow::ShardLayout::shard_count; ++shard)
+    node_->take_on(std::make_shared<flow::ShardKeeper>(node_, type, shard));
+}

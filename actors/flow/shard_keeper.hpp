@@ -10,16 +10,15 @@ namespace weir::flow {
 
 /// This process's bid for one shard: it takes the lease whenever that is free, and serves the shard while it
 /// holds it. Safe on any thread.
-class ShardKeeper {
+class ShardKeeper final : public Duty, public std::enable_shared_from_this<ShardKeeper> {
  public:
   ShardKeeper(std::shared_ptr<Node> node, std::shared_ptr<HostedType> type, std::size_t shard);
 
-  /// The future is set once the keeper has been stopped and has let the shard go.
-  static Future<void> keep(std::shared_ptr<ShardKeeper> self);
-  /// With StopReason::none, live handlers may finish.
-  void stop(StopHandler how);
+  Future<void> begin() override { return keep(shared_from_this()); }
+  void stop(StopHandler how) override;
 
  private:
+  static Future<void> keep(std::shared_ptr<ShardKeeper> self);
   bool stopped();
   Future<void> serve(const store::LeaseGrant& grant, Time asked_at);
 

@@ -23,7 +23,7 @@ ShardWriter::Batch ShardWriter::take_batch() {
     FlowUpdate& update = flush.update;
     for (const std::uint64_t receipt : flush.receipts) outstanding_.erase(receipt);
     for (const auto& [part, value] : update.parts) size += part.size() + (value ? value->size() : 0);
-    for (const messages::FlowCall& call : update.outbox) size += call.ByteSizeLong();
+    for (const Effect& effect : update.outbox) size += size_of(effect);
     batch.fills_outbox = batch.fills_outbox || !update.outbox.empty();
     if (!update.parts.empty()) changed.add_elements(update.flow_id);
     if (!update.parts.empty() && is_closed(update.after.state)) closed.add_elements(update.flow_id);

@@ -82,12 +82,18 @@ void FlowJournal::answer(const std::string& request_id, const messages::CallAnsw
   update_.expiring.push_back(answer_part(request_id));
 }
 
-void FlowJournal::send(messages::FlowCall call) {
-  call.mutable_from()->set_type(type_);
-  call.mutable_from()->set_id(header_.id());
-  call.mutable_from()->set_run(run_);
-  size_ += call.ByteSizeLong();
-  update_.outbox.push_back(std::move(call));
+void FlowJournal::send(Effect effect) {
+  messages::RunRef self;
+  self.set_type(type_);
+  self.set_id(header_.id());
+  self.set_run(run_);
+  if (auto* const call = std::get_if<messages::FlowCall>(&effect)) {
+    *call->mutable_from() = std::move(self);
+  } else {
+    std::get<messages::Outgoing>(effect).set_sender(self.SerializeAsString());
+  }
+  size_ += size_of(effect);
+  update_.outbox.push_back(std::move(effect));
 }
 
 void FlowJournal::record(HistoryEntry entry) {

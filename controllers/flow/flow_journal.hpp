@@ -35,8 +35,8 @@ class FlowJournal {
 
   void set_attribute(const std::string& key, std::optional<std::string> value, bool indexed);
   void answer(const std::string& request_id, const messages::CallAnswer& answer);
-  /// Queues a call to another run, or to this one.
-  void send(messages::FlowCall call);
+  /// Puts it in the outbox, with this run as its sender.
+  void send(Effect effect);
   void set_head(messages::FlowHead head) { update_.head = std::move(head); }
   void record(HistoryEntry entry);
 

@@ -45,7 +45,7 @@ struct Staged {
   std::set<std::pair<std::string, std::uint64_t>> removals = {};
   std::map<std::string, std::string> locals = {};
   std::vector<std::pair<std::string, std::string>> events = {};
-  std::vector<messages::FlowCall> outbox = {};
+  std::vector<Effect> outbox = {};
 };
 
 /// The handler returned. For an RPC, `steering` has the steps that it starts and cancels.

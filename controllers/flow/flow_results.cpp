@@ -155,7 +155,7 @@ void FlowMachine::write(Staged& staged, const messages::Execution* execution) {
                      .detail = name,
                      .payload = std::move(payload)});
   }
-  for (messages::FlowCall& call : staged.outbox) journal_.send(std::move(call));
+  for (Effect& effect : staged.outbox) journal_.send(std::move(effect));
 }
 
 std::optional<std::string> FlowMachine::objection_to(const Decision& decision) const {

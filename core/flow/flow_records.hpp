@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include <weir/flow_status.hpp>
@@ -13,6 +14,7 @@
 
 #include "core/pipeline/records.hpp"
 #include "messages/flow.pb.h"
+#include "messages/outbox.pb.h"
 
 namespace weir::flow {
 
@@ -35,6 +37,12 @@ struct Placement {
   std::vector<std::string> listings = {};
 };
 
+/// What a run has done to another run, or to work of another kind.
+using Effect = std::variant<messages::FlowCall, messages::Outgoing>;
+inline std::size_t size_of(const Effect& effect) {
+  return std::visit([](const auto& message) { return message.ByteSizeLong(); }, effect);
+}
+
 /// What one commit changes of a run. Parts are named as in keys.hpp.
 struct FlowUpdate {
   /// A part without a value is erased. The header's name is empty.
@@ -47,7 +55,7 @@ struct FlowUpdate {
   Placement after = {};
   std::string flow_id = {};
   std::optional<messages::FlowHead> head = {};
-  std::vector<messages::FlowCall> outbox = {};
+  std::vector<Effect> outbox = {};
 };
 
 /// The name of the index of runs whose attribute has the value with this digest.

@@ -37,6 +37,11 @@ struct Conflict : Error {
   using Error::Error;
 };
 
+/// The work is not in a state that allows the call.
+struct WrongState : Error {
+  using Error::Error;
+};
+
 /// The store could not do what was asked.
 struct StoreError : Error {
   using Error::Error;

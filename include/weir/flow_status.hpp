@@ -53,11 +53,6 @@ struct RunFailed : Error {
   FlowOutcome outcome;
 };
 
-/// The call needs a run that is open or, for a retry, one that failed and was not compensated.
-struct WrongState : Error {
-  using Error::Error;
-};
-
 /// An RPC's handler failed, or the call could not be made. It changed nothing.
 struct RpcFailed : Error {
   using Error::Error;

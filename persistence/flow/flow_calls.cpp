@@ -10,12 +10,6 @@ namespace {
 
 using messages::FlowCall;
 
-/// What a call depends on, as it was read or, for a plain start, as it is hoped to be.
-struct Ground {
-  std::optional<std::string> head;
-  std::optional<std::string> mark;
-};
-
 /// The answer to a call, and the commit that makes it true if one is needed.
 struct Draft {
   Started answer;
@@ -34,7 +28,7 @@ void add_start(FlowCall& call, Time now, store::Commit& commit) {
   messages::FlowHead head;
   head.set_run(run);
   head.set_request_id(call.request_id());
-  commit.grows = !call.has_from();
+  commit.grows = true;
   commit.writes = {store::Put{ShardLayout::head(call.to().id()), head.SerializeAsString()},
                    store::Put{run, first_header(call).SerializeAsString()},
                    store::SetScore{ShardLayout::listing(FlowState::running), run, call.created()}};
@@ -43,7 +37,7 @@ void add_start(FlowCall& call, Time now, store::Commit& commit) {
 void add_publish(FlowCall& call, Time now, store::Commit& commit) {
   const std::string& run = call.to().run();
   call.set_mail(new_run_id(now));
-  commit.grows = !call.has_from();
+  commit.grows = true;
   commit.writes.emplace_back(store::Put{run + std::string{mail_part}, call.mail()});
   if (call.request_id().empty()) return;
   const std::string answer = run + published_part(call.request_id());
@@ -51,9 +45,11 @@ void add_publish(FlowCall& call, Time now, store::Commit& commit) {
   commit.writes.insert(commit.writes.end(), {store::Put{answer, ""}, ShardLayout::expire_later(answer)});
 }
 
-Draft draft(const ShardLayout& layout, FlowCall call, const Ground& ground, Time now) {
+/// `stored_head` is as it was read or, for a plain start, as it is hoped to be.
+Draft draft(const ShardLayout& layout, FlowCall call, const std::optional<std::string>& stored_head,
+            Time now) {
   const std::string id = call.to().id();
-  auto head = store::decode<messages::FlowHead>(ground.head);
+  auto head = store::decode<messages::FlowHead>(stored_head);
   const FlowState state = state_of(head.state());
   const auto refuse = [&](std::string_view why) {
     return WrongState{
@@ -61,15 +57,15 @@ Draft draft(const ShardLayout& layout, FlowCall call, const Ground& ground, Time
   };
   store::Commit commit{.scope = layout.scope()};
   const bool is_start = call.kind() == FlowCall::START;
-  if (is_start && ground.head && !call.request_id().empty() && head.request_id() == call.request_id())
+  if (is_start && stored_head && !call.request_id().empty() && head.request_id() == call.request_id())
     return {{head.run()}};
-  const bool starts = is_start && (!ground.head || may_reuse(static_cast<Reuse>(call.reuse()), state));
+  const bool starts = is_start && (!stored_head || may_reuse(static_cast<Reuse>(call.reuse()), state));
   if (is_start && !starts && !call.or_publish()) return {{head.run(), false}};
 
   // A report to a run that its sender knows needs no head. The shard drops it if that run is gone.
   if (call.to().run().empty()) {
-    commit.guards.emplace_back(store::RecordIs{ShardLayout::head(id), ground.head});
-    if (!ground.head && !starts) throw_unknown_flow(layout.type(), id);
+    commit.guards.emplace_back(store::RecordIs{ShardLayout::head(id), stored_head});
+    if (!stored_head && !starts) throw_unknown_flow(layout.type(), id);
     call.mutable_to()->set_run(head.run());
     if (starts) {
       add_start(call, now, commit);
@@ -94,13 +90,6 @@ Draft draft(const ShardLayout& layout, FlowCall call, const Ground& ground, Time
   return {{call.to().run(), starts}, std::move(commit)};
 }
 
-std::string encode(store::Position position) {
-  messages::LogPosition stored;
-  stored.set_major(position.major);
-  stored.set_minor(position.minor);
-  return stored.SerializeAsString();
-}
-
 /// Whether a publish with this request id reached the run, which may have closed since.
 Future<bool> was_published(const StorePtr& store, const ShardLayout& layout, const std::string& run,
                            const std::string& request_id) {
@@ -123,37 +112,28 @@ messages::FlowHeader first_header(const FlowCall& start) {
   return header;
 }
 
-Future<Started> send_call(StorePtr store, FlowCall call, Time now, std::optional<Postmark> postmark) {
+Future<Started> send_call(StorePtr store, FlowCall call, Time now, std::optional<store::Postmark> postmark) {
   const ShardLayout layout = ShardLayout::of(call.to().type(), call.to().id());
-  std::vector<std::string> keys{ShardLayout::head(call.to().id())};
-  if (postmark) keys.push_back(ShardLayout::mark(postmark->sender));
+  const std::vector<std::string> keys{ShardLayout::head(call.to().id())};
 
   // Most starts are of a new id, so they are tried without a look. A guard fails only if something has moved
   // on.
-  for (bool look = call.kind() != FlowCall::START || postmark;; look = true) {
-    Ground ground;
+  for (bool look = call.kind() != FlowCall::START;; look = true) {
+    std::optional<std::string> stored_head;
     if (look) {
       auto values = co_await store->get(layout.scope(), keys);
-      ground = {std::move(values.front()), postmark ? std::move(values.back()) : std::nullopt};
+      stored_head = std::move(values.front());
     }
-    const std::string run = store::decode<messages::FlowHead>(ground.head).run();
-    if (const auto mark = store::decode<messages::LogPosition>(ground.mark);
-        postmark && store::Position{mark.major(), mark.minor()} >= postmark->position) {
-      co_return Started{run};
-    }
-    if (ground.head && !call.request_id().empty() &&
+    const std::string run = store::decode<messages::FlowHead>(stored_head).run();
+    if (stored_head && !call.request_id().empty() &&
         (call.kind() == FlowCall::PUBLISH || call.or_publish())) {
       const bool repeat = co_await was_published(store, layout, run, call.request_id());
       if (repeat) co_return Started{run, false};
     }
 
-    Draft drafted = draft(layout, call, ground, now);
+    Draft drafted = draft(layout, call, stored_head, now);
     if (!drafted.commit) co_return drafted.answer;
-    if (postmark) {
-      drafted.commit->guards.emplace_back(store::RecordIs{keys.back(), ground.mark});
-      drafted.commit->writes.emplace_back(store::Put{keys.back(), encode(postmark->position)});
-    }
-    const store::CommitResult result = co_await store->commit(std::move(*drafted.commit));
+    const store::CommitResult result = co_await commit_posted(*store, std::move(*drafted.commit), postmark);
     if (result.status == store::CommitStatus::applied) co_return drafted.answer;
   }
 }

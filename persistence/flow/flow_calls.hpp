@@ -9,22 +9,16 @@
 #include <weir/flow_handle.hpp>
 
 #include "persistence/flow/shard_layout.hpp"
-#include "persistence/store.hpp"
+#include "persistence/postmark.hpp"
 
 namespace weir::flow {
 
 using StorePtr = std::shared_ptr<store::Store>;
 
-/// Names an entry of an outbox, so that it is delivered once however often it is sent.
-struct Postmark {
-  store::Scope sender;
-  store::Position position;
-};
-
 /// Puts a call in the inbox of the run that `call.to` names, and answers with that run. Fails with NotFound
 /// or WrongState if there is no run that can take it. `now` is when a run that this starts was created.
 Future<Started> send_call(StorePtr store, messages::FlowCall call, Time now,
-                          std::optional<Postmark> postmark = {});
+                          std::optional<store::Postmark> postmark = {});
 
 /// The header that a start writes, before any host has seen it.
 messages::FlowHeader first_header(const messages::FlowCall& start);

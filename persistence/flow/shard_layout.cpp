@@ -16,6 +16,15 @@ ShardLayout ShardLayout::of(const std::string& type, const std::string& id) {
   return {type, store::place(id, shard_count)};
 }
 
+messages::Outgoing outgoing(const messages::FlowCall& call) {
+  messages::Outgoing entry;
+  entry.set_kind(messages::Outgoing::FLOW_CALL);
+  entry.set_scope(ShardLayout::of(call.to().type(), call.to().id()).scope());
+  entry.set_call(call.SerializeAsString());
+  if (call.has_from()) entry.set_sender(call.from().SerializeAsString());
+  return entry;
+}
+
 store::Score due_score(std::int64_t due) {
   return due == due_at_takeover ? 0 : due / 1000 + (due % 1000 > 0 ? 1 : 0);
 }
@@ -27,7 +36,7 @@ store::Write ShardLayout::expire_later(std::string record) {
 
 void ShardLayout::add_writes(const std::string& run, FlowUpdate update, std::vector<store::Write>& writes,
                              std::vector<store::Write>& erasures) {
-  const auto& [parts_of_run, listed, expiring_parts, before, after, id, new_head, calls] = update;
+  const auto& [parts_of_run, listed, expiring_parts, before, after, id, new_head, effects] = update;
   for (auto& [part, value] : update.parts) {
     if (value) {
       writes.emplace_back(store::Put{run + part, std::move(*value)});
@@ -41,8 +50,12 @@ void ShardLayout::add_writes(const std::string& run, FlowUpdate update, std::vec
   }
   for (const std::string& part : expiring_parts) writes.push_back(expire_later(run + part));
   if (new_head) writes.emplace_back(store::Put{head(id), new_head->SerializeAsString()});
-  for (const messages::FlowCall& call : calls)
-    writes.emplace_back(store::Append{outbox, call.SerializeAsString()});
+  for (const Effect& effect : effects) {
+    const auto* const call = std::get_if<messages::FlowCall>(&effect);
+    writes.emplace_back(
+        store::Append{outbox, call != nullptr ? outgoing(*call).SerializeAsString()
+                                              : std::get<messages::Outgoing>(effect).SerializeAsString()});
+  }
 
   if (before.due != after.due) {
     writes.push_back(after.due == 0 ? store::Write{store::RemoveMember{due, run}}

@@ -44,8 +44,6 @@ class ShardLayout {
   static std::string parts(const std::string& run) { return "parts:" + run; }
   // Records. A run's parts are named by its id and then their own name.
   static std::string head(const std::string& id) { return '@' + id; }
-  /// The last entry of another shard's outbox that has been delivered here.
-  static std::string mark(const store::Scope& sender) { return '<' + sender; }
 
   /// Adds the writes that store an update of a run. No record is in both lists.
   static void add_writes(const std::string& run, FlowUpdate update, std::vector<store::Write>& writes,
@@ -56,6 +54,9 @@ class ShardLayout {
   std::string type_;
   store::Scope scope_;
 };
+
+/// A call as an entry of an outbox. Throws InvalidArgument if its receiver's names are not valid.
+messages::Outgoing outgoing(const messages::FlowCall& call);
 
 /// A due time as a score, rounded up so that nothing is found before it is due.
 store::Score due_score(std::int64_t due);

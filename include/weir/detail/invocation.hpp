@@ -102,6 +102,8 @@ class Invocation {
   virtual void start_flow(const std::string& type, const std::string& id, std::string input) = 0;
   virtual void publish_to(const std::string& type, const std::string& id, const Key& channel,
                           std::string message) = 0;
+  /// Stages an effect on work of another kind, as an encoded entry of the outbox.
+  virtual void post(std::string outgoing) = 0;
   /// Adds an RPC's starts and cancels of steps.
   virtual void steer(const Decision& decision) = 0;
   virtual std::vector<BegunExecution> begun_executions() = 0;

@@ -1,0 +1,22 @@
+#pragma once
+
+// How each kind of work takes entries from an outbox. Each function commits the calls' effects through
+// `commit_posted`, all or none. It refuses them with NotFound, WrongState or InvalidArgument.
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "actors/services.hpp"
+#include "persistence/postmark.hpp"
+
+namespace weir {
+
+/// The calls are all for one scope.
+using Receiver = Future<void>(std::shared_ptr<Services> services, std::vector<std::string> calls,
+                              store::Postmark postmark);
+
+/// Takes one FlowCall at a time.
+Receiver receive_flow_call;
+
+}  // namespace weir
