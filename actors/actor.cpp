@@ -1,9 +1,11 @@
 #include "actors/actor.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <mutex>
 #include <optional>
 #include <thread>
+#include <tuple>
 #include <unordered_set>
 
 #include <caf/actor_system.hpp>
@@ -16,32 +18,82 @@
 
 namespace weir {
 
-/// The one type that CAF sees. It never leaves the process. Without content, it starts the actor.
-struct Letter {
-  std::shared_ptr<Parcel> content;
-};
-
-}  // namespace weir
-
-CAF_ALLOW_UNSAFE_MESSAGE_TYPE(weir::Letter)
-
-namespace weir {
-
-/// Holds the only handle on an actor, and drops it when the actor ends: none may outlive CAF's system.
-class CafMailbox final : public Mailbox {
+/// Parcels that any thread adds, and that one takes all at once.
+class ParcelStack {
  public:
-  void post(const std::shared_ptr<Parcel>& parcel) override {
-    const std::lock_guard lock{mutex_};
-    // The parcel outlives the lock, so whatever it holds is not destroyed under it.
-    if (actor_) caf::anon_send(actor_, Letter{parcel});
+  ParcelStack() = default;
+  ParcelStack(const ParcelStack&) = delete;
+  ParcelStack& operator=(const ParcelStack&) = delete;
+  ~ParcelStack() { close(); }
+
+  /// Whether it was empty. Once it is closed, the parcel is dropped.
+  bool push(std::unique_ptr<Parcel> parcel) {
+    Parcel* top = top_.load();
+    do {
+      if (top == closed()) return false;
+      parcel->next_ = top;
+    } while (!top_.compare_exchange_weak(top, parcel.get()));
+    std::ignore = parcel.release();
+    return top == nullptr;
   }
 
-  /// Holds other senders back until the actor has its first letter.
+  /// Hands those that are waiting to `take`, oldest first. It must not throw.
+  template <class Take>
+  void drain(Take take) {
+    hand_out(top_.exchange(nullptr), take);
+  }
+
+  void close() {
+    Parcel* const top = top_.exchange(closed());
+    if (top != closed()) hand_out(top, [](Parcel& /*dropped*/) {});
+  }
+
+ private:
+  static Parcel* closed() {
+    static struct : Parcel {
+      void open(ActorBase& /*receiver*/) override {}
+    } mark;
+    return &mark;
+  }
+
+  template <class Take>
+  static void hand_out(Parcel* top, Take take) {
+    Parcel* oldest = nullptr;
+    while (top != nullptr) {
+      Parcel* const below = std::exchange(top->next_, oldest);
+      oldest = std::exchange(top, below);
+    }
+    while (oldest != nullptr) {
+      const std::unique_ptr<Parcel> parcel{oldest};
+      oldest = parcel->next_;
+      take(*parcel);
+    }
+  }
+
+  std::atomic<Parcel*> top_ = nullptr;
+};
+
+/// Keeps an actor's parcels, and sends it one CAF message for all that arrive while it is behind. It holds
+/// the only handle on the actor, and drops that when the actor ends: none may outlive CAF's system.
+class CafMailbox final : public Mailbox {
+ public:
+  void post(std::unique_ptr<Parcel> parcel) override {
+    if (!parcels_.push(std::move(parcel)) || !begun_) return;
+    const std::lock_guard lock{mutex_};
+    if (actor_) caf::anon_send(actor_, true);
+  }
+
   template <class Spawn>
   void open(Spawn spawn) {
     const std::lock_guard lock{mutex_};
     actor_ = spawn();
-    caf::anon_send(actor_, Letter{});
+    caf::anon_send(actor_, true);
+  }
+
+  template <class Take>
+  void drain(Take take) {
+    begun_ = true;
+    parcels_.drain(take);
   }
 
   void kill() {
@@ -50,11 +102,15 @@ class CafMailbox final : public Mailbox {
   }
 
   void close() {
+    parcels_.close();
     const std::lock_guard lock{mutex_};
     actor_ = nullptr;
   }
 
  private:
+  ParcelStack parcels_;
+  /// Until then, the message that starts the actor also brings its parcels.
+  std::atomic<bool> begun_ = false;
   std::mutex mutex_;
   caf::actor actor_;
 };
@@ -81,17 +137,10 @@ class ActorHost final : public caf::event_based_actor {
   }
 
   caf::behavior make_behavior() override {
-    return {[this](const Letter& letter) {
-      try {
-        if (letter.content) {
-          letter.content->open(*body_);
-        } else {
-          body_->start();
-        }
-      } catch (...) {
-        body_->crashed(std::current_exception());
-        body_->quitting_ = true;
-      }
+    return {[this](bool /*has_mail*/) {
+      if (!std::exchange(started_, true)) act([this] { body_->start(); });
+      mailbox_->drain([this](Parcel& parcel) { act([&] { parcel.open(*body_); }); });
+      act([this] { body_->caught_up(); });
       if (body_->quitting_) quit();
     }};
   }
@@ -104,9 +153,21 @@ class ActorHost final : public caf::event_based_actor {
   }
 
  private:
+  template <class Step>
+  void act(Step step) {
+    if (body_->quitting_) return;
+    try {
+      step();
+    } catch (...) {
+      body_->crashed(std::current_exception());
+      body_->quitting_ = true;
+    }
+  }
+
   std::unique_ptr<ActorBase> body_;
   std::shared_ptr<CafMailbox> mailbox_;
   Population* population_;
+  bool started_ = false;
 };
 
 struct ActorSystem::Impl {
@@ -115,7 +176,7 @@ struct ActorSystem::Impl {
     config.set("scheduler.policy", caf::atom("sharing"));
     // Actors are brief. Half the cores are left to handlers and the store, and fewer threads need waking.
     config.set("scheduler.max-threads", std::clamp(std::thread::hardware_concurrency() / 2, 1U, 8U));
-    config.set("scheduler.max-throughput", 256);
+    config.set("scheduler.max-throughput", 1);
     system.emplace(config);
     detach_thread_from_caf();
   }

@@ -18,13 +18,17 @@ class Parcel {
  public:
   virtual ~Parcel() = default;
   virtual void open(ActorBase& receiver) = 0;
+
+ private:
+  friend class ParcelStack;
+  Parcel* next_ = nullptr;
 };
 
 /// Where an actor's messages go. Those sent to an actor that has quit are dropped.
 class Mailbox {
  public:
   virtual ~Mailbox() = default;
-  virtual void post(const std::shared_ptr<Parcel>& parcel) = 0;
+  virtual void post(std::unique_ptr<Parcel> parcel) = 0;
 };
 
 /// Sends to an actor from any thread. A message arrives after all that were sent before it.
@@ -36,7 +40,7 @@ class Address {
 
   template <std::convertible_to<Message> Content>
   void send(Content content) const {
-    if (mailbox_) mailbox_->post(std::make_shared<ParcelOf<Content>>(std::move(content)));
+    if (mailbox_) mailbox_->post(std::make_unique<ParcelOf<Content>>(std::move(content)));
   }
 
   /// A callback that sends `message`.
@@ -66,7 +70,10 @@ class ActorBase {
  protected:
   /// Called before the first message. Like `receive`, it runs on CAF's scheduler and must not block.
   virtual void start() {}
-  /// Called if `start` or `receive` throws. The actor then quits.
+  /// Called after `start`, and after each run of messages that were waiting together, unless the actor has
+  /// quit.
+  virtual void caught_up() {}
+  /// Called if one of these or `receive` throws. The actor then quits.
   virtual void crashed(std::exception_ptr error) = 0;
   /// Ends the actor, and destroys it, once the current message has been handled.
   void quit() { quitting_ = true; }

@@ -17,10 +17,25 @@ std::string process_name() {
   return fmt::format("{}:{}", host.data(), ::getpid());
 }
 
+/// Wakes a pool's threads once the actors that are ready have had their turn, and so once for all their jobs.
+class Usher final : public Actor<std::monostate> {
+ public:
+  explicit Usher(ThreadPool pool) : pool_{std::move(pool)} {}
+
+ private:
+  void receive(std::monostate& /*jobs_wait*/) override { pool_.wake(); }
+  void crashed(std::exception_ptr /*error*/) override {}
+
+  const ThreadPool pool_;
+};
+
 }  // namespace
 
 Node::Node(std::shared_ptr<Services> services, Duration lease_period)
-    : services_{std::move(services)}, lease_period_{lease_period}, name_{process_name()} {}
+    : services_{std::move(services)},
+      lease_period_{lease_period},
+      name_{process_name()},
+      usher_{actors_.spawn<Usher>(handler_threads_)} {}
 
 std::shared_ptr<Run> Node::run(std::shared_ptr<const Plan> plan, RunRequest request) {
   to_stored(request.params);
@@ -123,11 +138,12 @@ void Node::run_handler(std::string name, std::function<void()> job) {
     const std::lock_guard lock{mutex_};
     handlers_.splice(handlers_.end(), entry);
   }
-  handler_threads_.run([self = shared_from_this(), listed, job = std::move(job)] {
+  const bool needs_waking = handler_threads_.queue([self = shared_from_this(), listed, job = std::move(job)] {
     job();
     const std::lock_guard lock{self->mutex_};
     self->handlers_.erase(listed);
   });
+  if (needs_waking) usher_.send(std::monostate{});
 }
 
 void Node::start_worker(const std::string& run, const TaskId& task, std::function<void()> body) {
@@ -178,6 +194,7 @@ ShutdownReport Node::shutdown(Duration limit) {
 
   for (const auto& run : runs) run->give_up();
   actors_.stop();
+  handler_threads_.wake();
   worker_threads_.stop(reserve / 2);
   handler_threads_.stop(reserve / 2);
   services_->close(std::max<Duration>(deadline - std::chrono::steady_clock::now(), reserve));

@@ -8,6 +8,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <variant>
 
 #include <weir/runtime.hpp>
 
@@ -71,6 +72,7 @@ class Node : public std::enable_shared_from_this<Node> {
   ActorSystem actors_;
   const ThreadPool worker_threads_{limits::workers.most};
   const ThreadPool handler_threads_{limits::handler_threads.most};
+  const Address<std::monostate> usher_;
 
   std::mutex mutex_;
   std::condition_variable changed_;

@@ -25,7 +25,7 @@ struct Services {
   /// The same result, for a user: its continuations run on `callbacks`.
   template <class T>
   Future<T> hand_over(const Future<T>& inner) const {
-    const Promise<T> outer{[pool = callbacks](ThreadPool::Job job) { pool.run(std::move(job)); }};
+    const Promise<T> outer{callbacks.executor()};
     outer.follow(inner);
     return outer.future();
   }

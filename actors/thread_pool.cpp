@@ -10,21 +10,44 @@
 #include <fmt/core.h>
 #include <pthread.h>
 
-#include <weir/detail/future_state.hpp>
 #include <weir/error.hpp>
 
 #include "core/wait.hpp"
 
 namespace weir {
 
-class ThreadPool::Shared final : public detail::WaitObserver, public std::enable_shared_from_this<Shared> {
+class ThreadPool::Shared final : public detail::WaitObserver,
+                                 public detail::Executor,
+                                 public std::enable_shared_from_this<Shared> {
  public:
   explicit Shared(std::size_t most) : most_threads_{most} {}
 
   void run(Job job) {
+    // The job may end, and take this pool's owner with it, before the call returns.
+    const auto alive = shared_from_this();
     std::unique_lock lock{mutex_};
     jobs_.push_back(std::move(job));
     dispatch(lock);
+  }
+
+  bool queue(Job job) {
+    const std::lock_guard lock{mutex_};
+    // Here, so that it is the caller who hears if the system has no thread to give.
+    if (idle_ + busy_ == 0) start_thread();
+    jobs_.push_back(std::move(job));
+    return !std::exchange(wake_promised_, true);
+  }
+
+  void wake() {
+    std::unique_lock lock{mutex_};
+    wake_promised_ = false;
+    dispatch(lock);
+  }
+
+  void execute(std::unique_ptr<detail::Continuation> continuation) override {
+    run([owned = continuation.release()] {
+      std::unique_ptr<detail::Continuation> { owned } -> run();
+    });
   }
 
   bool try_run(Job job) {
@@ -164,6 +187,7 @@ class ThreadPool::Shared final : public detail::WaitObserver, public std::enable
   std::size_t waiting_ = 0;
   std::uint64_t ticks_ = 0;
   std::size_t begun_this_tick_ = 0;
+  bool wake_promised_ = false;
   bool monitored_ = false;
   bool ticking_ = false;
   bool stopped_ = false;
@@ -171,10 +195,13 @@ class ThreadPool::Shared final : public detail::WaitObserver, public std::enable
 
 ThreadPool::ThreadPool(std::size_t most_threads) : shared_{std::make_shared<Shared>(most_threads)} {}
 
-// The job may end, and take this pool's owner with it, before the call returns.
-void ThreadPool::run(Job job) const {
-  std::shared_ptr { shared_ } -> run(std::move(job));
-}
+void ThreadPool::run(Job job) const { shared_->run(std::move(job)); }
+
+bool ThreadPool::queue(Job job) const { return shared_->queue(std::move(job)); }
+
+void ThreadPool::wake() const { shared_->wake(); }
+
+std::shared_ptr<detail::Executor> ThreadPool::executor() const { return shared_; }
 
 bool ThreadPool::try_run(Job job) const { return shared_->try_run(std::move(job)); }
 

@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 
+#include <weir/detail/future_state.hpp>
 #include <weir/time.hpp>
 
 namespace weir {
@@ -22,6 +23,12 @@ class ThreadPool {
 
   /// The job waits its turn. It never runs on the caller's thread.
   void run(Job job) const;
+  /// Like `run`, but leaves idle threads asleep. If it answers true, `wake` must be called soon; one call
+  /// does for all the jobs before it.
+  [[nodiscard]] bool queue(Job job) const;
+  void wake() const;
+  /// For a Promise whose continuations are to be such jobs.
+  std::shared_ptr<detail::Executor> executor() const;
   /// Starts the job at once, or answers false. Throws if the system has no thread to give.
   [[nodiscard]] bool try_run(Job job) const;
   /// From now on a thread ends as soon as it is idle. Waits up to `limit` for all but the caller's to.

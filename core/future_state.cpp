@@ -12,11 +12,6 @@ WaitObserver*& WaitObserver::current() {
   return observer;
 }
 
-bool FutureCore::ready() const {
-  const std::lock_guard lock{mutex_};
-  return ready_;
-}
-
 bool FutureCore::wait_for(Duration limit) const {
   if (ready()) return true;
   WaitObserver* const observer = WaitObserver::current();
@@ -24,7 +19,7 @@ bool FutureCore::wait_for(Duration limit) const {
   const auto end_wait = [](WaitObserver* told) { told->wait_ends(); };
   const std::unique_ptr<WaitObserver, decltype(end_wait)> waiting{observer, end_wait};
   std::unique_lock lock{mutex_};
-  return settled_.wait_until(lock, steady_deadline(limit), [this] { return ready_; });
+  return settled_.wait_until(lock, steady_deadline(limit), [this] { return ready(); });
 }
 
 void FutureCore::wait_and_check() const {
@@ -32,43 +27,42 @@ void FutureCore::wait_and_check() const {
   if (error_) std::rethrow_exception(error_);
 }
 
-void FutureCore::subscribe(std::function<void()> continuation) {
-  {
+void FutureCore::subscribe(std::unique_ptr<Continuation> continuation) {
+  if (!ready()) {
     const std::lock_guard lock{mutex_};
-    if (!ready_) {
-      continuations_.push_back(std::move(continuation));
+    if (!ready()) {
+      *end_ = continuation.release();
+      end_ = &(*end_)->next_;
       return;
     }
   }
   dispatch(std::move(continuation));
 }
 
-bool FutureCore::claim() {
-  const std::lock_guard lock{mutex_};
-  return !std::exchange(claimed_, true);
-}
-
 void FutureCore::settle(std::exception_ptr error) {
-  std::vector<std::function<void()>> continuations;
   {
     const std::lock_guard lock{mutex_};
     error_ = std::move(error);
-    ready_ = true;
-    continuations.swap(continuations_);
+    ready_.store(true, std::memory_order_release);
   }
   settled_.notify_all();
-  for (auto& continuation : continuations) dispatch(std::move(continuation));
+  for (Continuation* next = first_; next != nullptr;) {
+    std::unique_ptr<Continuation> continuation{next};
+    next = next->next_;
+    dispatch(std::move(continuation));
+  }
 }
 
-void FutureCore::fail_if_unclaimed() {
-  if (claim()) settle(std::make_exception_ptr(ShutDown{"the work was dropped before it had a result"}));
+void FutureCore::drop_writer() {
+  if (--writers_ == 0 && claim())
+    settle(std::make_exception_ptr(ShutDown{"the work was dropped before it had a result"}));
 }
 
-void FutureCore::dispatch(std::function<void()> continuation) const {
+void FutureCore::dispatch(std::unique_ptr<Continuation> continuation) const {
   if (executor_) {
-    executor_(std::move(continuation));
+    executor_->execute(std::move(continuation));
   } else {
-    continuation();
+    continuation->run();
   }
 }
 

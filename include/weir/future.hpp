@@ -83,15 +83,15 @@ class Future {
   /// Calls `function` with this future once it holds a value or an error. It must not throw.
   template <class Function>
   void on_ready(Function function) const {
-    auto shared = std::make_shared<Function>(std::move(function));
-    state_->subscribe([shared, self = *this] { (*shared)(self); });
+    state_->subscribe(detail::make_continuation(
+        [function = std::move(function), self = *this]() mutable { function(std::as_const(self)); }));
   }
 
   bool await_ready() const { return ready(); }
   void await_suspend(std::coroutine_handle<> coroutine) const {
     // The coroutine may end, and destroy this future, before `subscribe` returns.
     const auto state = state_;
-    state->subscribe([coroutine] { coroutine.resume(); });
+    state->subscribe(detail::make_continuation([coroutine] { coroutine.resume(); }));
   }
   T await_resume() const { return get(); }
 
@@ -107,10 +107,20 @@ class Future {
 template <class T>
 class Promise {
  public:
-  Promise() : Promise{detail::Executor{}} {}
-  explicit Promise(detail::Executor executor)
-      : state_{std::make_shared<detail::FutureState<T>>(std::move(executor))},
-        writers_{nullptr, [state = state_](void*) { state->fail_if_unclaimed(); }} {}
+  Promise() : Promise{nullptr} {}
+  explicit Promise(std::shared_ptr<detail::Executor> executor)
+      : state_{std::make_shared<detail::FutureState<T>>(std::move(executor))} {}
+  Promise(const Promise& other) : state_{other.state_} {
+    if (state_) state_->add_writer();
+  }
+  Promise(Promise&&) noexcept = default;
+  Promise& operator=(Promise other) noexcept {
+    state_.swap(other.state_);
+    return *this;
+  }
+  ~Promise() {
+    if (state_) state_->drop_writer();
+  }
 
   Future<T> future() const { return Future<T>{state_}; }
 
@@ -150,7 +160,6 @@ class Promise {
 
  private:
   std::shared_ptr<detail::FutureState<T>> state_;
-  std::shared_ptr<void> writers_;
 };
 
 namespace detail {

@@ -1,21 +1,46 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <exception>
-#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <type_traits>
+#include <utility>
 #include <variant>
-#include <vector>
 
 #include <weir/time.hpp>
 
 namespace weir::detail {
 
-/// Runs a job on some other thread.
-using Executor = std::function<void(std::function<void()>)>;
+/// What is to be done once a future is ready.
+class Continuation {
+ public:
+  virtual ~Continuation() = default;
+  virtual void run() = 0;
+
+ private:
+  friend class FutureCore;
+  Continuation* next_ = nullptr;
+};
+
+template <class Function>
+std::unique_ptr<Continuation> make_continuation(Function function) {
+  struct Call final : Continuation {
+    explicit Call(Function&& given) : function{std::move(given)} {}
+    void run() override { function(); }
+    Function function;
+  };
+  return std::make_unique<Call>(std::move(function));
+}
+
+/// Runs continuations on some other thread.
+class Executor {
+ public:
+  virtual ~Executor() = default;
+  virtual void execute(std::unique_ptr<Continuation> continuation) = 0;
+};
 
 /// Told when the thread that it is set for blocks on a Future.
 class WaitObserver {
@@ -33,30 +58,36 @@ class WaitObserver {
 class FutureCore {
  public:
   /// Without an executor, continuations run on the thread that settles the future.
-  explicit FutureCore(Executor executor) : executor_{std::move(executor)} {}
+  explicit FutureCore(std::shared_ptr<Executor> executor) : executor_{std::move(executor)} {}
 
-  bool ready() const;
+  bool ready() const { return ready_.load(std::memory_order_acquire); }
   bool wait_for(Duration limit) const;
   /// Waits, then throws the error if there is one.
   void wait_and_check() const;
-  void subscribe(std::function<void()> continuation);
-  const Executor& executor() const { return executor_; }
+  void subscribe(std::unique_ptr<Continuation> continuation);
+  const std::shared_ptr<Executor>& executor() const { return executor_; }
 
   /// True for the first caller alone, who must then call `settle`.
-  bool claim();
+  bool claim() { return !claimed_.exchange(true); }
   void settle(std::exception_ptr error);
-  void fail_if_unclaimed();
+
+  /// It begins with one writer, and fails if it loses the last before it has a result.
+  void add_writer() { ++writers_; }
+  void drop_writer();
 
  private:
-  void dispatch(std::function<void()> continuation) const;
+  void dispatch(std::unique_ptr<Continuation> continuation) const;
 
-  const Executor executor_;
+  const std::shared_ptr<Executor> executor_;
   mutable std::mutex mutex_;
   mutable std::condition_variable settled_;
-  bool claimed_ = false;
-  bool ready_ = false;
+  std::atomic<int> writers_ = 1;
+  std::atomic<bool> claimed_ = false;
+  std::atomic<bool> ready_ = false;
   std::exception_ptr error_;
-  std::vector<std::function<void()>> continuations_;
+  /// A list that this owns until it is settled, as it always is.
+  Continuation* first_ = nullptr;
+  Continuation** end_ = &first_;
 };
 
 template <class T>
