@@ -1,1 +1,1 @@
-weir_layer(config weir_tasks PkgConfig::yaml)
+weir_layer(config weir_tasks LibXml2::LibXml2 PkgConfig::yaml)

@@ -2,8 +2,10 @@
 
 namespace weir::flow {
 
-HostedType::HostedType(std::shared_ptr<Services> services, std::shared_ptr<const FlowPlan> plan)
-    : services_{std::move(services)}, plan_{std::move(plan)} {
+HostedType::HostedType(std::shared_ptr<Services> services, std::shared_ptr<const FlowPlan> plan,
+                       bool catalogued)
+    : services_{std::move(services)}, plan_{std::move(plan)}, catalogued_{catalogued} {
+  if (!catalogued_) return;
   using Kind = FlowPart::Kind;
   const detail::FlowDefinition& definition = plan_->definition();
   std::vector<messages::FlowPart> parts{part_of(Kind::input, "", *definition.input),
@@ -18,6 +20,7 @@ HostedType::HostedType(std::shared_ptr<Services> services, std::shared_ptr<const
 }
 
 void HostedType::note(FlowPart::Kind kind, const std::string& name, const ValueType& type) {
+  if (!catalogued_) return;
   {
     const std::lock_guard lock{mutex_};
     // Names that are made from data must not fill the catalogue.

@@ -21,8 +21,9 @@ namespace weir::flow {
 /// What all the shards of a flow type share in this process. Safe on any thread.
 class HostedType {
  public:
-  /// Tells the store's catalogue what the definition declares.
-  HostedType(std::shared_ptr<Services> services, std::shared_ptr<const FlowPlan> plan);
+  /// Tells the store's catalogue what the definition declares, unless the type is not to be `catalogued`.
+  HostedType(std::shared_ptr<Services> services, std::shared_ptr<const FlowPlan> plan,
+             bool catalogued = true);
 
   const std::shared_ptr<const FlowPlan>& plan() const { return plan_; }
   Gatekeeper& gatekeeper() { return gatekeeper_; }
@@ -33,6 +34,7 @@ class HostedType {
  private:
   const std::shared_ptr<Services> services_;
   const std::shared_ptr<const FlowPlan> plan_;
+  const bool catalogued_;
   Gatekeeper gatekeeper_{plan_->options()};
   std::mutex mutex_;
   std::set<std::pair<FlowPart::Kind, std::string>> noted_;

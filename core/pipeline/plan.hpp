@@ -11,6 +11,10 @@
 
 namespace weir {
 
+namespace detail {
+struct JobDefinition;
+}
+
 /// What running a task takes, beyond its TaskInfo.
 struct TaskPlan {
   detail::TaskBody body;
@@ -29,6 +33,8 @@ struct Plan {
   std::vector<TaskPlan> tasks;
   ControllerFactory controller;
   std::vector<Listener> listeners;
+  /// Set, in place of tasks and a controller, if the run is a job's.
+  std::shared_ptr<const detail::JobDefinition> job = nullptr;
 };
 
 /// Throws InvalidPipeline.

@@ -114,7 +114,8 @@ RunSummary summary_of(const std::string& id, const messages::RunHeader& header) 
           .created = time_of(header.created()),
           .ended = optional_time(header.ended()),
           .parent = header.parent(),
-          .failures = outcome_of(header).failures};
+          .failures = outcome_of(header).failures,
+          .is_job = !header.executions().empty()};
 }
 
 TaskStatus status_of(const TaskId& task, const messages::TaskRecord& record) {

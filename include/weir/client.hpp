@@ -16,6 +16,8 @@
 
 namespace weir {
 
+class JobInstance;
+struct JobQuery;
 struct Services;
 
 inline constexpr Duration default_shutdown_limit = std::chrono::seconds{25};
@@ -59,7 +61,7 @@ class Client {
   Client(const Client&) = delete;
   Client& operator=(const Client&) = delete;
 
-  /// Submits a run to whichever process hosts the pipeline; until one does, it stays ready. If the pipeline
+  /// Submits a run to whichever process hosts the pipeline or job; until one does, it stays ready. If that
   /// already has a run with this id, nothing is started and the answer is false.
   Future<bool> start(std::string pipeline, std::string id, Params params = {}) const;
 
@@ -91,6 +93,13 @@ class Client {
   /// The types that have been hosted or started.
   Future<std::vector<std::string>> flow_types() const;
   Future<std::vector<FlowPart>> flow_parts(std::string type) const;
+
+  /// The run with this id, as the instance of a job. The calls above that take a run's id take a job's too.
+  JobInstance job(std::string id) const;
+  /// The names of the jobs that have an instance, in order.
+  Future<std::vector<std::string>> job_names() const;
+  Future<RunPage> list_jobs(const JobQuery& query) const;
+  Future<std::size_t> count_jobs(std::string name) const;
 
  protected:
   const std::shared_ptr<Services>& services() const { return services_; }

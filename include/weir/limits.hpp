@@ -58,7 +58,17 @@ inline constexpr Limit open_executions{"open executions", 100'000, "executions"}
 /// Threads for flows' handlers. More calls wait their turn, and the last thread may not wait on a Future.
 inline constexpr Limit handler_threads{"handler threads", 1024, "threads"};
 
+/// A job's steps, flows, splits and decisions together.
+inline constexpr Limit job_elements{"job elements", 100'000, "elements"};
+/// All the text that substitution puts into a job's attributes.
+inline constexpr Limit substituted_size{"substituted size", 64 * mebibyte, "bytes"};
+inline constexpr Limit exit_status_size{"exit status size", 4096, "bytes"};
+inline constexpr Limit partitions{"partitions", 100'000, "partitions"};
+
 // Reaching one of these is no error.
+
+/// The partitions of one step that run at once. More wait their turn.
+inline constexpr std::size_t partition_threads = 1024;
 
 /// What a run that is in memory keeps of its attributes and messages, between its handlers' calls.
 inline constexpr std::size_t cached_flow_size = 4 * mebibyte;

@@ -196,6 +196,8 @@ class Pipeline {
 
   /// Runs another pipeline as a task, with this run's params. See `TaskContext::run_nested`.
   Stage<void, void> nest(TaskId name, const Pipeline& child, TaskOptions options = {});
+  /// Runs a job as a task, with this run's params as its parameters.
+  Stage<void, void> nest(TaskId name, const Job& child, TaskOptions options = {});
 
   /// The output of tasks by name, which may be declared later. Their type is checked with the graph.
   template <class T>

@@ -14,6 +14,7 @@
 
 namespace weir {
 
+class Job;
 class Node;
 class Run;
 
@@ -85,6 +86,16 @@ class Runtime : public Client {
   /// Takes up the runs of this pipeline that are submitted through `start`, or whose process died.
   void host(const Pipeline& pipeline);
 
+  /// Runs an instance of the job here, under a new id if `id` is empty. Throws InvalidJob for a fault that
+  /// does not depend on the parameters, and the result fails with it for one that does. Nothing has run then.
+  ///
+  /// An execution that a crash or shutdown cut off goes on, with the parameters that it had. A failed or
+  /// stopped instance is restarted with only those given now, or the result fails with RestartRefused. A
+  /// completed one runs nothing.
+  RunHandle run(const Job& job, std::string id = {}, Params parameters = {});
+  /// Takes up the instances of this job that are started or restarted by a client, or whose process died.
+  void host(const Job& job);
+
   /// Carries out the runs of this flow type, in each shard that no other process holds. Throws
   /// InvalidArgument for a type that is not valid.
   template <class In, class Out>
@@ -100,6 +111,7 @@ class Runtime : public Client {
     schedule_flow(schedule, flow.name(), Codec<In>::encode(input));
   }
   void schedule(const Schedule& schedule, const Pipeline& pipeline, Params params = {});
+  void schedule(const Schedule& schedule, const Job& job, Params parameters = {});
 
   /// Takes no new runs, and waits up to `limit` for those in progress. True if they all ended.
   bool drain(Duration limit);

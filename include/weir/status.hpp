@@ -80,6 +80,9 @@ struct RunSummary {
   /// The run that this one is a task of, if any.
   std::string parent = {};
   std::vector<Failure> failures = {};
+  /// Whether it is an instance of the job that `pipeline` names. One that `Client::start` submitted is known
+  /// to be only once a process has taken it up.
+  bool is_job = false;
 };
 
 struct RunStatus : RunSummary {
@@ -132,6 +135,8 @@ struct Notice {
   StopReason reason = StopReason::none;
   /// The wait before the next attempt, if the controller restarts a task that has just ended.
   std::optional<Duration> restart_in = {};
+  /// Of a job's step that has ended. A job's steps are announced as its tasks.
+  std::string exit_status = {};
 };
 
 /// Called for one notice at a time. What it throws is logged and affects nothing else.

@@ -18,6 +18,7 @@ namespace weir {
 
 template <Storable In, Storable Out>
 class Flow;
+class Job;
 class Pipeline;
 struct Plan;
 
@@ -81,6 +82,8 @@ class TaskContext {
   /// attempt resumes it, unless this task has an edge or is `finally`, when it starts afresh.
   /// Throws if it does not complete.
   void run_nested(const Pipeline& child, const Params& params = {}) const;
+  /// The same for a job. A later attempt restarts its instance, and stopping this worker stops the job.
+  void run_nested(const Job& child, const Params& parameters = {}) const;
 
  private:
   friend class Pipeline;
