@@ -44,7 +44,12 @@ struct ScoreIs {
   std::string member;
   std::optional<Score> score;
 };
-using Guard = std::variant<RecordIs, RecordExists, ScoreIs>;
+/// Holds if these indexes have at most so many members between them.
+struct SizeAtMost {
+  std::vector<std::string> indexes;
+  std::size_t most = 0;
+};
+using Guard = std::variant<RecordIs, RecordExists, ScoreIs, SizeAtMost>;
 
 struct Put {
   std::string key;
@@ -52,6 +57,11 @@ struct Put {
 };
 struct Erase {
   std::string key;
+};
+/// Adds to the decimal number in a record, which is 0 while absent. Nothing else may be put there.
+struct Increment {
+  std::string key;
+  std::int64_t by = 1;
 };
 struct Append {
   std::string log;
@@ -82,7 +92,8 @@ struct RemoveMember {
   std::string index;
   std::string member;
 };
-using Write = std::variant<Put, Erase, Append, TrimThrough, TrimToLength, EraseLog, SetScore, RemoveMember>;
+using Write =
+    std::variant<Put, Erase, Increment, Append, TrimThrough, TrimToLength, EraseLog, SetScore, RemoveMember>;
 
 /// A commit's claim to act under a lease.
 struct Ownership {

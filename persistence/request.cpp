@@ -43,6 +43,21 @@ class Admission {
     names(take.scope, take.index);
     clamp(take.limit);
   }
+  void operator()(const Look& look) {
+    names(look.scope);
+    all_names(look.records, look.firsts, look.counts);
+    for (const auto& [index, member] : look.scores) names(index, member);
+  }
+  void operator()(Transfer& transfer) {
+    names(transfer.scope, transfer.to);
+    all_names(transfer.from);
+    for (Guard& guard : transfer.guards) std::visit(*this, guard);
+    clamp(transfer.limit);
+    clamp(transfer.capacity);
+    if (!transfer.quota) return;
+    names(transfer.quota->index, transfer.quota->tag);
+    clamp(transfer.quota->count);
+  }
   void operator()(const Acquire& acquire) { names(acquire.scope, acquire.lease, acquire.holder); }
   void operator()(const Inspect& inspect) { names(inspect.scope, inspect.lease); }
   void operator()(Now) {}
@@ -56,12 +71,14 @@ class Admission {
     names(guard.index, guard.member);
     if (guard.score) clamp(*guard.score);
   }
+  void operator()(const SizeAtMost& guard) { all_names(guard.indexes); }
 
   void operator()(const Put& put) {
     names(put.key);
     value(put.value);
   }
   void operator()(const Erase& erase) { names(erase.key); }
+  void operator()(const Increment& increment) { names(increment.key); }
   void operator()(const Append& append) {
     names(append.log);
     value(append.value);
@@ -83,6 +100,11 @@ class Admission {
   static void clamp(std::size_t& count) { count = std::min<std::size_t>(count, max_score); }
 
   void names(const auto&... name) { (add(limits::key_size, name, "a key in the store"), ...); }
+  void all_names(const auto&... lists) {
+    for (const auto* list : {&lists...}) {
+      for (const std::string& name : *list) names(name);
+    }
+  }
   void value(const std::string& value) { add(limits::record_size, value, "a value to store"); }
   void add(const limits::Limit& limit, const std::string& text, std::string_view what) {
     limit.check(text.size(), what);
@@ -109,7 +131,7 @@ std::size_t admit(Request& request) {
 
 bool may_write(const Request& request) {
   return std::holds_alternative<Commit>(request) || std::holds_alternative<Take>(request) ||
-         std::holds_alternative<Acquire>(request);
+         std::holds_alternative<Transfer>(request) || std::holds_alternative<Acquire>(request);
 }
 
 }  // namespace weir::store

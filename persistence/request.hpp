@@ -54,11 +54,11 @@ struct Inspect {
   std::string lease;
 };
 struct Now {};
-using Request = std::variant<Commit, Get, Read, Range, Take, Acquire, Inspect, Now>;
+using Request = std::variant<Commit, Get, Read, Range, Take, Look, Transfer, Acquire, Inspect, Now>;
 
 using Values = std::vector<std::optional<std::string>>;
 using Answer = std::variant<std::exception_ptr, CommitResult, Values, std::vector<LogEntry>,
-                            std::vector<Member>, LeaseGrant, LeaseState, Time>;
+                            std::vector<Member>, Snapshot, Transferred, LeaseGrant, LeaseState, Time>;
 
 /// Throws LimitExceeded for a request that is too large, and clamps its scores and counts to what every
 /// store holds exactly. Returns roughly how many bytes it adds to a batch.

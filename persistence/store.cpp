@@ -50,6 +50,10 @@ class QueuedStore final : public Store {
     return call<std::vector<Member>>(Take{std::move(scope), std::move(index), limit, to_millis(delay)});
   }
 
+  Future<Snapshot> look(Look look) override { return call<Snapshot>(std::move(look)); }
+
+  Future<Transferred> transfer(Transfer transfer) override { return call<Transferred>(std::move(transfer)); }
+
   Future<LeaseGrant> acquire(Scope scope, std::string lease, std::string holder, Duration period,
                              std::optional<Fence> replaces) override {
     return call<LeaseGrant>(Acquire{std::move(scope), std::move(lease), std::move(holder), to_millis(period),

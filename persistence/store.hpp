@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <weir/clock.hpp>
@@ -33,6 +34,62 @@ struct IndexRange {
   /// The last member of the previous page.
   std::optional<Member> after = {};
   std::size_t limit = 1000;
+};
+
+/// What to read of a scope as of one moment.
+struct Look {
+  Scope scope = {};
+  std::vector<std::string> records = {};
+  /// Each is an index and a member's name.
+  std::vector<std::pair<std::string, std::string>> scores = {};
+  /// The indexes whose earliest score is wanted, and those whose members are to be counted.
+  std::vector<std::string> firsts = {};
+  std::vector<std::string> counts = {};
+};
+
+struct IndexCount {
+  std::size_t members = 0;
+  /// Those whose score is not past the store's time.
+  std::size_t due = 0;
+};
+
+/// The answers to a Look, in its order.
+struct Snapshot {
+  Time now = {};
+  std::vector<std::optional<std::string>> records = {};
+  std::vector<std::optional<Score>> scores = {};
+  std::vector<std::optional<Score>> firsts = {};
+  std::vector<IndexCount> counts = {};
+};
+
+/// Lets transfers move at most `count` members in any `period`.
+struct Quota {
+  /// Keeps a member for each that was moved within the period, named `tag` and then as that one.
+  std::string index;
+  std::string tag;
+  std::size_t count = 0;
+  Duration period = {};
+};
+
+/// Moves members that are due from some indexes to another, if every guard holds.
+struct Transfer {
+  Scope scope = {};
+  std::vector<Guard> guards = {};
+  /// Each gives its earliest first, and all that it has due before the next gives any.
+  std::vector<std::string> from = {};
+  std::string to = {};
+  std::size_t limit = 0;
+  /// The members' new score is this long from now.
+  Duration delay = {};
+  /// `to` is not filled beyond this.
+  std::size_t capacity = max_score;
+  std::optional<Quota> quota = {};
+};
+
+struct Transferred {
+  std::vector<std::string> members = {};
+  /// For each member, the record of the same name.
+  std::vector<std::optional<std::string>> records = {};
 };
 
 struct LeaseState {
@@ -85,6 +142,13 @@ class Store {
   /// their new scores. Those of a lost reply come due again.
   virtual Future<std::vector<Member>> take(Scope scope, std::string index, std::size_t limit,
                                            Duration delay) = 0;
+
+  /// Counting takes time in proportion to the members on SQLite, and next to none on Redis.
+  virtual Future<Snapshot> look(Look look) = 0;
+
+  /// It is durable, passes a full store, and is applied once. If its reply is lost, the answer has those of
+  /// the members that have not been moved or removed since.
+  virtual Future<Transferred> transfer(Transfer transfer) = 0;
 
   /// Takes the lease under a new fence if it is free, has expired, or is still held under `replaces`.
   /// It has expired once the store's clock reaches `expires`.

@@ -93,6 +93,20 @@ function guards.value(records) return call('HGET', records, text()) == text() en
 function guards.exists(records) return call('HEXISTS', records, text()) == 1 end
 function guards.absent(records) return call('HEXISTS', records, text()) == 0 end
 function guards.score(index) return tonumber(call('ZSCORE', index, text()) or '') == number() end
+function guards.size()
+  local room = number()
+  for _ = 1, number() do room = room - call('ZCARD', key()) end
+  return room >= 0
+end
+
+local function failed_guard()
+  for i = 0, number() - 1 do
+    if not guards[text()](key()) then return i end
+  end
+end
+
+-- As text, since Redis is slow to print a number for each member that gets it.
+local function score_in(delay) return string.format('%.0f', math.min(now + delay, MAX_SCORE)) end
 
 -- Each of these applies a run of like writes to one key. Any other name is that of a variadic command.
 function writes.append(log, first, last)
@@ -106,13 +120,17 @@ end
 
 function writes.erase(log) call('UNLINK', log) end
 
+function writes.increment(records, first, last)
+  for i = first, last, 2 do call('HINCRBY', records, ARGV[i], ARGV[i + 1]) end
+end
+
 function writes.from_now(index, first, last)
-  local words = {}
+  local delay, score
   for i = first, last, 2 do
-    words[#words + 1] = math.min(now + ARGV[i], MAX_SCORE)
-    words[#words + 1] = ARGV[i + 1]
+    if ARGV[i] ~= delay then delay, score = ARGV[i], score_in(ARGV[i]) end
+    ARGV[i] = score
   end
-  in_chunks('ZADD', index, words, 1, #words)
+  in_chunks('ZADD', index, ARGV, first, last)
 end
 
 local function load_lease(leases, name)
@@ -167,9 +185,8 @@ local function commit()
   elseif remembered_until and now > remembered_until then
     return {FORGOTTEN, now}
   end
-  for i = 0, number() - 1 do
-    if not guards[text()](key()) then return {GUARD_FAILED, now, i} end
-  end
+  local failed = failed_guard()
+  if failed then return {GUARD_FAILED, now, failed} end
   if text() == '1' and full then return {FULL, now} end
   for _ = 1, number() do
     local name, target, first, last = text(), key(), span()
@@ -202,6 +219,36 @@ local function rank(index, score, name)
   return low
 end
 
+local function add_members(index, score, names, prefix)
+  local words = {}
+  for i = 1, #names do words[2 * i - 1], words[2 * i] = score, prefix and prefix .. names[i] or names[i] end
+  in_chunks('ZADD', index, words, 1, #words)
+end
+
+-- Gives the members' new score and their names, or nothing if none moves.
+local function move_due(to)
+  if failed_guard() then return nil end
+  local limit, score = number(), score_in(number())
+  limit = math.min(limit, number() - call('ZCARD', to))
+  local quota, tag, quota_score = key()
+  if quota then
+    call('ZREMRANGEBYSCORE', quota, '-inf', now)
+    tag, limit, quota_score = text(), math.min(limit, number() - call('ZCARD', quota)), score_in(number())
+  end
+  local names = {}
+  for _ = 1, number() do
+    if #names >= limit then break end
+    local index, before = key(), #names
+    local due = call('ZRANGE', index, '-inf', now, 'BYSCORE', 'LIMIT', 0, limit - before)
+    if #due > 0 then call('ZREMRANGEBYRANK', index, 0, #due - 1) end
+    if before == 0 then names = due else for i = 1, #due do names[before + i] = due[i] end end
+  end
+  if #names == 0 then return nil end
+  add_members(to, score, names)
+  if quota then add_members(quota, quota_score, names, tag) end
+  return score, names
+end
+
 -- Operations
 
 local operations = {commit = once(commit)}
@@ -227,10 +274,37 @@ end
 function operations.take()
   local index = key()
   local names = call('ZRANGE', index, '-inf', now, 'BYSCORE', 'LIMIT', 0, text())
-  local score, words = string.format('%.0f', now + number()), {}
-  for i = 1, #names do words[2 * i - 1], words[2 * i] = score, names[i] end
-  in_chunks('ZADD', index, words, 1, #words)
+  local score = score_in(number())
+  add_members(index, score, names)
   return {score, names}
+end
+
+function operations.look()
+  local records, scores, firsts, counts = in_chunks('HMGET', key(), ARGV, span()), {}, {}, {}
+  for i = 1, number() do scores[i] = call('ZSCORE', key(), text()) end
+  for i = 1, number() do firsts[i] = call('ZRANGE', key(), 0, 0, 'WITHSCORES')[2] or false end
+  for i = 1, number() do
+    local index = key()
+    counts[i] = {call('ZCARD', index), call('ZCOUNT', index, '-inf', now)}
+  end
+  return {now, records, scores, firsts, counts}
+end
+
+-- The mark keeps just the names, and a transfer that moves nothing writes none, so it waits for no sync.
+function operations.transfer()
+  local mark_name, id, records, to = key(), number(), key(), key()
+  local mark, names = marks[mark_name] or read_mark(mark_name), {}
+  if mark.repeated then
+    local score, moved = unpack(mark.answers[id] or {0, {}})
+    for _, name in ipairs(moved) do
+      if tonumber(call('ZSCORE', to, name) or '') == tonumber(score) then names[#names + 1] = name end
+    end
+  else
+    local score, moved = move_due(to)
+    if moved then names, mark.answers[id] = moved, {score, moved} end
+  end
+  if #names > 0 then marks[mark_name] = mark end
+  return {names, in_chunks('HMGET', records, names, 1, #names)}
 end
 
 operations.acquire = once(function()

@@ -33,6 +33,26 @@ Position to_position(std::string_view id) {
   return position;
 }
 
+Values to_values(const redisReply& chunks, std::size_t count) {
+  Values values;
+  values.reserve(count);
+  for (const redisReply* chunk : elements(chunks)) {
+    for (const redisReply* value : elements(*chunk)) {
+      auto& slot = values.emplace_back();
+      if (value->type != REDIS_REPLY_NIL) slot = text(*value);
+    }
+  }
+  return values;
+}
+
+std::vector<std::optional<Score>> to_scores(const redisReply& reply) {
+  std::vector<std::optional<Score>> scores;
+  for (const redisReply* score : elements(reply)) {
+    scores.push_back(score->type == REDIS_REPLY_NIL ? std::nullopt : std::optional{to_score(text(*score))});
+  }
+  return scores;
+}
+
 struct Decoder {
   const redisReply& reply;
   std::string_view store;
@@ -51,17 +71,7 @@ struct Decoder {
     return result;
   }
 
-  Answer operator()(const Get& get) const {
-    Values values;
-    values.reserve(get.keys.size());
-    for (const redisReply* chunk : elements(reply)) {
-      for (const redisReply* value : elements(*chunk)) {
-        auto& slot = values.emplace_back();
-        if (value->type != REDIS_REPLY_NIL) slot = text(*value);
-      }
-    }
-    return values;
-  }
+  Answer operator()(const Get& get) const { return to_values(reply, get.keys.size()); }
 
   Answer operator()(const Read&) const {
     std::vector<LogEntry> entries;
@@ -86,6 +96,24 @@ struct Decoder {
     for (const redisReply* name : elements(element(reply, 1)))
       members.push_back({std::string{text(*name)}, score});
     return members;
+  }
+
+  Answer operator()(const Look& look) const {
+    Snapshot seen{to_time(integer(reply, 0)), to_values(element(reply, 1), look.records.size()),
+                  to_scores(element(reply, 2)), to_scores(element(reply, 3))};
+    for (const redisReply* count : elements(element(reply, 4))) {
+      seen.counts.push_back(
+          {static_cast<std::size_t>(integer(*count, 0)), static_cast<std::size_t>(integer(*count, 1))});
+    }
+    return seen;
+  }
+
+  Answer operator()(const Transfer&) const {
+    const redisReply& names = element(reply, 0);
+    Transferred moved{.records = to_values(element(reply, 1), names.elements)};
+    moved.members.reserve(names.elements);
+    for (const redisReply* name : elements(names)) moved.members.emplace_back(text(*name));
+    return moved;
   }
 
   Answer operator()(const Acquire& acquire) const {

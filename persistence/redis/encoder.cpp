@@ -68,8 +68,7 @@ class CallEncoder {
     } else {
       words_.add(no_key);
     }
-    words_.add(commit.guards.size());
-    for (const Guard& guard : commit.guards) std::visit([this](const auto& one) { add(one); }, guard);
+    add_guards(commit.guards);
     for (const Write& write : commit.writes) std::visit([this](const auto& one) { add(one); }, write);
     words_.add(commit.grows, runs_.size());
     for (const Run& run : runs_) words_.add(run.name, run.key, run.words.count(), run.words);
@@ -97,6 +96,30 @@ class CallEncoder {
   std::string_view encode(const Take& take) {
     words_.add(key(Kind::index, take.index), take.limit, take.delay);
     return "take";
+  }
+
+  std::string_view encode(const Look& look) {
+    words_.add(records(), look.records.size());
+    for (const std::string& name : look.records) words_.add(name);
+    words_.add(look.scores.size());
+    for (const auto& [index, member] : look.scores) words_.add(key(Kind::index, index), member);
+    add_indexes(look.firsts);
+    add_indexes(look.counts);
+    return "look";
+  }
+
+  std::string_view encode(const Transfer& transfer) {
+    add_mark();
+    words_.add(records(), key(Kind::index, transfer.to));
+    add_guards(transfer.guards);
+    words_.add(transfer.limit, to_millis(transfer.delay), transfer.capacity);
+    if (const auto& quota = transfer.quota) {
+      words_.add(key(Kind::index, quota->index), quota->tag, quota->count, to_millis(quota->period));
+    } else {
+      words_.add(no_key);
+    }
+    add_indexes(transfer.from);
+    return "transfer";
   }
 
   std::string_view encode(const Acquire& acquire) {
@@ -130,6 +153,16 @@ class CallEncoder {
 
   void add_mark() { words_.add(key(Kind::mark, sender_.id), id_); }
 
+  void add_indexes(const std::vector<std::string>& indexes) {
+    words_.add(indexes.size());
+    for (const std::string& index : indexes) words_.add(key(Kind::index, index));
+  }
+
+  void add_guards(const std::vector<Guard>& guards) {
+    words_.add(guards.size());
+    for (const Guard& guard : guards) std::visit([this](const auto& one) { add(one); }, guard);
+  }
+
   void add(const RecordIs& guard) {
     words_.add(guard.value ? "value" : "absent", records(), guard.key);
     if (guard.value) words_.add(*guard.value);
@@ -138,9 +171,14 @@ class CallEncoder {
   void add(const ScoreIs& guard) {
     words_.add("score", key(Kind::index, guard.index), guard.member, optional_number(guard.score));
   }
+  void add(const SizeAtMost& guard) {
+    words_.add("size", no_key, guard.most);
+    add_indexes(guard.indexes);
+  }
 
   void add(const Put& put) { run("HSET", records()).add(put.key, put.value); }
   void add(const Erase& erase) { run("HDEL", records()).add(erase.key); }
+  void add(const Increment& increment) { run("increment", records()).add(increment.key, increment.by); }
   void add(const Append& append) { run("append", key(Kind::log, append.log)).add(append.value); }
   void add(const TrimThrough& trim) {
     run("trim", key(Kind::log, trim.log)).add("MINID", id_after(trim.last));

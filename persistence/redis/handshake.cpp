@@ -22,6 +22,7 @@ constexpr std::string_view permission_script = R"(
     {'HEXISTS', key, ''}, {'HSET', key, '', ''}, {'HDEL', key, ''}, {'XADD', key, '*', '', ''},
     {'XRANGE', key, '-', '+'}, {'XTRIM', key, 'MAXLEN', 0}, {'ZADD', key, 0, ''}, {'ZREM', key, ''},
     {'ZSCORE', key, ''}, {'ZCOUNT', key, 0, 0}, {'ZRANGE', key, 0, 0}, {'PUBLISH', key, ''}, {'SUBSCRIBE', key},
+    {'HINCRBY', key, '', 0}, {'ZCARD', key}, {'ZREMRANGEBYRANK', key, 0, 0}, {'ZREMRANGEBYSCORE', key, 0, 0},
   } do
     if not redis.acl_check_cmd(unpack(command)) then return command[1] end
   end

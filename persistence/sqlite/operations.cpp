@@ -47,11 +47,8 @@ class Operations {
     if (commit.owner) {
       if (const auto status = reason_to_skip(*commit.owner)) return {*status, 0, to_time(now_)};
     }
-    for (std::size_t i = 0; i < commit.guards.size(); ++i) {
-      if (!std::visit([this](const auto& guard) { return holds(guard); }, commit.guards[i])) {
-        return {CommitStatus::guard_failed, i, to_time(now_)};
-      }
-    }
+    if (const auto failed = failed_guard(commit.guards))
+      return {CommitStatus::guard_failed, *failed, to_time(now_)};
     for (const Write& write : commit.writes) std::visit([this](const auto& one) { apply(one); }, write);
     for (const auto& [log, last] : appended_) {
       db_.run("REPLACE INTO logs (scope, log, last) VALUES (?, ?, ?)", scope_, log, last);
@@ -88,6 +85,43 @@ class Operations {
     return due;
   }
 
+  Snapshot answer(const Look& look) {
+    Snapshot seen{.now = to_time(now_)};
+    for (const std::string& key : look.records) seen.records.push_back(record(key));
+    for (const auto& [index, member] : look.scores) seen.scores.push_back(score(index, member));
+    for (const std::string& index : look.firsts) {
+      const std::vector<Member> first = members(index, {.limit = 1});
+      seen.firsts.push_back(first.empty() ? std::nullopt : std::optional{first.front().score});
+    }
+    for (const std::string& index : look.counts) seen.counts.push_back({size(index), size(index, now_)});
+    return seen;
+  }
+
+  Transferred answer(const Transfer& transfer) {
+    Transferred moved;
+    if (failed_guard(transfer.guards)) return moved;
+    std::size_t limit = transfer.limit;
+    const auto leave_room = [&](const std::string& index, std::size_t most) {
+      limit = std::min(limit, most - std::min(most, size(index)));
+    };
+    if (transfer.capacity < static_cast<std::size_t>(max_score)) leave_room(transfer.to, transfer.capacity);
+    const std::optional<Quota>& quota = transfer.quota;
+    if (quota) {
+      db_.run("DELETE FROM members WHERE scope = ? AND list = ? AND score <= ?", scope_, quota->index, now_);
+      leave_room(quota->index, quota->count);
+    }
+    for (const std::string& index : transfer.from) {
+      for (Member& member : members(index, {.max = now_, .limit = limit - moved.members.size()})) {
+        apply(RemoveMember{index, member.name});
+        apply(SetScore{transfer.to, member.name, to_millis(transfer.delay), true});
+        if (quota) apply(SetScore{quota->index, quota->tag + member.name, to_millis(quota->period), true});
+        moved.records.push_back(record(member.name));
+        moved.members.push_back(std::move(member.name));
+      }
+    }
+    return moved;
+  }
+
   LeaseGrant answer(const Acquire& acquire) {
     const std::optional<Lease> held = lease(acquire.lease);
     const bool by_another = held && held->fence != acquire.replaces;
@@ -104,6 +138,19 @@ class Operations {
   std::optional<std::string> record(const std::string& key) {
     Rows rows = db_.query("SELECT value FROM records WHERE scope = ? AND key = ?", scope_, key);
     return rows.next() ? std::optional{rows.bytes(0)} : std::nullopt;
+  }
+
+  std::optional<Score> score(const std::string& index, const std::string& member) {
+    Rows rows = db_.query("SELECT score FROM members WHERE scope = ? AND list = ? AND name = ?", scope_,
+                          index, member);
+    return rows.next() ? std::optional{rows.integer(0)} : std::nullopt;
+  }
+
+  std::size_t size(const std::string& index, Score through = max_score) {
+    Rows rows = db_.query("SELECT count(*) FROM members WHERE scope = ? AND list = ? AND score <= ?", scope_,
+                          index, through);
+    rows.next();
+    return static_cast<std::size_t>(rows.integer(0));
   }
 
   std::int64_t last_position(const std::string& log) {
@@ -177,14 +224,22 @@ class Operations {
     }
   }
 
+  std::optional<std::size_t> failed_guard(const std::vector<Guard>& guards) {
+    for (std::size_t i = 0; i < guards.size(); ++i) {
+      if (!std::visit([this](const auto& guard) { return holds(guard); }, guards[i])) return i;
+    }
+    return std::nullopt;
+  }
+
   bool holds(const RecordIs& guard) { return record(guard.key) == guard.value; }
   bool holds(const RecordExists& guard) {
     return db_.query("SELECT 1 FROM records WHERE scope = ? AND key = ?", scope_, guard.key).next();
   }
-  bool holds(const ScoreIs& guard) {
-    Rows rows = db_.query("SELECT score FROM members WHERE scope = ? AND list = ? AND name = ?", scope_,
-                          guard.index, guard.member);
-    return rows.next() ? guard.score == rows.integer(0) : !guard.score;
+  bool holds(const ScoreIs& guard) { return score(guard.index, guard.member) == guard.score; }
+  bool holds(const SizeAtMost& guard) {
+    std::size_t total = 0;
+    for (const std::string& index : guard.indexes) total += size(index);
+    return total <= guard.most;
   }
 
   void apply(const Put& put) {
@@ -193,6 +248,10 @@ class Operations {
   }
   void apply(const Erase& erase) {
     db_.run("DELETE FROM records WHERE scope = ? AND key = ?", scope_, erase.key);
+  }
+  void apply(const Increment& increment) {
+    db_.run("INSERT INTO records VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET value = value + excluded.value",
+            scope_, increment.key, increment.by);
   }
   void apply(const Append& append) {
     const std::int64_t position = last_position(append.log) + 1;

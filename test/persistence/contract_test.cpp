@@ -36,6 +36,63 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(the_writes_of_a_commit_apply_in_order, Place, Plac
   BOOST_TEST(s.page() == "m=2");
 }
 
+BOOST_AUTO_TEST_CASE_TEMPLATE(a_counter_starts_at_zero_and_reads_as_a_decimal, Place, Places) {
+  const StoreIn<Place> s;
+  s.write({Increment{"n", 5}, Increment{"n", 10}, Increment{"m", -1}});
+  BOOST_TEST(s.write_if({RecordIs{"n", "15"}}, {Increment{"n", max_score}}) == applied);
+  BOOST_TEST(s.value("n") == std::to_string(max_score + 15));
+  BOOST_TEST(s.value("m") == "-1");
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(a_guard_bounds_the_members_of_several_indexes, Place, Places) {
+  const StoreIn<Place> s;
+  s.write({SetScore{"a", "x", 1}, SetScore{"a", "y", max_score}, SetScore{"b", "x", 1}});
+  BOOST_TEST(s.write_if({SizeAtMost{{"a", "b", "none"}, 3}}, {}) == applied);
+  BOOST_TEST(s.write_if({SizeAtMost{{"a", "b", "none"}, 2}}, {}) == guard_failed);
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(a_look_gives_records_scores_and_counts, Place, Places) {
+  const StoreIn<Place> s;
+  s.write({Put{"r", "v"}, SetScore{"a", "x", 7}, SetScore{"a", "y", max_score}});
+  const Snapshot seen =
+      s.store->look({scope, {"none", "r"}, {{"a", "none"}, {"a", "y"}}, {"none", "a"}, {"none", "a"}}).get();
+  using Scores = std::vector<std::optional<Score>>;
+  BOOST_CHECK((seen.records == std::vector<std::optional<std::string>>{std::nullopt, "v"}));
+  BOOST_CHECK((seen.scores == Scores{std::nullopt, max_score}));
+  BOOST_CHECK((seen.firsts == Scores{std::nullopt, 7}));
+  BOOST_TEST(seen.counts.at(0).members == 0U);
+  BOOST_TEST(seen.counts.at(1).members == 2U);
+  BOOST_TEST(seen.counts.at(1).due == 1U);
+  BOOST_CHECK(seen.now <= s.store->now().get());
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(a_transfer_moves_due_members_within_its_bounds, Place, Places) {
+  const StoreIn<Place> s;
+  s.write({Put{"b", "record"}, SetScore{"one", "a", 9}, SetScore{"one", "b", 8},
+           SetScore{"one", "z", max_score}});
+  for (const char* name : {"c", "d", "e", "f", "g"}) s.write({SetScore{"two", name, 1}});
+  using Names = std::vector<std::string>;
+  Transfer transfer{scope, {RecordExists{"none"}}, {"one", "two"}, "index", 3, 1h};
+  BOOST_TEST(s.store->transfer(transfer).get().members.empty());
+
+  transfer.guards.clear();
+  const Transferred first = s.store->transfer(transfer).get();
+  BOOST_TEST(first.members == (Names{"b", "a", "c"}));
+  BOOST_CHECK((first.records == std::vector<std::optional<std::string>>{"record", {}, {}}));
+  BOOST_TEST(s.store->range(scope, "index", {.min = millis(s.store->now().get() + 59min)}).get().size() ==
+             3U);
+
+  transfer.capacity = 4;
+  transfer.quota = Quota{"quota", "tag-", 2, 1h};
+  s.write({SetScore{"quota", "lapsed", 1}});
+  BOOST_TEST(s.store->transfer(transfer).get().members == Names{"d"});
+  transfer.capacity = 100;
+  BOOST_TEST(s.store->transfer(transfer).get().members == Names{"e"});
+  BOOST_TEST(s.store->transfer(transfer).get().members.empty());
+  s.write({RemoveMember{"quota", "tag-e"}});
+  BOOST_TEST(s.store->transfer(transfer).get().members == Names{"f"});
+}
+
 BOOST_AUTO_TEST_CASE_TEMPLATE(scopes_and_names_of_any_bytes_never_collide, Place, Places) {
   const StoreIn<Place> s;
   const std::vector<std::string> names{"",  "%",    "{",   "}",     "{}",       "%7D",

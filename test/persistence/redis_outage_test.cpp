@@ -85,6 +85,17 @@ BOOST_FIXTURE_TEST_CASE(commits_that_are_ready_together_share_a_round_trip_up_to
   BOOST_TEST(round_trips(2, limits::batch_size / 2) == 2);
 }
 
+BOOST_FIXTURE_TEST_CASE(a_transfer_whose_reply_is_lost_gives_the_members_that_it_still_holds, Network) {
+  direct.write({SetScore{"from", "a", 1}, SetScore{"from", "b", 2}, SetScore{"from", "c", 3}});
+  proxy.lose_reply_to("transfer");
+  const auto moved = remote.store->transfer({scope, {}, {"from"}, "index", 2, 1h});
+  wait_for_loss();
+  direct.write({SetScore{"index", "a", 5}});
+  proxy.mend();
+  BOOST_TEST(moved.get().members == std::vector<std::string>{"b"});
+  BOOST_TEST(text(direct.store->range(scope, "from", {}).get()) == "c=3");
+}
+
 BOOST_FIXTURE_TEST_CASE(commits_whose_reply_is_lost_get_their_first_answers_even_after_a_restart, Network) {
   proxy.lose_reply_to("second");
   Commit first = append("first", {RecordIs{"a", {}}});
