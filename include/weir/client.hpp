@@ -12,12 +12,14 @@
 #include <weir/future.hpp>
 #include <weir/log.hpp>
 #include <weir/policy.hpp>
+#include <weir/queue.hpp>
 #include <weir/status.hpp>
 
 namespace weir {
 
 class JobInstance;
 struct JobQuery;
+class QueueHandle;
 struct Services;
 
 inline constexpr Duration default_shutdown_limit = std::chrono::seconds{25};
@@ -100,6 +102,25 @@ class Client {
   Future<std::vector<std::string>> job_names() const;
   Future<RunPage> list_jobs(const JobQuery& query) const;
   Future<std::size_t> count_jobs(std::string name) const;
+
+  /// Answers once the message is durable. Calls that are made meanwhile, from any thread, share the next
+  /// commit and keep their order. Fails with InvalidArgument, QueueFull, StoreFull or EnqueueUnknown.
+  template <class T>
+  Future<Enqueued> enqueue(const Queue<T>& queue, const std::type_identity_t<T>& payload,
+                           const EnqueueOptions& options = {}) const {
+    return enqueue(queue.name(), queue.message(payload, options));
+  }
+  Future<Enqueued> enqueue(const std::string& queue, Envelope message) const;
+  /// Takes what `queue.message` makes, and answers for each. Some may be refused and the others stored.
+  template <class T>
+  Future<std::vector<Enqueued>> enqueue_all(const Queue<T>& queue, std::vector<Envelope> messages) const {
+    return enqueue_all(queue.name(), std::move(messages));
+  }
+  Future<std::vector<Enqueued>> enqueue_all(const std::string& queue, std::vector<Envelope> messages) const;
+  /// See <weir/queue_handle.hpp>.
+  QueueHandle queue(std::string name) const;
+  /// The names of the queues that have been used.
+  Future<std::vector<std::string>> queues() const;
 
  protected:
   const std::shared_ptr<Services>& services() const { return services_; }

@@ -14,6 +14,7 @@
 #include <weir/detail/invocation.hpp>
 #include <weir/flow_decision.hpp>
 #include <weir/flow_names.hpp>
+#include <weir/queue.hpp>
 
 namespace weir {
 
@@ -210,6 +211,12 @@ class Context {
   void publish(const Flow<In, Out>& flow, const std::string& id, const Channel<T>& channel,
                const Same<T>& message) const {
     call_->publish_to(flow.name(), id, channel.key(), Codec<T>::encode(message));
+  }
+
+  /// Happens exactly once if this handler commits, whatever the queue's own limits on depth and size.
+  template <class T>
+  void enqueue(const Queue<T>& queue, const Same<T>& payload, const EnqueueOptions& options = {}) const {
+    call_->post(detail::outgoing_enqueue(queue.name(), queue.message(payload, options)));
   }
 
   // For RPCs, which return no decision.

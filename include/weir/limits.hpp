@@ -65,7 +65,19 @@ inline constexpr Limit substituted_size{"substituted size", 64 * mebibyte, "byte
 inline constexpr Limit exit_status_size{"exit status size", 4096, "bytes"};
 inline constexpr Limit partitions{"partitions", 100'000, "partitions"};
 
+/// A message's payload with its attributes. A queue can be given a lower limit.
+inline constexpr Limit message_size{"message size", 16 * mebibyte, "bytes"};
+/// The handlers of one consumer, and the messages that a pipeline's source may be told to hold.
+inline constexpr Limit concurrency{"concurrency", 100'000, "messages"};
+/// The deliveries in one period of a queue's rate limit. The store remembers each for that long.
+inline constexpr Limit rate_count{"rate count", 1'000'000, "deliveries"};
+
 // Reaching one of these is no error.
+
+/// The messages that one commit enqueues, hands out or settles. The rest go in the next.
+inline constexpr std::size_t messages_per_commit = 2000;
+/// A payload with its attributes that is stored within its message. A larger one is read when it is handled.
+inline constexpr std::size_t inline_payload_size = 4096;
 
 /// The partitions of one step that run at once. More wait their turn.
 inline constexpr std::size_t partition_threads = 1024;

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include <weir/detail/bodies.hpp>
+#include <weir/detail/queue_bodies.hpp>
 #include <weir/graph.hpp>
 #include <weir/pipeline_controller.hpp>
 #include <weir/ports.hpp>
@@ -109,6 +110,18 @@ class Stream {
     return add<void>(name, detail::loop_body<T, void, Source<T>>(std::move(handler)), options);
   }
 
+  /// Enqueues each item, which is finished once its message is durable.
+  Stage<T, void> to_queue(TaskId name, const auto& queue) const {
+    return to_queue(std::move(name), queue, [queue](const T& item) { return queue.message(item); });
+  }
+  /// Enqueues what `message(item)` returns, which `queue.message` makes.
+  template <class Payload, class F>
+  Stage<T, void> to_queue(TaskId name, const Queue<Payload>& queue, F message,
+                          TaskOptions options = {}) const {
+    options.stateless = true;
+    return add<void>(name, detail::queue_sink_body<T>(queue.name(), std::move(message)), options);
+  }
+
   /// The items of both streams. Those of one upstream worker keep their order.
   Stream merge(const Stream& other) const {
     if (other.definition_ != definition_)
@@ -192,6 +205,14 @@ class Pipeline {
     auto body = detail::loop_body<void, T, ResumableSink<T, Position>>(std::move(handler),
                                                                        detail::TaskKind::resumable_source);
     return {definition_, {std::move(name), std::move(options), std::move(body)}};
+  }
+
+  /// Emits the payloads of a queue's messages. Each is acknowledged once all that came from it has been
+  /// handled.
+  template <class T>
+  Stage<void, T> from_queue(TaskId name, const Queue<T>& queue, const QueueSourceOptions& taking = {},
+                            TaskOptions options = {}) {
+    return {definition_, {std::move(name), std::move(options), detail::queue_source_body(queue, taking)}};
   }
 
   /// Runs another pipeline as a task, with this run's params. See `TaskContext::run_nested`.

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <weir/client.hpp>
+#include <weir/consumer.hpp>
 #include <weir/future.hpp>
 #include <weir/pipeline.hpp>
 #include <weir/schedule.hpp>
@@ -103,6 +104,14 @@ class Runtime : public Client {
     host_flow(flow.definition());
   }
 
+  /// Calls `handler` for the queue's messages, in competition with its other consumers in any process. The
+  /// handler takes a `MessageContext&`, the payload, or both, and may return a Future. Returning acknowledges
+  /// the message, and throwing has it delivered again. Throws InvalidArgument for options that are not valid.
+  template <class T, class F>
+  Consumer consume(const Queue<T>& queue, F handler, const ConsumerOptions& options = {}) {
+    return consume_queue(queue.name(), detail::message_handler<T>(std::move(handler)), options);
+  }
+
   /// Starts a run at each due time for as long as some process has the schedule; once, however many do. The
   /// run goes to whichever process hosts its kind. Throws InvalidArgument for a schedule that is not valid.
   template <class In, class Out>
@@ -127,6 +136,8 @@ class Runtime : public Client {
  private:
   class ShutdownTrigger;
 
+  Consumer consume_queue(const std::string& queue, detail::MessageHandler handler,
+                         const ConsumerOptions& options);
   void host_flow(const detail::FlowDefinition& flow);
   void schedule_flow(const Schedule& schedule, const std::string& type, std::string input);
 

@@ -13,4 +13,5 @@
 #include <weir/pipeline.hpp>
 #include <weir/pipeline_file.hpp>
 #include <weir/policy.hpp>
+#include <weir/queue_handle.hpp>
 #include <weir/runtime.hpp>
