@@ -33,21 +33,41 @@ struct Outage : StoreError {
   using StoreError::StoreError;
 };
 
+/// Only the scopes of the calls that are still without an answer are away. Others may go ahead of them.
+struct PartialOutage : Outage {
+  using Outage::Outage;
+};
+
+/// The empty scope for a request that has none.
+inline const Scope& scope_of(const Request& request) {
+  static const Scope none;
+  return std::visit(
+      [](const auto& one) -> const Scope& {
+        if constexpr (requires { one.scope; }) return one.scope;
+        return none;
+      },
+      request);
+}
+
 struct Call {
   /// Unique within a Store.
   std::uint64_t id = 0;
   Request request;
   std::optional<Answer> answer = {};
+  /// The number of the batch in which it was first sent, or zero. It is higher for each new batch.
+  std::uint64_t batch = 0;
+  /// The store's clock at that time, if the backend needs it.
+  std::optional<Millis> first_sent = {};
 };
 
-/// Calls that share a round trip and a sync. When it is sent again it may have lost calls, never gained any.
+/// Calls that share a round trip and a sync. When a scope's calls are sent again some may be gone, but none
+/// has joined them.
 struct Batch {
-  /// Higher than that of every earlier batch.
-  std::uint64_t number = 0;
-  bool resent = false;
   std::vector<Call*> calls = {};
   /// Work for the caller's thread to do while the store is busy. A backend calls it before it first waits.
   std::function<void()> meanwhile = [] {};
+  /// Tells why the backend is still waiting.
+  std::function<void(const std::string&)> held_up = [](const std::string&) {};
 };
 
 struct LogName {
@@ -67,6 +87,16 @@ class Feed {
   virtual std::vector<LogName> wait(const Signal& interrupt) = 0;
 };
 
+class Backend;
+
+/// How to use a store whose servers fail, and fall behind, each on its own.
+struct Lanes {
+  /// A backend for each lane after the first.
+  std::vector<std::shared_ptr<Backend>> others = {};
+  /// Never changes for a scope, so that its calls stay in order.
+  std::function<std::size_t(const Scope&)> lane_of = [](const Scope&) { return std::size_t{0}; };
+};
+
 /// What differs between stores. Calls block, and end with Outage soon after `stop` is raised.
 class Backend {
  public:
@@ -84,6 +114,9 @@ class Backend {
 
   /// Whether a feed tells of this backend's own appends without delay.
   virtual bool feed_is_prompt() const = 0;
+
+  /// Called once, after the first answer and while no other call is in progress.
+  virtual Lanes divide() const { return {}; }
 };
 
 }  // namespace weir::store

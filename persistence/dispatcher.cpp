@@ -1,6 +1,7 @@
 #include "persistence/dispatcher.hpp"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include <fmt/core.h>
@@ -62,26 +63,31 @@ void Dispatcher::close() {
 
 void Dispatcher::fail_all(const std::exception_ptr& error) {
   std::unique_lock lock{mutex_};
-  const Calls in_flight = std::exchange(in_flight_, {});
-  const Calls waiting = std::exchange(waiting_, {});
+  const std::array queues{std::exchange(in_flight_, {}), std::exchange(aside_, {}),
+                          std::exchange(waiting_, {})};
   lock.unlock();
-  for (const auto& pending : in_flight) pending->settle(error);
-  for (const auto& pending : waiting) pending->settle(error);
+  for (const Calls& calls : queues) {
+    for (const auto& pending : calls) pending->settle(error);
+  }
 }
 
 void Dispatcher::send_batches(Backend& backend, Watcher& watcher) {
   while (wait_for_calls()) {
     try {
       backend.connect(stop_);
-      ever_connected_ = true;
+      opened_ = true;
       send(backend, watcher);
-      note_success();
+      if (away_.empty()) note_success();
+      continue;
+    } catch (const PartialOutage& outage) {
+      note_trouble(LogLevel::warning, outage.what());
+      set_aside();
       continue;
     } catch (const Outage& outage) {
       note_trouble(LogLevel::warning, outage.what());
     } catch (const std::exception& refusal) {
       // Once the store has been used, work waits for an operator to put it right.
-      if (ever_connected_) {
+      if (opened_) {
         note_trouble(LogLevel::error, refusal.what());
       } else {
         fail_all(std::current_exception());
@@ -99,32 +105,62 @@ bool Dispatcher::wait_for_calls() {
     settle_answered();
     lock.lock();
   }
-  submitted_.wait(lock, [this] { return closed_ || !waiting_.empty() || !in_flight_.empty(); });
+  const auto has_work = [this] { return closed_ || !waiting_.empty() || !in_flight_.empty(); };
+  if (away_.empty()) {
+    submitted_.wait(lock, has_work);
+  } else {
+    submitted_.wait_until(lock, retry_at_, has_work);
+  }
   return !closed_;
 }
 
-Dispatcher::Calls Dispatcher::next_batch(Batch& batch) {
+Dispatcher::Calls Dispatcher::next_batch() {
   const std::lock_guard lock{mutex_};
-  batch.resent = !in_flight_.empty();
-  if (!batch.resent) {
-    ++batch_number_;
-    std::size_t size = 0;
-    while (!waiting_.empty() && in_flight_.size() < limits::batch_calls) {
-      size += waiting_.front()->size;
-      if (size > limits::batch_size && !in_flight_.empty()) break;
-      in_flight_.push_back(std::move(waiting_.front()));
-      waiting_.pop_front();
-    }
-  }
-  batch.number = batch_number_;
-  for (const auto& pending : in_flight_) batch.calls.push_back(&pending->call);
+  if (in_flight_.empty() && !away_.empty() && std::chrono::steady_clock::now() >= retry_at_) bring_back();
+  if (in_flight_.empty()) admit_waiting();
   return in_flight_;
 }
 
+void Dispatcher::admit_waiting() {
+  ++batch_number_;
+  for (std::size_t size = 0; !waiting_.empty() && in_flight_.size() < limits::batch_calls;
+       waiting_.pop_front()) {
+    std::shared_ptr<Pending>& next = waiting_.front();
+    if (!away_.empty() && away_.contains(scope_of(next->call.request))) {
+      aside_.push_back(std::move(next));
+      continue;
+    }
+    size += next->size;
+    if (size > limits::batch_size && !in_flight_.empty()) break;
+    next->call.batch = batch_number_;
+    in_flight_.push_back(std::move(next));
+  }
+}
+
+void Dispatcher::set_aside() {
+  if (away_.empty()) retry_at_ = steady_deadline(backoff(failures_));
+  const std::lock_guard lock{mutex_};
+  for (auto& pending : std::exchange(in_flight_, {})) {
+    away_.insert(scope_of(pending->call.request));
+    aside_.push_back(std::move(pending));
+  }
+}
+
+void Dispatcher::bring_back() {
+  Calls unsent;
+  for (auto& pending : std::exchange(aside_, {}))
+    (pending->call.batch == 0 ? unsent : in_flight_).push_back(std::move(pending));
+  waiting_.insert(waiting_.begin(), unsent.begin(), unsent.end());
+  away_.clear();
+}
+
 void Dispatcher::send(Backend& backend, Watcher& watcher) {
-  Batch batch{.meanwhile = [this] { settle_answered(); }};
-  const Calls calls = next_batch(batch);
+  const Calls calls = next_batch();
   if (calls.empty()) return;
+  Batch batch{.meanwhile = [this] { settle_answered(); },
+              .held_up = [this](const std::string& cause) { note_trouble(LogLevel::warning, cause); }};
+  batch.calls.reserve(calls.size());
+  for (const auto& pending : calls) batch.calls.push_back(&pending->call);
   std::exception_ptr outage;
   try {
     backend.execute(batch);
@@ -140,9 +176,10 @@ void Dispatcher::send(Backend& backend, Watcher& watcher) {
     std::erase_if(in_flight_, [](const auto& pending) { return pending->call.answer.has_value(); });
   }
   for (const auto& pending : calls) {
-    auto& [id, request, answer] = pending->call;
-    if (!answer) continue;
-    if (was_applied(*answer) && !backend.feed_is_prompt()) watcher.announce(std::get<Commit>(request));
+    const Call& call = pending->call;
+    if (!call.answer) continue;
+    if (was_applied(*call.answer) && !backend.feed_is_prompt())
+      watcher.announce(std::get<Commit>(call.request));
     answered_.push_back(pending);
   }
   if (outage) std::rethrow_exception(outage);
@@ -187,8 +224,7 @@ void Dispatcher::enforce_deadlines() {
       next = std::min(next, pending->deadline);
       return false;
     };
-    std::erase_if(in_flight_, remove_if_overdue);
-    std::erase_if(waiting_, remove_if_overdue);
+    for (Calls* calls : {&in_flight_, &aside_, &waiting_}) std::erase_if(*calls, remove_if_overdue);
     const std::string cause = trouble_.empty() ? "" : ": " + trouble_;
     lock.unlock();
 

@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -15,16 +16,15 @@
 namespace weir::store {
 
 /// The queue of a store's calls. It sends one batch at a time, until the backend answers; what arrives
-/// meanwhile forms the next batch.
+/// meanwhile forms the next batch. If only some scopes are away, their calls are set aside between attempts.
 class Dispatcher {
  public:
   /// May be called more than once, from any thread. The first answer counts.
   using Settle = std::function<void(Answer)>;
 
-  Dispatcher(std::string name, Duration deadline, LogSink log)
-      : name_{std::move(name)}, deadline_{deadline}, log_{std::move(log)} {}
-
-  const std::string& name() const { return name_; }
+  /// Until the store has been `opened`, a refusal fails the calls.
+  Dispatcher(std::string name, Duration deadline, LogSink log, bool opened)
+      : name_{std::move(name)}, deadline_{deadline}, log_{std::move(log)}, opened_{opened} {}
 
   void submit(Request request, Settle settle);
   void close();
@@ -47,7 +47,10 @@ class Dispatcher {
   bool wait_for_calls();
   void send(Backend& backend, Watcher& watcher);
   void settle_answered();
-  Calls next_batch(Batch& batch);
+  Calls next_batch();
+  void admit_waiting();
+  void set_aside();
+  void bring_back();
   void fail_all(const std::exception_ptr& error);
   void note_trouble(LogLevel level, const std::string& trouble);
   void note_success();
@@ -58,17 +61,22 @@ class Dispatcher {
   Signal stop_;
 
   // Used by the sending thread alone.
-  bool ever_connected_ = false;
+  bool opened_;
   unsigned failures_ = 0;
   std::string logged_trouble_;
   std::uint64_t batch_number_ = 0;
   /// The last batch's calls. If another batch is ready, they are settled while the store works on that.
   Calls answered_;
+  /// The scopes that are set aside, and when they are next tried.
+  std::set<Scope> away_;
+  Instant retry_at_;
 
   std::mutex mutex_;
   std::condition_variable submitted_;
   Calls waiting_;
   Calls in_flight_;
+  /// The calls of the scopes that are away, in order for each scope.
+  Calls aside_;
   std::uint64_t last_id_ = 0;
   /// Why the last attempt failed, if it did.
   std::string trouble_;

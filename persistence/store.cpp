@@ -13,16 +13,20 @@
 namespace weir::store {
 namespace {
 
-/// Turns each call into a request for the dispatcher, and owns the threads.
+/// Turns each call into a request for the dispatcher of its scope's lane, and owns the threads.
 class QueuedStore final : public Store {
  public:
-  QueuedStore(std::shared_ptr<Dispatcher> dispatcher, const std::shared_ptr<Backend>& backend)
-      : dispatcher_{std::move(dispatcher)},
-        watcher_{std::make_shared<Watcher>(backend)},
-        sender_{[dispatcher = dispatcher_, watcher = watcher_, backend] {
-          dispatcher->send_batches(*backend, *watcher);
-        }},
-        timekeeper_{[dispatcher = dispatcher_] { dispatcher->enforce_deadlines(); }} {}
+  QueuedStore(std::string name, StoreOptions options)
+      : name_{std::move(name)}, options_{std::move(options)} {}
+
+  void open(const std::shared_ptr<Backend>& backend) {
+    add_lane(backend);
+    // The first call connects, and fails if the store is refused or stays absent.
+    now().get();
+    Lanes lanes = backend->divide();
+    for (const auto& other : lanes.others) add_lane(other);
+    lane_of_ = std::move(lanes.lane_of);
+  }
 
   ~QueuedStore() override { close(); }
 
@@ -38,7 +42,8 @@ class QueuedStore final : public Store {
   }
 
   Watch watch(Scope scope, std::string log, std::function<void()> wake) override {
-    return watcher_->watch({std::move(scope), std::move(log)}, std::move(wake));
+    Watcher& watcher = *lanes_[lane_of_(scope)].watcher;
+    return watcher.watch({std::move(scope), std::move(log)}, std::move(wake));
   }
 
   Future<std::vector<Member>> range(Scope scope, std::string index, IndexRange range) override {
@@ -66,24 +71,38 @@ class QueuedStore final : public Store {
 
   Future<Time> now() override { return call<Time>(Now{}); }
 
-  std::string name() const override { return dispatcher_->name(); }
+  std::string name() const override { return name_; }
 
   void close() override {
     std::unique_lock lock{mutex_};
-    const Thread sender = std::move(sender_);
-    const Thread timekeeper = std::move(timekeeper_);
+    const std::vector<Thread> threads = std::exchange(threads_, {});
     lock.unlock();
     // A continuation that this fails may destroy the store.
-    const auto dispatcher = dispatcher_;
-    watcher_->close();
-    dispatcher->close();
+    for (const auto& [dispatcher, watcher] : std::vector{lanes_}) {
+      watcher->close();
+      dispatcher->close();
+    }
   }
 
  private:
+  struct Lane {
+    std::shared_ptr<Dispatcher> dispatcher;
+    std::shared_ptr<Watcher> watcher;
+  };
+
+  void add_lane(const std::shared_ptr<Backend>& backend) {
+    const Lane lane{std::make_shared<Dispatcher>(name_, options_.deadline, options_.log, !lanes_.empty()),
+                    std::make_shared<Watcher>(backend)};
+    lanes_.push_back(lane);
+    threads_.emplace_back([lane, backend] { lane.dispatcher->send_batches(*backend, *lane.watcher); });
+    threads_.emplace_back([lane] { lane.dispatcher->enforce_deadlines(); });
+  }
+
   template <class T>
   Future<T> call(Request request) {
     const Promise<T> promise;
-    dispatcher_->submit(std::move(request), [promise](Answer answer) {
+    Dispatcher& dispatcher = *lanes_[lane_of_(scope_of(request))].dispatcher;
+    dispatcher.submit(std::move(request), [promise](Answer answer) {
       if (auto* value = std::get_if<T>(&answer)) {
         promise.set_value(std::move(*value));
       } else {
@@ -93,11 +112,12 @@ class QueuedStore final : public Store {
     return promise.future();
   }
 
-  const std::shared_ptr<Dispatcher> dispatcher_;
-  const std::shared_ptr<Watcher> watcher_;
+  const std::string name_;
+  const StoreOptions options_;
+  std::vector<Lane> lanes_;
+  std::function<std::size_t(const Scope&)> lane_of_ = Lanes{}.lane_of;
   std::mutex mutex_;
-  Thread sender_;
-  Thread timekeeper_;
+  std::vector<Thread> threads_;
 };
 
 }  // namespace
@@ -105,11 +125,8 @@ class QueuedStore final : public Store {
 std::shared_ptr<Store> open_store(const std::string& url, StoreOptions options) {
   const std::optional<RedisUrl> server = parse_url(url);
   const auto backend = server ? redis::make_backend(*server) : sqlite::make_backend(url, options);
-  auto dispatcher =
-      std::make_shared<Dispatcher>(server ? server->name : url, options.deadline, std::move(options.log));
-  auto store = std::make_shared<QueuedStore>(std::move(dispatcher), backend);
-  // The first call connects, and fails if the store is refused or stays absent.
-  store->now().get();
+  auto store = std::make_shared<QueuedStore>(server ? server->name : url, std::move(options));
+  store->open(backend);
   return store;
 }
 

@@ -7,122 +7,167 @@
 #include "core/random_id.hpp"
 #include "persistence/redis/decoder.hpp"
 #include "persistence/redis/encoder.hpp"
-#include "persistence/redis/handshake.hpp"
-#include "persistence/redis/keys.hpp"
+#include "persistence/redis/replication.hpp"
+#include "persistence/redis/subscriber.hpp"
 
 namespace weir::store::redis {
 namespace {
 
-/// Subscribes to the channels, named as the logs' keys, on which the script announces appends.
-class Subscriber final : public Feed {
- public:
-  Subscriber(const RedisUrl& url, const Signal& stop) : prefix_{url.prefix}, connection_{url, stop} {
-    authenticate(connection_, url);
-  }
+/// Each lane costs threads. Primaries beyond this number share lanes.
+constexpr std::size_t most_lanes = 16;
 
-  void follow(const LogName& log) override {
-    connection_.send({"SUBSCRIBE", channel(log)});
-    logs_.emplace(channel(log), log);
-  }
+/// The store's clock, as of the last reply that gave it.
+struct ClockReading {
+  Millis time = 0;
+  std::chrono::steady_clock::time_point taken = {};
 
-  void unfollow(const LogName& log) override {
-    connection_.send({"UNSUBSCRIBE", channel(log)});
-    logs_.erase(channel(log));
-  }
-
-  std::vector<LogName> wait(const Signal& interrupt) override {
-    connection_.listen(interrupt);
-    std::vector<LogName> news;
-    // A message and the confirmation of a subscription both name their channel second.
-    while (const Reply reply = connection_.next_reply()) {
-      const auto found = logs_.find(std::string{text(element(*reply, 1))});
-      if (found != logs_.end()) news.push_back(found->second);
-    }
-    return news;
-  }
-
- private:
-  std::string channel(const LogName& log) const { return make_key(prefix_, log.scope, Kind::log, log.log); }
-
-  const std::string prefix_;
-  Connection connection_;
-  std::unordered_map<std::string, LogName> logs_;
+  Millis estimate() const { return time + to_millis(std::chrono::steady_clock::now() - taken); }
 };
 
-/// A batch that writes is one run of one script, so Redis carries out all of it or none, in order.
+/// Entries come several times faster when they do not pass through Lua.
+bool only_reads_logs(const Parcel& parcel) {
+  return std::ranges::all_of(parcel.calls,
+                             [](const Call* call) { return std::holds_alternative<Read>(call->request); });
+}
+
+/// A parcel that writes is one run of one script, so Redis carries out all of it or none, in order. Its marks
+/// lie in the same slot as its effects, so they move and are replicated together.
 class RedisBackend final : public Backend {
  public:
-  explicit RedisBackend(RedisUrl url) : url_{std::move(url)}, sender_{url_.prefix, random_id()} {}
+  RedisBackend(std::shared_ptr<Directory> directory, std::shared_ptr<Charter> charter, std::string script,
+               ClockReading clock)
+      : directory_{std::move(directory)},
+        charter_{std::move(charter)},
+        sender_{directory_->url().prefix, random_id(), std::move(script)},
+        clock_{clock} {}
 
   void connect(const Signal& stop) override {
-    if (connection_) return;
-    Connection connection{url_, stop};
-    authenticate(connection, url_);
-    sender_.script = prepare(connection, url_);
-    connection_.emplace(std::move(connection));
+    if (!primaries_) primaries_.emplace(*directory_, stop);
+    primaries_->recover();
+    // A Cluster's other primaries are reached as they are needed, so that one's absence holds up no other.
+    if (!directory_->clustered() || !charter_->adopted()) {
+      const std::shared_ptr<Link> link = primaries_->link(directory_->primary_of(0));
+      link->check();
+      if (link != adopted_over_) charter_->adopt(*primaries_);
+      adopted_over_ = link;
+      sender_.script = link->script();
+    }
+    charter_->keep_fresh(*primaries_);
   }
 
   void execute(const Batch& batch) override {
-    const auto is_read = [](const Call* call) { return std::holds_alternative<Read>(call->request); };
-    try {
-      if (std::ranges::all_of(batch.calls, is_read)) {
-        read_logs(batch);
-      } else {
-        run_script(batch);
-      }
-    } catch (const std::exception& error) {
-      // Whatever went wrong, a new connection's handshake mends it or names its cause.
-      connection_.reset();
-      throw Outage{error.what()};
+    std::vector<Parcel> parcels = sort_into_parcels(batch);
+    std::vector<Errand*> errands;
+    for (Parcel& parcel : parcels) {
+      pack(parcel);
+      errands.push_back(&parcel);
     }
+    primaries_->carry_out(std::move(errands), batch.meanwhile);
+    for (Parcel& parcel : parcels) {
+      if (parcel.done()) unpack(parcel);
+    }
+    await_replicas(parcels, *primaries_, *charter_, batch);
+
+    const Parcel* failed = nullptr;
+    for (Parcel& parcel : parcels) {
+      if (!parcel.done()) {
+        failed = &parcel;
+        continue;
+      }
+      for (std::size_t i = 0; i < parcel.calls.size(); ++i)
+        parcel.calls[i]->answer = std::move(parcel.answers[i]);
+    }
+    if (failed == nullptr) return;
+    if (directory_->clustered()) throw PartialOutage{failed->trouble()};
+    throw Outage{failed->trouble()};
   }
 
-  std::unique_ptr<Feed> open_feed(const Signal& stop) const override {
-    return std::make_unique<Subscriber>(url_, stop);
-  }
+  std::unique_ptr<Feed> open_feed(const Signal& stop) const override { return subscribe(directory_, stop); }
 
   bool feed_is_prompt() const override { return true; }
 
+  /// A lane for each of today's primaries. A slot that moves stays in its lane, which then serves two.
+  Lanes divide() const override {
+    const std::vector<Address> primaries = directory_->primaries();
+    const std::size_t count = std::min(primaries.size(), most_lanes);
+    if (count == 1) return {};
+    std::vector<std::uint8_t> lane_of_slot(slot_count);
+    for (Slot slot = 0; slot < slot_count; ++slot)
+      lane_of_slot[slot] =
+          (std::ranges::find(primaries, directory_->primary_of(slot)) - primaries.begin()) % count;
+    Lanes lanes{.lane_of = [table = std::move(lane_of_slot)](const Scope& scope) -> std::size_t {
+      return table[slot_of(scope)];
+    }};
+    while (lanes.others.size() + 1 < count)
+      lanes.others.push_back(std::make_shared<RedisBackend>(directory_, charter_, sender_.script, clock_));
+    return lanes;
+  }
+
  private:
-  void run_script(const Batch& batch) {
-    if (!batch.resent) first_sent_ = estimated_time();
-    // Half of a mark's lifetime is left for the error in the estimate.
-    const auto remembered_until =
-        batch.resent ? std::optional{first_sent_ + answer_lifetime / 2} : std::nullopt;
-    connection_->send(encode(batch, sender_, remembered_until));
-    batch.meanwhile();
-    const Reply reply = connection_->receive();
-    if (is_error(*reply)) throw Outage{std::string{text(*reply)}};
-    clock_read_ = std::chrono::steady_clock::now();
-    clock_ = element(*reply, 0).integer;
-    for (std::size_t i = 0; i < batch.calls.size(); ++i) answer(*batch.calls[i], element(*reply, i + 1));
+  std::vector<Parcel> sort_into_parcels(const Batch& batch) const {
+    std::vector<Parcel> parcels;
+    if (!directory_->clustered()) {
+      parcels.emplace_back().calls = batch.calls;
+      return parcels;
+    }
+    std::unordered_map<std::string_view, std::size_t> places;
+    for (Call* call : batch.calls) {
+      const Scope& scope = scope_of(call->request);
+      const auto [place, is_first] = places.try_emplace(scope, parcels.size());
+      if (is_first) parcels.emplace_back().slot = slot_of(scope);
+      parcels[place->second].calls.push_back(call);
+    }
+    return parcels;
   }
 
-  /// Entries come several times faster when they do not pass through Lua.
-  void read_logs(const Batch& batch) {
-    for (const Call* call : batch.calls) connection_->send(encode(std::get<Read>(call->request), sender_));
-    batch.meanwhile();
-    for (Call* call : batch.calls) answer(*call, *connection_->receive());
+  void pack(Parcel& parcel) const {
+    if (only_reads_logs(parcel)) {
+      for (const Call* call : parcel.calls)
+        parcel.commands.push_back(encode(std::get<Read>(call->request), sender_));
+      return;
+    }
+    std::optional<Millis> remembered_until;
+    if (const auto first_sent = parcel.calls.front()->first_sent) {
+      // Half of a mark's lifetime is left for the error in the estimate.
+      remembered_until = *first_sent + answer_lifetime / 2;
+    } else {
+      const Millis now = clock_.estimate();
+      for (Call* call : parcel.calls) call->first_sent = now;
+    }
+    parcel.commands.push_back(encode(parcel.calls, sender_, remembered_until));
   }
 
-  void answer(Call& call, const redisReply& reply) const {
-    call.answer = decode(call.request, reply, url_.name);
+  void unpack(Parcel& parcel) {
+    const bool scripted = !only_reads_logs(parcel);
+    const redisReply& first = *parcel.replies.front();
+    try {
+      if (scripted && is_error(first)) throw Outage{std::string{text(first)}};
+      if (scripted) clock_ = {element(first, 0).integer, std::chrono::steady_clock::now()};
+      parcel.answers.reserve(parcel.calls.size());
+      for (std::size_t i = 0; i < parcel.calls.size(); ++i) {
+        const redisReply& reply = scripted ? element(first, i + 1) : *parcel.replies[i];
+        parcel.answers.push_back(decode(parcel.calls[i]->request, reply, directory_->url().name));
+      }
+    } catch (const StoreError& error) {
+      // Whatever went wrong, a new connection's handshake mends it or names its cause.
+      parcel.link->fail(error.what());
+    }
   }
 
-  Millis estimated_time() const { return clock_ + to_millis(std::chrono::steady_clock::now() - clock_read_); }
-
-  const RedisUrl url_;
+  const std::shared_ptr<Directory> directory_;
+  const std::shared_ptr<Charter> charter_;
   Sender sender_;
-  std::optional<Connection> connection_;
-  /// The store's clock at the last reply. Opening a store gets one before any commit is sent.
-  Millis clock_ = 0;
-  std::chrono::steady_clock::time_point clock_read_;
-  /// The store's clock when the latest batch was first sent.
-  Millis first_sent_ = 0;
+  /// Opening a store reads it before any commit is sent.
+  ClockReading clock_;
+  std::optional<Primaries> primaries_;
+  std::shared_ptr<Link> adopted_over_;
 };
 
 }  // namespace
 
-std::shared_ptr<Backend> make_backend(RedisUrl url) { return std::make_shared<RedisBackend>(std::move(url)); }
+std::shared_ptr<Backend> make_backend(RedisUrl url) {
+  return std::make_shared<RedisBackend>(std::make_shared<Directory>(std::move(url)),
+                                        std::make_shared<Charter>(), "", ClockReading{});
+}
 
 }  // namespace weir::store::redis

@@ -28,6 +28,8 @@ local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
 
 -- A full server refuses a script's first write if that could take memory, and nothing after a first write.
 -- These two change nothing: they learn whether it is full, or cannot write at all, and then lift the ban.
+-- A Cluster runs no script that names both a missing key and another while their slot moves, so the probe
+-- also ensures that no key leaves in the middle of a write.
 local full = false
 if probe then
   local reply = redis.pcall('SET', probe, '', 'XX')
@@ -335,5 +337,5 @@ end
 for name, mark in pairs(marks) do
   call('SET', name, cmsgpack.pack(mark.batch, mark.time, mark.answers), 'PX', lifetime)
 end
-for log in pairs(grown_logs) do call('PUBLISH', log, '') end
+for log in pairs(grown_logs) do call('SPUBLISH', log, '') end
 return answers

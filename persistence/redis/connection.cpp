@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <system_error>
 
 #include <fmt/format.h>
@@ -17,14 +18,14 @@
 namespace weir::store::redis {
 namespace {
 
-/// Short enough to replace a dead connection within a lease. A server that is only slow gets a repeat.
-constexpr std::chrono::seconds silence_limit{5};
+/// A longer command is sent from where it lies.
+constexpr std::size_t longest_copied = 1 << 16;
 
 [[noreturn]] void fail(int error) { throw Outage{std::generic_category().message(error)}; }
 
 /// Whether waiting, or connecting afresh, can mend the error.
 bool is_passing(std::string_view error) {
-  constexpr std::array codes{"LOADING",  "BUSY",    "MASTERDOWN", "TRYAGAIN", "CLUSTERDOWN",
+  constexpr std::array codes{"LOADING",  "BUSY",    "MASTERDOWN", "CLUSTERDOWN",
                              "READONLY", "MISCONF", "NOREPLICAS", "NOSCRIPT"};
   return std::ranges::find(codes, error.substr(0, error.find(' '))) != codes.end() ||
          error.starts_with("ERR max number of clients");
@@ -67,11 +68,24 @@ const redisReply& element(const redisReply& reply, std::size_t index) {
   return *reply.element[index];
 }
 
-Connection::Connection(const RedisUrl& url, const Signal& stop) : stop_{stop} {
-  if (url.socket.empty()) {
-    connect_by_name(url.host, url.port);
+std::int64_t leading_number(std::string_view text) {
+  std::int64_t number = 0;
+  std::from_chars(text.begin(), text.end(), number);
+  return number;
+}
+
+Connection::Connection(const Address& address, TlsContext* tls, const Signal& stop, Duration patience)
+    : stop_{stop}, patience_{patience} {
+  if (address.socket.empty()) {
+    connect_by_name(address.host, address.port);
   } else {
-    connect_by_path(url.socket);
+    connect_by_path(address.socket);
+  }
+  if (tls == nullptr) return;
+  tls_.emplace(*tls, socket_.get(), address);
+  while (!tls_->shake_hands()) {
+    if (stop_.wait(patience_, socket_.get(), tls_->awaited()) != Signal::Woken::ready)
+      throw Outage{"the server does not answer the TLS handshake; if it has no TLS, use redis://"};
   }
 }
 
@@ -113,21 +127,28 @@ void Connection::connect(const sockaddr& address, std::size_t size) {
 }
 
 void Connection::send(const Words& command) {
-  write("*" + std::to_string(command.count()) + "\r\n", MSG_MORE);
+  unsent_.append("*").append(std::to_string(command.count())).append("\r\n");
+  if (unsent_.size() + command.bytes().size() <= longest_copied) {
+    unsent_ += command.bytes();
+    return;
+  }
+  write(unsent_, MSG_MORE);
+  unsent_.clear();
   write(command.bytes(), 0);
 }
 
+void Connection::flush() {
+  write(unsent_, 0);
+  unsent_.clear();
+}
+
 Reply Connection::receive() {
+  flush();
   for (;;) {
     if (Reply reply = next_reply()) return reply;
     await(POLLIN);
     read();
   }
-}
-
-void Connection::listen(const Signal& interrupt) {
-  interrupt.wait(forever, socket_.get(), POLLIN);
-  read();
 }
 
 Reply Connection::next_reply() {
@@ -142,27 +163,39 @@ Reply Connection::next_reply() {
 
 void Connection::write(std::string_view bytes, int flags) {
   while (!bytes.empty()) {
-    const ssize_t sent = ::send(socket_.get(), bytes.data(), bytes.size(), flags | MSG_NOSIGNAL);
-    if (sent >= 0) {
-      bytes.remove_prefix(static_cast<std::size_t>(sent));
-    } else if (errno == EAGAIN) {
-      await(POLLOUT);
-    } else {
-      fail(errno);
-    }
+    const std::size_t sent = tls_ ? tls_->write(bytes) : write_plain(bytes, flags);
+    if (sent == 0) await(tls_ ? tls_->awaited() : short{POLLOUT});
+    bytes.remove_prefix(sent);
   }
 }
 
+std::size_t Connection::write_plain(std::string_view bytes, int flags) {
+  const ssize_t sent = ::send(socket_.get(), bytes.data(), bytes.size(), flags | MSG_NOSIGNAL);
+  if (sent < 0 && errno != EAGAIN) fail(errno);
+  return std::max<ssize_t>(sent, 0);
+}
+
 void Connection::read() {
+  // Larger than a TLS record, so that no bytes stay behind where poll cannot see them.
   std::array<char, 1 << 16> buffer;
+  const std::size_t size = tls_ ? tls_->read(buffer) : read_plain(buffer);
+  if (size > 0) ::redisReaderFeed(reader_.get(), buffer.data(), size);
+}
+
+std::size_t Connection::read_plain(std::span<char> buffer) {
   const ssize_t size = ::recv(socket_.get(), buffer.data(), buffer.size(), 0);
-  if (size == 0) throw Outage{"the server closed the connection"};
-  if (size < 0 && errno != EAGAIN) fail(errno);
-  if (size > 0) ::redisReaderFeed(reader_.get(), buffer.data(), static_cast<std::size_t>(size));
+  if (size > 0) {
+    ever_heard_ = true;
+    return size;
+  }
+  if (size < 0 && errno == EAGAIN) return 0;
+  if (size < 0 && errno != ECONNRESET) fail(errno);
+  throw Outage{ever_heard_ ? "the server closed the connection"
+                           : "the server closed the connection at once; if it expects TLS, use rediss://"};
 }
 
 void Connection::await(short events) const {
-  if (stop_.wait(silence_limit, socket_.get(), events) != Signal::Woken::ready) {
+  if (stop_.wait(patience_, socket_.get(), events) != Signal::Woken::ready) {
     throw Outage{"the server does not respond"};
   }
 }

@@ -1,14 +1,17 @@
 #pragma once
 
+#include <chrono>
 #include <concepts>
 #include <initializer_list>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 
 #include <hiredis/hiredis.h>
 
+#include "persistence/redis/tls.hpp"
 #include "persistence/threading.hpp"
 #include "persistence/url.hpp"
 
@@ -55,15 +58,24 @@ inline bool is_error(const redisReply& reply) { return reply.type == REDIS_REPLY
 /// Throws StoreError if the reply has no such element.
 const redisReply& element(const redisReply& reply, std::size_t index);
 
+/// The number that `text` begins with, or zero.
+std::int64_t leading_number(std::string_view text);
+
+/// Short enough to replace a dead connection within a lease. A server that is only slow gets a repeat.
+inline constexpr std::chrono::seconds silence_limit{5};
+
 /// A connection, for one thread. It throws Outage, and is then of no more use, when the server is silent for
-/// too long, says that it cannot serve for now, or `stop` is raised.
+/// longer than `patience`, says that it cannot serve for now, or `stop` is raised.
 ///
 /// The socket is our own because hiredis's cannot be interrupted, raises SIGPIPE and leaks into children.
 class Connection {
  public:
-  Connection(const RedisUrl& url, const Signal& stop);
+  /// `tls` may be null.
+  Connection(const Address& address, TlsContext* tls, const Signal& stop, Duration patience = silence_limit);
 
+  /// The command may be kept back until `flush` or `receive`.
   void send(const Words& command);
+  void flush();
   /// Waits for the next reply, which may be an error.
   Reply receive();
   Reply call(const Words& command) {
@@ -71,9 +83,12 @@ class Connection {
     return receive();
   }
 
-  /// Waits without a limit for bytes to arrive, or for `interrupt` to be raised.
-  void listen(const Signal& interrupt);
-  /// The next reply that has arrived in full, or null.
+  // For a caller that waits for the socket itself.
+
+  int socket() const { return socket_.get(); }
+  /// Takes in some of what has arrived, if anything has.
+  void read();
+  /// The next reply that has been read in full, or null.
   Reply next_reply();
 
  private:
@@ -81,11 +96,16 @@ class Connection {
   void connect_by_name(const std::string& host, std::uint16_t port);
   void connect(const sockaddr& address, std::size_t size);
   void write(std::string_view bytes, int flags);
-  void read();
+  std::size_t write_plain(std::string_view bytes, int flags);
+  std::size_t read_plain(std::span<char> buffer);
   void await(short events) const;
 
   const Signal& stop_;
+  Duration patience_;
   Descriptor socket_;
+  std::optional<TlsStream> tls_;
+  std::string unsent_;
+  bool ever_heard_ = false;
   std::unique_ptr<redisReader, decltype(&::redisReaderFree)> reader_{::redisReaderCreate(),
                                                                      ::redisReaderFree};
 };

@@ -213,19 +213,19 @@ class CallEncoder {
 
 }  // namespace
 
-Words encode(const Batch& batch, const Sender& sender, std::optional<Millis> remembered_until) {
+Words encode(std::span<Call* const> calls, const Sender& sender, std::optional<Millis> remembered_until) {
   Keys keys{sender.prefix};
   std::size_t probe = no_key;
-  Words calls;
-  for (const Call* call : batch.calls) {
+  Words arguments;
+  for (const Call* call : calls) {
     std::visit(
         [&]<class Type>(const Type& request) {
           if constexpr (std::is_same_v<Type, Now>) {
-            calls.add("now", 0);
+            arguments.add("now", 0);
           } else {
             CallEncoder encoder{*call, request.scope, sender, keys};
             const std::string_view operation = encoder.encode(request);
-            calls.add(operation, encoder.words().count(), encoder.words());
+            arguments.add(operation, encoder.words().count(), encoder.words());
             if (probe == no_key && may_write(call->request))
               probe = keys.place(request.scope, Kind::probe, "");
           }
@@ -233,8 +233,8 @@ Words encode(const Batch& batch, const Sender& sender, std::optional<Millis> rem
         call->request);
   }
   Words command{"EVALSHA", sender.script};
-  command.add(keys.words().count(), keys.words(), batch.number, answer_lifetime,
-              optional_number(remembered_until), probe, calls);
+  command.add(keys.words().count(), keys.words(), calls.front()->batch, answer_lifetime,
+              optional_number(remembered_until), probe, arguments);
   return command;
 }
 

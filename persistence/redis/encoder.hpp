@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 
 #include "persistence/backend.hpp"
@@ -17,9 +18,9 @@ struct Sender {
   std::string script = {};
 };
 
-/// The command that runs a batch. If the batch may have run before, `remembered_until` is the time on the
-/// store's clock up to which its marks are sure to have been kept.
-Words encode(const Batch& batch, const Sender& sender, std::optional<Millis> remembered_until);
+/// The command that runs calls of one batch. If they may have run before, `remembered_until` is the time on
+/// the store's clock up to which their marks are sure to have been kept.
+Words encode(std::span<Call* const> calls, const Sender& sender, std::optional<Millis> remembered_until);
 
 /// The plain command for a read, whose reply is the same as the script's answer.
 Words encode(const Read& read, const Sender& sender);

@@ -1,7 +1,5 @@
 #include "persistence/redis/handshake.hpp"
 
-#include <charconv>
-
 #include <fmt/core.h>
 
 #include "persistence/backend.hpp"
@@ -16,60 +14,37 @@ constexpr std::string_view batch_script =
 
 /// A script that is denied a command midway is not undone, so all that it uses are checked beforehand.
 constexpr std::string_view permission_script = R"(
-  local key = KEYS[1]
+  local key = ARGV[1]
   for _, command in ipairs{
     {'TIME'}, {'GET', key}, {'SET', key, ''}, {'UNLINK', key}, {'HGET', key, ''}, {'HMGET', key, ''},
     {'HEXISTS', key, ''}, {'HSET', key, '', ''}, {'HDEL', key, ''}, {'XADD', key, '*', '', ''},
     {'XRANGE', key, '-', '+'}, {'XTRIM', key, 'MAXLEN', 0}, {'ZADD', key, 0, ''}, {'ZREM', key, ''},
-    {'ZSCORE', key, ''}, {'ZCOUNT', key, 0, 0}, {'ZRANGE', key, 0, 0}, {'PUBLISH', key, ''}, {'SUBSCRIBE', key},
+    {'ZSCORE', key, ''}, {'ZCOUNT', key, 0, 0}, {'ZRANGE', key, 0, 0},
+    {'SPUBLISH', key, ''}, {'SSUBSCRIBE', key}, {'SUNSUBSCRIBE', key}, {'EVALSHA', '', 1, key},
     {'HINCRBY', key, '', 0}, {'ZCARD', key}, {'ZREMRANGEBYRANK', key, 0, 0}, {'ZREMRANGEBYSCORE', key, 0, 0},
   } do
     if not redis.acl_check_cmd(unpack(command)) then return command[1] end
   end
 )";
 
-[[noreturn]] void refuse(const RedisUrl& url, std::string_view cause) {
-  throw StoreRefused{fmt::format("the store {} is refused: {}", url.name, cause)};
-}
-
-Reply require(Connection& connection, const RedisUrl& url, std::string_view purpose, const Words& command) {
-  Reply reply = connection.call(command);
-  if (!is_error(*reply)) return reply;
-  if (text(*reply).starts_with("NOAUTH")) refuse(url, "it needs a password, as in redis://:password@host");
-  refuse(url, fmt::format("cannot {}: {}", purpose, text(*reply)));
-}
-
-/// The number that `text` begins with, or zero.
-std::int64_t leading_number(std::string_view text) {
-  std::int64_t number = 0;
-  std::from_chars(text.begin(), text.end(), number);
-  return number;
-}
-
-std::string_view info_field(std::string_view info, std::string_view name) {
-  const std::size_t line = info.find(fmt::format("\n{}:", name));
-  if (line == std::string_view::npos) return "unknown";
-  const std::string_view rest = info.substr(line + name.size() + 2);
-  return rest.substr(0, rest.find('\r'));
-}
-
-void check_server(Connection& connection, const RedisUrl& url) {
-  const Reply reply = require(connection, url, "read its version and eviction policy", {"INFO"});
-  const auto field = [&](std::string_view name) { return info_field(text(*reply), name); };
-  if (leading_number(field("redis_version")) < 7) {
-    refuse(url, fmt::format("its version is {}, and Weir needs Redis 7.0 or later", field("redis_version")));
-  }
-  if (field("redis_mode") == "sentinel")
-    refuse(url, "it is a Sentinel, which is not supported; name the primary");
-  if (field("cluster_enabled") == "1") {
-    refuse(url, "it is in cluster mode, which is not supported; use a server with `cluster-enabled no`");
-  }
-  if (field("role") == "slave") refuse(url, "it is a replica; name the primary");
-  if (field("maxmemory_policy") != "noeviction") {
+void check_server(Connection& connection, const RedisUrl& url, bool replaceable) {
+  const ServerInfo info{connection, url};
+  if (leading_number(info["redis_version"]) < 7)
+    refuse(url, fmt::format("its version is {}, and Weir needs Redis 7.0 or later", info["redis_version"]));
+  // Valkey has another name for the mode.
+  if (info["redis_mode"] == "sentinel" || info["server_mode"] == "sentinel")
+    refuse(url, "it is a Sentinel; reach its primary as in redis+sentinel://host1,host2,host3/mymaster");
+  if (info["role"] == "slave" && replaceable) throw Outage{"it is no longer a primary"};
+  if (info["role"] == "slave") refuse(url, "it is a replica; name the primary");
+  if (info["maxmemory_policy"] != "noeviction") {
     refuse(url, fmt::format("it may evict Weir's keys, because maxmemory-policy is {}; set "
                             "`maxmemory-policy noeviction`",
-                            field("maxmemory_policy")));
+                            info["maxmemory_policy"]));
   }
+  if (info["cluster_enabled"] != "1") return;
+  if (!replaceable) refuse(url, "it has joined a Cluster since it was opened");
+  if (url.database != 0) refuse(url, "a Cluster has no databases; keep stores apart with `prefix`");
+  require(connection, url, "follow a slot that moves", {"ASKING"});
 }
 
 void check_durability(Connection& connection, const RedisUrl& url) {
@@ -98,49 +73,61 @@ void check_durability(Connection& connection, const RedisUrl& url) {
 
 void check_permissions(Connection& connection, const RedisUrl& url) {
   const Reply denied = require(connection, url, "run a script on its keys",
-                               {"EVAL", permission_script, "1", make_key(url.prefix, "", Kind::probe, "")});
+                               {"EVAL", permission_script, "0", make_key(url.prefix, "", Kind::probe, "")});
   if (text(*denied).empty()) return;
   refuse(url, fmt::format("the user may not run {} on the keys and channels that begin with '{}'",
                           text(*denied), url.prefix));
 }
 
-void settle_format(Connection& connection, const RedisUrl& url) {
-  const std::string key = format_key(url.prefix);
-  // Reading comes first because a full server refuses even a SET that would change nothing.
-  Reply stored = require(connection, url, "read the format version", {"GET", key});
-  if (stored->type == REDIS_REPLY_NIL) {
-    stored = require(connection, url, "store the format version",
-                     {"SET", key, std::to_string(format_version), "NX", "GET"});
-  }
-  if (stored->type == REDIS_REPLY_NIL) return;
-  const std::int64_t version = leading_number(text(*stored));
-  if (version < 1) refuse(url, fmt::format("the key {} is another program's; choose another prefix", key));
-  check_format(url.name, version);
+/// `whose` names the login in a message. The server's own words could quote the password.
+void present(Connection& connection, const RedisUrl& url, const Login& login, std::string_view whose) {
+  if (!login.password) return;
+  Words command{"AUTH"};
+  if (!login.user.empty()) command.add(login.user);
+  command.add(*login.password);
+  const Reply reply = connection.call(command);
+  if (!is_error(*reply)) return;
+  if (text(*reply).starts_with("WRONGPASS"))
+    refuse(url, fmt::format("{} user name or password is wrong", whose));
+  refuse(url, fmt::format("the URL has {} password, and the server takes none", whose));
 }
 
 }  // namespace
 
-void authenticate(Connection& connection, const RedisUrl& url) {
-  if (!url.password) return;
-  Words command{"AUTH"};
-  if (!url.user.empty()) command.add(url.user);
-  command.add(*url.password);
-  const Reply reply = connection.call(command);
-  if (!is_error(*reply)) return;
-  // The server's own words could quote the password.
-  refuse(url, text(*reply).starts_with("WRONGPASS") ? "the user name or password is wrong"
-                                                    : "the URL has a password, and the server takes none");
+void refuse(const RedisUrl& url, std::string_view cause) {
+  throw StoreRefused{fmt::format("the store {} is refused: {}", url.name, cause)};
 }
 
-std::string prepare(Connection& connection, const RedisUrl& url) {
-  check_server(connection, url);
+Reply checked(Reply reply, const RedisUrl& url, std::string_view purpose) {
+  if (!is_error(*reply)) return reply;
+  if (text(*reply).starts_with("NOAUTH")) refuse(url, "it needs a password, as in redis://:password@host");
+  refuse(url, fmt::format("cannot {}: {}", purpose, text(*reply)));
+}
+
+void log_in(Connection& connection, const RedisUrl& url) { present(connection, url, url.login, "the"); }
+
+void log_in_to_sentinel(Connection& connection, const RedisUrl& url) {
+  present(connection, url, url.sentinel_login, "the Sentinels'");
+}
+
+ServerInfo::ServerInfo(Connection& connection, const RedisUrl& url)
+    : reply_{require(connection, url, "read its version and eviction policy", {"INFO"})} {}
+
+std::string_view ServerInfo::operator[](std::string_view field) const {
+  const std::string_view info = text(*reply_);
+  const std::size_t line = info.find(fmt::format("\n{}:", field));
+  if (line == std::string_view::npos) return "unknown";
+  const std::string_view rest = info.substr(line + field.size() + 2);
+  return rest.substr(0, rest.find('\r'));
+}
+
+std::string prepare(Connection& connection, const RedisUrl& url, bool replaceable) {
+  check_server(connection, url, replaceable);
   if (!url.relaxed) check_durability(connection, url);
   if (url.database != 0)
     require(connection, url, "select the database", {"SELECT", std::to_string(url.database)});
   check_permissions(connection, url);
-  const Reply digest = require(connection, url, "load a script", {"SCRIPT", "LOAD", batch_script});
-  settle_format(connection, url);
-  return std::string{text(*digest)};
+  return std::string{text(*require(connection, url, "load a script", {"SCRIPT", "LOAD", batch_script}))};
 }
 
 }  // namespace weir::store::redis

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -17,30 +18,19 @@ enum class Kind : char {
   probe = 'p',
 };
 
-/// `PREFIX{SCOPE}KIND:NAME`. Neither the prefix nor the escaped scope has a brace, so no two keys collide and
-/// the scope is the hash tag, which must not be empty.
-inline std::string make_key(std::string_view prefix, std::string_view scope, Kind kind,
-                            std::string_view name) {
-  std::string key{prefix};
-  key += scope.empty() ? "{%" : "{";
-  for (const char byte : scope) {
-    switch (byte) {
-      case '%':
-        key += "%25";
-        break;
-      case '{':
-        key += "%7B";
-        break;
-      case '}':
-        key += "%7D";
-        break;
-      default:
-        key += byte;
-    }
-  }
-  return key.append({'}', static_cast<char>(kind), ':'}).append(name);
-}
+/// `PREFIX{TAG}KIND:NAME`. Each scope has a tag of its own, which is not empty, and neither that nor the
+/// prefix has a brace. The tags of the scopes `WORD-N` or `WORD-N:REST`, for N from 0 to 15, are evenly
+/// spaced over a Cluster's slots.
+std::string make_key(std::string_view prefix, std::string_view scope, Kind kind, std::string_view name);
 
 inline std::string format_key(const std::string& prefix) { return prefix + "format"; }
+inline std::string replicas_key(const std::string& prefix) { return prefix + "replicas"; }
+
+/// One of the parts into which a Cluster divides all keys.
+using Slot = std::uint16_t;
+inline constexpr Slot slot_count = 16384;
+
+Slot slot_of(std::string_view scope);
+Slot slot_of_untagged(std::string_view key);
 
 }  // namespace weir::store::redis

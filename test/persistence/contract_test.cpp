@@ -11,8 +11,8 @@ using namespace weir;
 using namespace weir::test;
 using namespace std::string_literals;
 
-using Places = std::tuple<Memory, File, Redis>;
-using SharedPlaces = std::tuple<File, Redis>;
+using Places = std::tuple<Memory, File, SharedRedis>;
+using SharedPlaces = std::tuple<File, SharedRedis>;
 
 BOOST_AUTO_TEST_SUITE(contract)
 

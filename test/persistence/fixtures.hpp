@@ -10,7 +10,7 @@
 
 #include "persistence/store.hpp"
 #include "test/support/eventually.hpp"
-#include "test/support/redis_server.hpp"
+#include "test/support/redis_deployments.hpp"
 #include "test/support/temp_dir.hpp"
 
 namespace weir::store {
@@ -97,6 +97,9 @@ struct File {
 struct Redis {
   RedisServer server;
   std::string url = server.url();
+};
+struct SharedRedis {
+  std::string url = shared_redis_url();
 };
 
 template <class Place>

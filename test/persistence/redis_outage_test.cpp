@@ -162,11 +162,11 @@ BOOST_FIXTURE_TEST_CASE(a_watch_wakes_for_what_was_appended_while_it_was_cut_off
 BOOST_FIXTURE_TEST_CASE(a_commit_is_not_repeated_once_its_mark_may_have_expired, StoreIn<Redis>) {
   const Signal stop;
   const RedisUrl address = parse_url(url).value();
-  redis::Connection connection{address, stop};
-  const redis::Sender sender{address.prefix, "sender", redis::prepare(connection, address)};
-  Call call{1, append("x")};
+  redis::Connection connection{address.servers.at(0), nullptr, stop};
+  const redis::Sender sender{address.prefix, "sender", redis::prepare(connection, address, false)};
+  Call call{.id = 1, .request = append("x"), .batch = 1};
   const Millis past = millis(store->now().get()) - 1;
-  const redis::Reply reply = connection.call(redis::encode({1, true, {&call}}, sender, past));
+  const redis::Reply reply = connection.call(redis::encode(std::array{&call}, sender, past));
   const Answer answer = redis::decode(call.request, redis::element(*reply, 1), url);
   BOOST_CHECK_THROW(std::rethrow_exception(std::get<std::exception_ptr>(answer)), OutcomeUnknown);
   BOOST_TEST(log("log") == "");

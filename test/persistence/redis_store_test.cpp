@@ -43,10 +43,11 @@ BOOST_AUTO_TEST_CASE(a_server_that_may_evict_is_always_refused) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(an_old_server_a_cluster_a_sentinel_and_a_replica_are_refused) {
+BOOST_AUTO_TEST_CASE(an_old_server_a_sentinel_and_a_replica_are_refused) {
   Proxy proxy{server};
-  const std::array<std::string, 3> disguises[] = {{"redis_version:7", "redis_version:6", "7.0 or later"},
-                                                  {"cluster_enabled:0", "cluster_enabled:1", "cluster mode"},
+  const std::string info = server.command({"INFO"});
+  const std::string version = info.substr(info.find("redis_version:"), sizeof "redis_version:");
+  const std::array<std::string, 3> disguises[] = {{version, "redis_version:6", "7.0 or later"},
                                                   {"mode:standalone", "mode:sentinel\r\n", "Sentinel"},
                                                   {"role:master", "role:slave\r", "replica"}};
   for (const auto& [from, to, cause] : disguises) {
@@ -142,7 +143,7 @@ BOOST_AUTO_TEST_CASE(a_damaged_key_fails_only_the_calls_that_use_it) {
 
 BOOST_AUTO_TEST_CASE(a_log_has_one_subscription_while_it_is_watched) {
   const Opened s{url};
-  const auto subscribers = [&] { return server.command({"PUBSUB", "NUMSUB", "weir:{scope}l:log"}); };
+  const auto subscribers = [&] { return server.command({"PUBSUB", "SHARDNUMSUB", "weir:{scope}l:log"}); };
   {
     const Wakes one{*s.store, "log"};
     const Wakes two{*s.store, "log"};

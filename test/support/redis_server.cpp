@@ -1,6 +1,8 @@
 #include "test/support/redis_server.hpp"
 
+#include <algorithm>
 #include <csignal>
+#include <cstdlib>
 #include <memory>
 #include <span>
 #include <stdexcept>
@@ -65,10 +67,13 @@ std::uint16_t bind_to_loopback(int socket) {
   return ntohs(address.sin_port);
 }
 
-RedisServer::RedisServer(std::vector<std::string> settings) : settings_{std::move(settings)} {
+RedisServer::RedisServer(std::vector<std::string> settings, const std::string& config)
+    : settings_{std::move(settings)} {
   // Another process may take the port before the server does.
   for (int attempt = 0; attempt < 5; ++attempt) {
     port_ = free_port();
+    spare_port_ = free_port();
+    folder_.write("redis.conf", config);
     if (start()) return;
   }
   throw std::runtime_error{"redis-server did not start. Is it installed?\n" + folder_.read("redis.log")};
@@ -81,16 +86,21 @@ bool RedisServer::start() {
       {"--bind", "127.0.0.1"},   {"--port", std::to_string(port_)},    {"--unixsocket", socket()},
       {"--dir", folder_.path()}, {"--logfile", folder_ / "redis.log"}, {"--save", ""},
       {"--appendonly", "yes"},   {"--appendfsync", "always"}};
-  std::vector<std::string> words{"redis-server"};
+  const char* program = std::getenv("WEIR_TEST_REDIS");
+  std::vector<std::string> words{program == nullptr ? "redis-server" : program, folder_ / "redis.conf"};
   for (const auto& [name, value] : defaults) words.insert(words.end(), {name, value});
   words.insert(words.end(), settings_.begin(), settings_.end());
+  std::ranges::replace(words, std::string{"{port}"}, std::to_string(port_));
+  std::ranges::replace(words, std::string{"{spare port}"}, std::to_string(spare_port_));
   std::filesystem::remove(folder_ / "redis.log");
   pid_ = spawn(std::move(words));
 
   // The log tells of this very process, whatever its password, and whoever else has the port.
   const bool settled = eventually([this] {
     if (::waitpid(pid_, nullptr, WNOHANG) == pid_) pid_ = 0;
-    return pid_ == 0 || folder_.read("redis.log").find("eady to accept connections") != std::string::npos;
+    const std::string log = folder_.read("redis.log");
+    return pid_ == 0 || log.find("eady to accept connections") != std::string::npos ||
+           log.find("Sentinel ID is") != std::string::npos;
   });
   if (!settled) kill();
   return pid_ != 0;
@@ -100,6 +110,7 @@ void RedisServer::kill() {
   if (pid_ == 0) return;
   ::kill(pid_, SIGKILL);
   ::waitpid(std::exchange(pid_, 0), nullptr, 0);
+  frozen_ = false;
 }
 
 void RedisServer::restart() {
@@ -113,10 +124,12 @@ void RedisServer::freeze() const {
   if (pid_ == 0) return;
   ::kill(pid_, SIGSTOP);
   ::waitpid(pid_, nullptr, WUNTRACED);
+  frozen_ = true;
 }
 
 void RedisServer::thaw() const {
   if (pid_ != 0) ::kill(pid_, SIGCONT);
+  frozen_ = false;
 }
 
 std::string RedisServer::command(const std::vector<std::string>& words) const {
@@ -134,6 +147,14 @@ std::string RedisServer::command(const std::vector<std::string>& words) const {
       ::freeReplyObject};
   if (!reply) throw std::runtime_error{context->errstr};
   return to_text(*static_cast<const redisReply*>(reply.get()));
+}
+
+bool RedisServer::comes_to_say(const std::vector<std::string>& words, const std::string& part) const {
+  return eventually([&] {
+    if (command(words).find(part) != std::string::npos) return true;
+    std::this_thread::sleep_for(std::chrono::milliseconds{10});
+    return false;
+  });
 }
 
 }  // namespace weir::test
