@@ -47,14 +47,10 @@ const char* checked(const std::string& text, std::string_view what) {
   return text.c_str();
 }
 
-/// This process's variables, overridden by the run's and the task's.
+/// This process's variables, overridden by the command's.
 class Environment {
  public:
-  Environment(const TaskContext& context, const CommandTask& task) : own_{task_variables(context, task)} {
-    own_.insert(context.params().begin(), context.params().end());
-    own_["WEIR_RUN"] = context.run_id();
-    own_["WEIR_TASK"] = context.task();
-    own_["WEIR_ATTEMPT"] = std::to_string(context.attempt());
+  explicit Environment(const ShellCommand& command) : own_{command.variables}, withheld_{command.withheld} {
     for (auto& [name, value] : own_) {
       if (name.empty() || name.find('=') != std::string::npos) {
         throw PermanentError{fmt::format("\"{}\" cannot be the name of a variable", name)};
@@ -67,6 +63,7 @@ class Environment {
     std::vector<const char*> entries;
     for (char** inherited = environ; inherited != nullptr && *inherited != nullptr; ++inherited) {
       const std::string_view entry = *inherited;
+      if (!withheld_.empty() && entry.starts_with(withheld_)) continue;
       if (!own_.contains(entry.substr(0, entry.find('=')))) entries.push_back(*inherited);
     }
     for (const auto& [name, entry] : own_) entries.push_back(checked(entry, "the variable " + name));
@@ -77,20 +74,26 @@ class Environment {
  private:
   /// From each name to "name=value".
   Params own_;
+  std::string_view withheld_;
 };
 
-Process start_bash(const TaskContext& context, const CommandTask& task, const ShellCall& call,
-                   const Descriptor output, const Descriptor error) {
-  const Environment environment{context, task};
+Process start_bash(const ShellCommand& command, const ShellCall& call, const Descriptor output,
+                   const Descriptor error) {
+  const Environment environment{command};
+  const std::string text{command.text};
   const std::string line{call.line.value_or("")};
+  std::vector<const char*> arguments{"bash", "-e", "-o", "pipefail", "-c", "--", checked(text, "the command"),
+                                     "bash"};
+  if (call.line) arguments.push_back(checked(line, "a line of input"));
+  for (const std::string& argument : command.arguments) arguments.push_back(checked(argument, "an argument"));
+  arguments.push_back(nullptr);
   Descriptor nothing;
   if (!call.input) nothing = {::open("/dev/null", O_RDONLY | O_CLOEXEC), "open /dev/null"};
   return Process{{
       .program = find_bash(),
-      .arguments = {"bash", "-e", "-o", "pipefail", "-c", "--", checked(task.command, "the command"), "bash",
-                    call.line ? checked(line, "a line of input") : nullptr, nullptr},
+      .arguments = std::move(arguments),
       .environment = environment.entries(),
-      .dir = checked(task.dir, "the directory"),
+      .dir = checked(command.dir, "the directory"),
       .input = call.input.value_or(nothing.get()),
       .output = output.get(),
       .error = error.get(),
@@ -203,10 +206,10 @@ class Supervisor {
         error_{std::move(error), nullptr, std::move(on_error), interruption_} {}
 
   /// Throws what made it stop the command, if anything did.
-  Exit run(const TaskContext& context, Duration stop_timeout) {
+  Exit run(const ShellCommand& command) {
     // This works even while this thread is stuck in a handler.
-    const std::stop_callback force{context.abandon_token(), [&] { process_.signal_group(SIGKILL); }};
-    const StopEvent stop{context.stop_token()};
+    const std::stop_callback force{command.abandon, [&] { process_.signal_group(SIGKILL); }};
+    const StopEvent stop{command.stop};
     const Countdown countdown{timeout_};
     while (!exited_ && !interruption_) {
       if (!relay(stop, countdown.left())) {
@@ -217,12 +220,12 @@ class Supervisor {
     }
     if (!exited_) relay(stop, Duration::zero());  // It may have exited while a handler waited.
     const bool ended_by_itself = exited_;
-    if (!ended_by_itself) terminate(StopEvent{context.abandon_token()}, stop_timeout);
+    if (!ended_by_itself) terminate(StopEvent{command.abandon}, command.stop_timeout);
     const Exit exit = process_.end();
     output_.drain();
     error_.drain();
-    // A stop for want of readers counts as completing, which must not hide a failure that came before it.
-    if (ended_by_itself && !exit.succeeded() && context.stop_reason() == StopReason::no_readers) return exit;
+    if (ended_by_itself && !exit.succeeded() && command.failure_beats_stop && command.failure_beats_stop())
+      return exit;
     if (interruption_) std::rethrow_exception(interruption_);
     return exit;
   }
@@ -268,23 +271,41 @@ class Supervisor {
 
 }  // namespace
 
-void run_in_shell(const TaskContext& context, const CommandTask& task, const ShellCall& call) {
-  if (context.stop_requested()) throw Stopped{};
+void run_in_shell(const ShellCommand& command, const ShellCall& call) {
+  if (command.stop.stop_requested()) throw Stopped{};
   Pipe output = Pipe::open();
   Pipe error = Pipe::open();
-  const Process process = start_bash(context, task, call, std::move(output.writer), std::move(error.writer));
+  const Process process = start_bash(command, call, std::move(output.writer), std::move(error.writer));
   ErrorLines error_lines{call.on_error_line};
   Supervisor supervisor{process, call, std::move(output.reader), std::move(error.reader),
                         [&](const Chunk& chunk) { error_lines.write(chunk.bytes()); }};
   Exit exit;
   try {
-    exit = supervisor.run(context, task.options.stop_timeout);
+    exit = supervisor.run(command);
   } catch (...) {
     error_lines.finish();
     throw;
   }
   error_lines.finish();
   if (!exit.succeeded()) throw CommandFailed{describe(exit, call.line, error_lines.last())};
+}
+
+void run_in_shell(const TaskContext& context, const CommandTask& task, const ShellCall& call) {
+  if (context.stop_requested()) throw Stopped{};
+  Params variables = task_variables(context, task);
+  variables.insert(context.params().begin(), context.params().end());
+  variables["WEIR_RUN"] = context.run_id();
+  variables["WEIR_TASK"] = context.task();
+  variables["WEIR_ATTEMPT"] = std::to_string(context.attempt());
+  // A stop for want of readers counts as completing, which must not hide a failure that came before it.
+  run_in_shell({.text = task.command,
+                .variables = std::move(variables),
+                .dir = task.dir,
+                .stop = context.stop_token(),
+                .abandon = context.abandon_token(),
+                .stop_timeout = task.options.stop_timeout,
+                .failure_beats_stop = [&] { return context.stop_reason() == StopReason::no_readers; }},
+               call);
 }
 
 Params task_variables(const TaskContext& context, const CommandTask& task) {
