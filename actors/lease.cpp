@@ -55,7 +55,22 @@ Future<store::CommitResult> Lease::commit(store::Commit commit, bool release) {
   commit.scope = terms_.scope;
   commit.owner = store::Ownership{
       .lease = terms_.name, .fence = terms_.fence, .sequence = ++sequence_, .release = release};
-  return services_->store->commit(std::move(commit));
+  const bool may_be_turned_down = commit.grows || !commit.guards.empty();
+  Future<store::CommitResult> result = services_->store->commit(std::move(commit));
+  if (!may_be_turned_down) return result;
+  const Promise<store::CommitResult> numbered;
+  result.on_ready([self = shared_from_this(), numbered](const Future<store::CommitResult>& answer) {
+    numbered.set_from([&] {
+      try {
+        if (answer.get().status == store::CommitStatus::guard_failed) --self->sequence_;
+      } catch (const StoreFull&) {
+        --self->sequence_;
+        throw;
+      }
+      return answer.get();
+    });
+  });
+  return numbered.future();
 }
 
 }  // namespace weir

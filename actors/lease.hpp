@@ -33,7 +33,8 @@ class Lease : public std::enable_shared_from_this<Lease> {
   /// Whether no other process can have taken the lease, by this process's clock.
   bool certain() const;
 
-  /// Sends the next numbered commit. One is in flight at a time, and none follows a failure or a release.
+  /// Sends the next numbered commit. One that has guards or grows may be turned down, which leaves its number
+  /// to the next, so none may follow it until it is answered. None follows any other failure, or a release.
   Future<store::CommitResult> commit(store::Commit commit, bool release);
 
  private:

@@ -1,17 +1,19 @@
 #include "actors/services.hpp"
 
+#include "actors/flow/front_desk.hpp"
 #include "actors/flow/newsroom.hpp"
 
 namespace weir {
 
 Services::Services(ClientOptions options)
-    : clock{options.clock ? std::move(options.clock) : make_system_clock()},
+    : clock{options.clock ? std::move(options.clock) : real_clock},
       log{options.log ? std::move(options.log) : standard_error_log()},
       deadline{options.deadline},
       store{store::open_store(
           options.store,
           {.deadline = options.deadline, .clock = clock, .log = log, .create = options.create_store})},
-      news{std::make_shared<flow::Newsroom>(store)} {}
+      news{std::make_shared<flow::Newsroom>(store)},
+      desks{std::make_shared<flow::FrontDesks>()} {}
 
 void Services::close(Duration limit) {
   if (!closing.request_stop()) return;

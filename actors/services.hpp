@@ -12,8 +12,9 @@
 namespace weir {
 
 namespace flow {
+class FrontDesks;
 class Newsroom;
-}
+}  // namespace flow
 
 /// What a Client, and all the work of a Runtime, stand on.
 struct Services {
@@ -30,11 +31,14 @@ struct Services {
     return outer.future();
   }
 
+  /// Calls' deadlines are in real time, whatever `clock` is.
+  const std::shared_ptr<Clock> real_clock = make_system_clock();
   const std::shared_ptr<Clock> clock;
   const LogSink log;
   const Duration deadline;
   const std::shared_ptr<store::Store> store;
   const std::shared_ptr<flow::Newsroom> news;
+  const std::shared_ptr<flow::FrontDesks> desks;
   /// Runs users' code other than workers: controllers, listeners, continuations and stop callbacks.
   const ThreadPool callbacks{limits::callback_threads};
   std::stop_source closing;

@@ -22,7 +22,14 @@ class ThreadPool::Shared final : public detail::WaitObserver,
  public:
   explicit Shared(std::size_t most) : most_threads_{most} {}
 
+  /// The pool that the calling thread has corked, if any.
+  static Shared*& corked() {
+    thread_local Shared* pool = nullptr;
+    return pool;
+  }
+
   void run(Job job) {
+    if (corked() == this) return static_cast<void>(queue(std::move(job)));
     // The job may end, and take this pool's owner with it, before the call returns.
     const auto alive = shared_from_this();
     std::unique_lock lock{mutex_};
@@ -192,6 +199,13 @@ class ThreadPool::Shared final : public detail::WaitObserver,
   bool ticking_ = false;
   bool stopped_ = false;
 };
+
+ThreadPool::Cork::Cork(const ThreadPool& pool) : pool_{pool} { Shared::corked() = pool.shared_.get(); }
+
+ThreadPool::Cork::~Cork() {
+  Shared::corked() = nullptr;
+  pool_.wake();
+}
 
 ThreadPool::ThreadPool(std::size_t most_threads) : shared_{std::make_shared<Shared>(most_threads)} {}
 

@@ -19,6 +19,18 @@ class ThreadPool {
  public:
   using Job = std::function<void()>;
 
+  /// While it lives, the jobs that its thread gives the pool wake no threads. They do so together at its end.
+  class Cork {
+   public:
+    explicit Cork(const ThreadPool& pool);
+    Cork(const Cork&) = delete;
+    Cork& operator=(const Cork&) = delete;
+    ~Cork();
+
+   private:
+    const ThreadPool& pool_;
+  };
+
   explicit ThreadPool(std::size_t most_threads);
 
   /// The job waits its turn. It never runs on the caller's thread.

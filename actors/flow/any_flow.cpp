@@ -2,6 +2,7 @@
 
 #include <weir/flow_handle.hpp>
 
+#include "actors/flow/front_desk.hpp"
 #include "actors/flow/newsroom.hpp"
 #include "actors/services.hpp"
 #include "core/flow/keys.hpp"
@@ -46,13 +47,54 @@ FlowCall start_call(const AnyFlow& flow, std::string input, const StartOptions& 
   return call;
 }
 
+/// Null unless this process holds the id's shard.
+std::shared_ptr<FrontDesk> desk_for(const Services& services, const std::string& type,
+                                    const std::string& id) {
+  return services.desks->find(ShardLayout::of(type, id).scope());
+}
+
+/// Makes a call to the store once any start of the id that this process made before it has been answered.
+template <class Call>
+auto in_turn(const std::shared_ptr<FrontDesk>& desk, const std::string& id, Call call) {
+  const std::optional<Future<void>> turn = desk ? desk->turn(id) : std::nullopt;
+  return turn ? turn->then(std::move(call)) : call();
+}
+
+Future<RunPlace> latest_run(const Services& services, const std::string& type, const std::string& id) {
+  return in_turn(desk_for(services, type, id), id,
+                 [store = services.store, type, id] { return find_run(store, type, id); });
+}
+
 Future<Started> send(std::shared_ptr<Services> services, FlowCall call, Duration delay = {}) {
   if (call.kind() == FlowCall::START) services->news->introduce(call.to().type());
   if (delay > Duration::zero()) {
     const Time now = co_await services->store->now();
     call.set_not_before(to_stored(later(now, delay)));
   }
-  co_return co_await send_call(services->store, std::move(call), services->clock->wall());
+  const std::shared_ptr<FrontDesk> desk = desk_for(*services, call.to().type(), call.to().id());
+  const Time now = services->clock->wall();
+  // The other starts expect to find the id taken.
+  if (desk && call.kind() == FlowCall::START && !call.or_publish() &&
+      static_cast<Reuse>(call.reuse()) == Reuse::never) {
+    name_run(call, now);
+    const std::optional<Future<bool>> folded = desk->start(call);
+    std::string own_run = std::move(*call.mutable_to()->mutable_run());
+    call.mutable_to()->clear_run();
+    if (folded) {
+      const bool stored = co_await *folded;
+      if (stored) co_return Started{std::move(own_run)};
+      // It is at the head of the calls on its id already.
+      Started started = co_await send_call(services->store, std::move(call), now);
+      // A shard that ends with a commit in flight cannot tell whether that was applied.
+      started.is_new = started.is_new || started.run_id == own_run;
+      co_return started;
+    }
+  }
+  const std::string id = call.to().id();
+  auto to_store = [store = services->store, call = std::move(call), now]() mutable {
+    return send_call(store, std::move(call), now);
+  };
+  co_return co_await in_turn(desk, id, std::move(to_store));
 }
 
 Future<void> request(const std::shared_ptr<Services>& services, FlowCall call) {
@@ -61,7 +103,7 @@ Future<void> request(const std::shared_ptr<Services>& services, FlowCall call) {
 
 template <class Query>
 auto about_run(const Services& services, const AnyFlow& flow, Query query) {
-  return services.hand_over(find_run(services.store, flow.type(), flow.id()).then(std::move(query)));
+  return services.hand_over(latest_run(services, flow.type(), flow.id()).then(std::move(query)));
 }
 
 /// What a wait is for.
@@ -85,7 +127,7 @@ Future<T> await_run(std::shared_ptr<Services> services, std::string type, std::s
   const auto subscription =
       services->news->subscribe(ShardLayout::of(type, id).scope(), id, watched.only_closed, bell);
   const Timer timer = deadline == never ? Timer{} : services->clock->at(deadline, [bell] { bell->ring(); });
-  RunPlace place = co_await find_run(services->store, type, id);
+  RunPlace place = co_await latest_run(*services, type, id);
   if (!watched.run.empty()) place.run = watched.run;
   store::Watch watch;
   if (watched.stream) {
@@ -126,6 +168,8 @@ Future<void> await_progress(
 }
 
 Future<std::string> call_rpc(std::shared_ptr<Services> services, FlowCall call) {
+  const bool may_be_repeated = !call.request_id().empty();
+  if (!may_be_repeated) call.set_request_id(random_id());
   Watched<messages::CallAnswer> watched;
   watched.limit = services->deadline;
   watched.look = [part = answer_part(call.request_id())](const RunPlace& place) {
@@ -137,6 +181,12 @@ Future<std::string> call_rpc(std::shared_ptr<Services> services, FlowCall call) 
   watched.run = sent.run_id;
   try {
     messages::CallAnswer answer = co_await await_run(services, call.to().type(), call.to().id(), watched);
+    if (answer.read_only() && !may_be_repeated) {
+      const std::string record = sent.run_id + answer_part(call.request_id());
+      services->store->commit(
+          {.scope = ShardLayout::of(call.to().type(), call.to().id()).scope(),
+           .writes = {store::Erase{record}, store::RemoveMember{ShardLayout::expiring, record}}});
+    }
     if (answer.has_error())
       throw RpcFailed{fmt::format(R"(RPC "{}" failed: {})", call.name(), answer.error())};
     co_return std::move(*answer.mutable_value());
@@ -157,6 +207,18 @@ Future<std::optional<FlowOutcome>> look_for_end(const RunPlace& place, const std
         return is_closed(state_of(header.state())) && !reopened ? std::optional{outcome_of(header.outcome())}
                                                                 : std::nullopt;
       });
+}
+
+Future<FlowOutcome> await_end(std::shared_ptr<Services> services, std::string type, std::string id,
+                              Duration limit) {
+  // A wait that may be given up is not left at the desk, where those of a caller who polls would pile up.
+  const std::shared_ptr<FrontDesk> desk = limit == forever ? desk_for(*services, type, id) : nullptr;
+  if (const auto told = desk ? desk->end(id) : std::nullopt) {
+    FrontDesk::End end = co_await *told;
+    if (end) co_return std::move(*end);
+  }
+  Watched<FlowOutcome> watched{[id](const RunPlace& place) { return look_for_end(place, id); }, limit, true};
+  co_return co_await await_run(services, type, id, std::move(watched));
 }
 
 Future<std::optional<StreamPage<std::string>>> look_at_stream(RunPlace place, std::string stream,
@@ -209,8 +271,7 @@ Future<std::string> AnyFlow::call(const std::string& rpc, std::string request,
                                   const CallOptions& options) const {
   check_name(rpc, "an RPC's name");
   limits::value_size.check(request.size(), "the request");
-  FlowCall call = flow::call_to(*this, FlowCall::RPC,
-                                options.request_id.empty() ? random_id() : std::string{options.request_id});
+  FlowCall call = flow::call_to(*this, FlowCall::RPC, options.request_id);
   call.set_name(rpc);
   call.set_value(std::move(request));
   return services_->hand_over(flow::call_rpc(services_, std::move(call)));
@@ -240,9 +301,7 @@ Future<void> AnyFlow::fire_timer(std::string execution_id, std::optional<std::si
 }
 
 Future<FlowOutcome> AnyFlow::outcome(Duration limit) const {
-  flow::Watched<FlowOutcome> watched{
-      [id = id_](const flow::RunPlace& place) { return flow::look_for_end(place, id); }, limit, true};
-  return services_->hand_over(flow::await_run(services_, type_, id_, std::move(watched)));
+  return services_->hand_over(flow::await_end(services_, type_, id_, limit));
 }
 
 Future<void> AnyFlow::wait_for_step(std::string step, std::size_t count, Duration limit) const {

@@ -34,6 +34,9 @@ class FlowActor final : public Actor<FlowMessage> {
 
   void receive(Message& message) override {
     std::visit([this](auto& alternative) { handle(alternative); }, message);
+  }
+
+  void caught_up() override {
     if (unseen_ && !reading_ && !flushing_) advance();
   }
 
@@ -127,8 +130,11 @@ class FlowActor final : public Actor<FlowMessage> {
             .on_ready([self = self()](const auto& values) { self.send(PartsRead{values}); });
       }
       FlowChanges changes = machine_->take_changes();
-      flush = {run_, std::move(changes.update), std::move(changes.receipts)};
+      flush.update = std::move(changes.update);
+      flush.receipts = std::move(changes.receipts);
       effects_ = std::move(changes.effects);
+      if (is_closed(flush.update.after.state)) flush.outcome = outcome_of(machine_->header().outcome());
+      flush.closes = flush.outcome || machine_->header().has_closing();
     }
     // Those of a run that has been deleted.
     for (const Delivery& delivery : std::exchange(held_, {})) flush.receipts.push_back(delivery.receipt);

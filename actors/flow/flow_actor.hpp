@@ -18,6 +18,10 @@ struct Flush {
   std::vector<std::uint64_t> receipts = {};
   /// Set if the run has nothing more to do: how many deliveries and wake-ups it has had.
   std::optional<std::uint64_t> idle_after = {};
+  /// The update closes the run, or lets its id's head be closed.
+  bool closes = false;
+  /// Set if the run is closed.
+  std::optional<FlowOutcome> outcome = {};
   /// The run's actor has failed, and is gone.
   std::exception_ptr error = nullptr;
 };

@@ -16,12 +16,9 @@ namespace {
 /// What each write counts for beside its value.
 constexpr std::size_t staged_overhead = 64;
 
-/// The store always answers, so a handler that waits for it cannot be part of a deadlock.
 template <class T>
 T from_store(const Future<T>& answer) {
-  const auto restore = [](detail::WaitObserver* observer) { detail::WaitObserver::current() = observer; };
-  const std::unique_ptr<detail::WaitObserver, decltype(restore)> unobserved{
-      std::exchange(detail::WaitObserver::current(), nullptr), restore};
+  const StoreWait unobserved;
   return answer.get();
 }
 

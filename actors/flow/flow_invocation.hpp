@@ -23,6 +23,19 @@ struct CallSite {
   std::function<void(FlowInput)> report;
 };
 
+/// Hides a handler's wait for the store from its pool. The store always answers, so that wait cannot be part
+/// of a deadlock, and need not be refused at the limit on threads.
+class StoreWait {
+ public:
+  StoreWait() = default;
+  StoreWait(const StoreWait&) = delete;
+  StoreWait& operator=(const StoreWait&) = delete;
+  ~StoreWait() { detail::WaitObserver::current() = observer_; }
+
+ private:
+  detail::WaitObserver* const observer_ = std::exchange(detail::WaitObserver::current(), nullptr);
+};
+
 /// Gives parts of a run from memory where it can, and keeps those that it has to read from the store.
 Future<Values> read_parts(std::shared_ptr<FlowData> data, RunPlace place, std::vector<std::string> parts);
 

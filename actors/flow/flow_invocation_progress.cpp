@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "actors/flow/flow_invocation.hpp"
+#include "core/flow/keys.hpp"
 #include "core/names.hpp"
 
 namespace weir::flow {
@@ -59,6 +60,7 @@ void FlowInvocation::heartbeat(std::optional<std::string> value, bool wait) {
   next_heartbeat_.emplace(std::move(value));
   if (heartbeat_in_flight_ && !wait) return;
   const Future<void> stored = send_heartbeat(lock);
+  const StoreWait unobserved;
   if (wait) await(stored);
 }
 
@@ -87,20 +89,22 @@ void FlowInvocation::write(const std::string& stream, Value value) {
 
   const Lock lock = enter();
   if (stopped()) return;
-  if (streams_.insert(stream).second) {
-    site_.report(StreamOpened{stream});
-    tenure().type->note(FlowPart::Kind::stream, stream, *value.type);
-  }
-  const std::string log = ShardLayout::stream(request_.info.run_id, stream);
+  if (streams_.insert(stream).second) tenure().type->note(FlowPart::Kind::stream, stream, *value.type);
+  const std::string& run = request_.info.run_id;
+  const std::string log = ShardLayout::stream(run, stream);
+  // Each write lists the stream, so that none can outlive the run.
   const auto written = tenure().services->store->commit(
       {.scope = tenure().layout.scope(),
+       .guards = {store::RecordExists{run}},
        .writes = {store::Append{log, std::move(value.bytes)},
-                  store::TrimToLength{log, tenure().plan().options().stream_length}},
+                  store::TrimToLength{log, tenure().plan().options().stream_length},
+                  store::SetScore{ShardLayout::parts(run), stream_part(stream)}},
        .grows = true});
   if (++stream_writes_ % most_in_flight != 0) return;
   // A handler that outruns the store waits for it here. A write that fails is lost, as a stream may lose any.
   const Promise<void> either_way;
   written.on_ready([either_way](const auto& /*result*/) { either_way.set_value(); });
+  const StoreWait unobserved;
   await(either_way.future());
 }
 

@@ -1,12 +1,9 @@
 #include "actors/flow/shard_actor.hpp"
 
-#include <unordered_map>
-#include <unordered_set>
-
 #include <fmt/core.h>
 
 #include "actors/flow/flow_post.hpp"
-#include "actors/flow/shard_writer.hpp"
+#include "actors/flow/roster.hpp"
 #include "actors/node.hpp"
 
 namespace weir::flow {
@@ -40,41 +37,39 @@ struct Errand {
   }
 };
 
+bool was_turned_down(const Future<store::CommitResult>& result) {
+  try {
+    return result.get().status == store::CommitStatus::guard_failed;
+  } catch (const StoreFull&) {
+    return true;
+  }
+}
+
 class ShardActor final : public Actor<ShardMessage> {
  public:
   ShardActor(std::shared_ptr<const ShardTenure> tenure, Promise<void> ended)
       : tenure_{std::move(tenure)}, ended_{std::move(ended)} {}
 
-  ~ShardActor() override {
-    stop_courier_.request_stop();
-    for (const auto& [run, active] : active_) active.actor.send(SuspendFlow{{}, true});
-  }
+  ~ShardActor() override { stop_courier_.request_stop(); }
 
  private:
-  struct Active {
-    Address<FlowMessage> actor;
-    std::uint64_t told = 0;
-  };
-
   void start() override {
+    roster_.emplace(
+        tenure_, [self = self()](Flush flush) { self.send(std::move(flush)); },
+        [self = self()](messages::FlowCall call) { self.send(LocalStart{std::move(call)}); });
     lease_->keep({}, self().sender(LeaseInDoubt{}));
     watch_ = store().watch(scope(), ShardLayout::inbox, self().sender(InboxWoke{}));
     handle(Sweep{});
-    advance();
   }
 
   void receive(Message& message) override {
     std::visit([this](auto& alternative) { handle(alternative); }, message);
-    advance();
   }
 
   void crashed(std::exception_ptr error) override { ended_.set_error(std::move(error)); }
 
-  void handle(const StopHandler& stop) {
-    suspended_ = true;
-    for (const auto& [run, active] : active_) active.actor.send(SuspendFlow{stop});
-  }
-
+  void handle(const StopHandler& stop) { roster_->suspend(stop); }
+  void handle(LocalStart& start) { roster_->start(std::move(start.call)); }
   void handle(LeaseInDoubt /*doubt*/) { handle(StopHandler{StopReason::lease_lost}); }
   void handle(InboxWoke /*woke*/) { inbox_.wanted = true; }
 
@@ -90,16 +85,15 @@ class ShardActor final : public Actor<ShardMessage> {
   }
 
   void handle(Flush& flush) {
-    if (!flush.error) return writer_.add(std::move(flush));
+    if (!flush.error) return roster_->pass_on(std::move(flush), writer_);
     // Its calls stay in the inbox, for a host that can read it.
-    active_.erase(flush.run);
-    broken_.insert(flush.run);
+    roster_->set_aside(flush.run);
     warn(fmt::format(R"(run "{}" is set aside: {})", flush.run, Failure::from(flush.error).message));
   }
 
   void handle(const InboxRead& read) {
     const auto entries = inbox_.ends(read.entries);
-    if (!entries || suspended_) return;
+    if (!entries || suspended()) return;
     for (const store::LogEntry& entry : *entries) {
       Delivery delivery{
           {}, entry.position.major, entry.position.minor, writer_.issue_receipt(entry.position)};
@@ -107,22 +101,22 @@ class ShardActor final : public Actor<ShardMessage> {
         warn("an entry of the inbox cannot be decoded, and is kept");
         continue;
       }
-      const bool unseen = caught_up_ && delivery.call.kind() == messages::FlowCall::START;
+      const bool unseen = inbox_drained_ && delivery.call.kind() == messages::FlowCall::START;
       const std::string run = delivery.call.to().run();
       auto header = unseen ? std::optional{first_header(delivery.call)} : std::nullopt;
-      tell(run, std::move(delivery), std::move(header));
+      roster_->tell(run, std::move(delivery), std::move(header));
     }
-    if (!caught_up_) sweep_after_ = writer_.inbox_position();
-    caught_up_ = caught_up_ || entries->size() < page_size;
+    if (!inbox_drained_) sweep_after_ = writer_.inbox_position();
+    inbox_drained_ = inbox_drained_ || entries->size() < page_size;
     inbox_.wanted = inbox_.wanted || entries->size() == page_size;
   }
 
   void handle(const DueRead& read) {
     const auto runs = due_.ends(read.runs);
-    if (!runs || suspended_) return;
+    if (!runs || suspended()) return;
     for (const store::Member& run : *runs) {
       if (run.score > now_score()) return wake_at(run.score);
-      tell(run.name, Wake{});
+      roster_->tell(run.name, Wake{});
       due_cursor_ = run;
     }
     due_.wanted = due_.wanted || runs->size() == page_size;
@@ -130,8 +124,8 @@ class ShardActor final : public Actor<ShardMessage> {
 
   void handle(const BlockedRead& read) {
     const auto runs = blocked_.ends(read.runs);
-    if (!runs || runs->empty() || suspended_) return;
-    for (const store::Member& run : *runs) tell(run.name, Wake{});
+    if (!runs || runs->empty() || suspended()) return;
+    for (const store::Member& run : *runs) roster_->tell(run.name, Wake{});
     blocked_cursor_ = runs->back();
     blocked_.wanted = true;
   }
@@ -152,41 +146,40 @@ class ShardActor final : public Actor<ShardMessage> {
   }
 
   void handle(const Written& written) {
-    if (written.result.get().status != store::CommitStatus::applied || releasing_) {
-      ended_.set_value();
-      releasing_ = true;
-      return quit();
-    }
-    // After a freeze, a commit's answer can arrive before the timer that says that the lease has run out.
-    if (!suspended_ && !lease_->certain()) handle(LeaseInDoubt{});
-    acknowledge(*std::exchange(in_flight_, std::nullopt));
+    if (is_owner(written.result.get())) acknowledge(*std::exchange(in_flight_, std::nullopt));
   }
 
-  void acknowledge(const ShardWriter::Batch& batch) {
+  void handle(const NewRunsWritten& written) {
+    ShardWriter::Batch batch = *std::exchange(new_runs_in_flight_, std::nullopt);
+    if (!was_turned_down(written.result)) {
+      if (is_owner(written.result.get())) acknowledge(std::move(batch));
+      return;
+    }
+    for (const ShardWriter::Entry& entry : batch.entries) roster_->turn_down(entry.run);
+  }
+
+  /// Ends the actor if it is not.
+  bool is_owner(const store::CommitResult& result) {
+    if (result.status != store::CommitStatus::applied || releasing_) {
+      ended_.set_value();
+      quit();
+      return false;
+    }
+    // After a freeze, a commit's answer can arrive before the timer that says that the lease has run out.
+    if (!suspended() && !lease_->certain()) handle(LeaseInDoubt{});
+    return true;
+  }
+
+  void acknowledge(ShardWriter::Batch batch) {
     outbox_.wanted = outbox_.wanted || batch.fills_outbox;
-    for (const ShardWriter::Entry& entry : batch.entries) {
+    const ThreadPool::Cork cork{tenure_->services->callbacks};
+    for (ShardWriter::Entry& entry : batch.entries) {
       if (const store::Score score = due_score(entry.due); score > 0) {
         earliest_added_ = std::min(earliest_added_, score);
         wake_at(score);
       }
-      const auto active = active_.find(entry.run);
-      if (active == active_.end()) continue;
-      const bool leaves = entry.idle_after == active->second.told;
-      active->second.actor.send(Committed{leaves});
-      if (leaves) active_.erase(active);
+      roster_->committed(std::move(entry));
     }
-  }
-
-  void tell(const std::string& run, FlowMessage message, std::optional<messages::FlowHeader> header = {}) {
-    if (broken_.contains(run)) return;
-    const auto [active, added] = active_.try_emplace(run);
-    if (added) {
-      active->second.actor = spawn_flow(tenure_, run, std::move(header),
-                                        [self = self()](Flush flush) { self.send(std::move(flush)); });
-      if (active_.size() > limits::active_flows) active->second.actor.send(Defer{});
-    }
-    ++active->second.told;
-    active->second.actor.send(std::move(message));
   }
 
   void wake_at(store::Score score) {
@@ -194,13 +187,13 @@ class ShardActor final : public Actor<ShardMessage> {
     if (due < tick_at_) tick_ = tenure_->clock.at(tick_at_ = due, self().sender(Tick{}));
   }
 
-  void advance() {
+  void caught_up() override {
     if (releasing_) return;
     write();
     if (releasing_) return;
-    const bool has_room = !suspended_ && active_.size() < limits::active_flows;
+    const bool has_room = !suspended() && roster_->size() < limits::active_flows;
     // Calls are taken even when there is no room to run steps, so that a backlog can be cancelled.
-    const bool takes_calls = !suspended_ && active_.size() < 2 * limits::active_flows;
+    const bool takes_calls = !suspended() && roster_->size() < 2 * limits::active_flows;
     if (takes_calls && writer_.receipts_outstanding() < 4 * limits::active_flows && inbox_.begins()) {
       expect<InboxRead>(store().read(scope(), ShardLayout::inbox, writer_.inbox_position(), page_size));
     }
@@ -210,7 +203,7 @@ class ShardActor final : public Actor<ShardMessage> {
                                         {.after = blocked_cursor_, .limit = page_size}));
     }
     // An answer must outlive its call's place in the inbox, or a takeover would apply the call again.
-    if (has_room && caught_up_ && writer_.empty() && writer_.settled_through(sweep_after_) &&
+    if (has_room && inbox_drained_ && writer_.empty() && writer_.settled_through(sweep_after_) &&
         expired_.begins()) {
       expect<ExpiredRead>(
           store().range(scope(), ShardLayout::expiring, {.max = now_score(), .limit = page_size}));
@@ -226,19 +219,26 @@ class ShardActor final : public Actor<ShardMessage> {
   }
 
   void write() {
-    while (!in_flight_ && !writer_.empty()) {
+    while (!writing() && !writer_.empty()) {
       ShardWriter::Batch batch = writer_.take_batch();
-      if (batch.writes.empty()) {
-        acknowledge(batch);
-        continue;
+      if (batch.commit.writes.empty()) {
+        acknowledge(std::move(batch));
+      } else {
+        expect<Written>(lease_->commit(std::move(batch.commit), false));
+        in_flight_ = std::move(batch);
       }
-      expect<Written>(lease_->commit({.writes = std::move(batch.writes)}, false));
-      in_flight_ = std::move(batch);
+      ShardWriter::Batch new_runs = writer_.take_new_runs();
+      if (new_runs.entries.empty()) continue;
+      expect<NewRunsWritten>(lease_->commit(std::move(new_runs.commit), false));
+      new_runs_in_flight_ = std::move(new_runs);
     }
-    if (in_flight_ || !suspended_ || !active_.empty()) return;
+    if (writing() || !suspended() || roster_->size() > 0) return;
     releasing_ = true;
     expect<Written>(lease_->commit({}, true));
   }
+
+  bool writing() const { return in_flight_ || new_runs_in_flight_; }
+  bool suspended() const { return roster_->suspended(); }
 
   template <class Answer, class T>
   void expect(const Future<T>& future) {
@@ -257,17 +257,18 @@ class ShardActor final : public Actor<ShardMessage> {
   const std::shared_ptr<const ShardTenure> tenure_;
   const Promise<void> ended_;
   const std::shared_ptr<Lease> lease_ = std::make_shared<Lease>(tenure_->services, tenure_->lease);
-  std::unordered_map<std::string, Active> active_;
-  std::unordered_set<std::string> broken_;
+  /// From the start on.
+  std::optional<Roster> roster_;
   ShardWriter writer_;
   std::optional<ShardWriter::Batch> in_flight_;
-  bool suspended_ = false;
+  /// Sent behind the other, in the same round trip.
+  std::optional<ShardWriter::Batch> new_runs_in_flight_;
   bool releasing_ = false;
 
   Errand inbox_;
   store::Watch watch_;
   /// The inbox has been read to its end, so no earlier owner has seen what comes now.
-  bool caught_up_ = false;
+  bool inbox_drained_ = false;
 
   Errand due_;
   /// Runs up to here have been woken.

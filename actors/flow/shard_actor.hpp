@@ -10,6 +10,9 @@ namespace weir::flow {
 
 namespace shard_actor {
 
+struct LocalStart {
+  messages::FlowCall call;
+};
 struct InboxWoke {};
 struct InboxRead {
   Future<std::vector<store::LogEntry>> entries;
@@ -29,6 +32,9 @@ struct Delivered {
 struct Written {
   Future<store::CommitResult> result;
 };
+struct NewRunsWritten {
+  Future<store::CommitResult> result;
+};
 struct LeaseInDoubt {};
 struct Tick {};
 struct Sweep {};
@@ -36,9 +42,10 @@ struct Sweep {};
 }  // namespace shard_actor
 
 /// A StopHandler suspends the shard's runs, and then gives up its lease. The others come from its runs, its
-/// timers and its calls to the store.
+/// desk, its timers and its calls to the store.
 using ShardMessage =
-    std::variant<StopHandler, Flush, shard_actor::InboxWoke, shard_actor::InboxRead, shard_actor::DueRead,
+    std::variant<StopHandler, Flush, shard_actor::LocalStart, shard_actor::NewRunsWritten,
+                 shard_actor::InboxWoke, shard_actor::InboxRead, shard_actor::DueRead,
                  shard_actor::BlockedRead, shard_actor::ExpiredRead, shard_actor::Delivered,
                  shard_actor::Written, shard_actor::LeaseInDoubt, shard_actor::Tick, shard_actor::Sweep>;
 

@@ -19,10 +19,11 @@ class ShardWriter {
     std::string run;
     std::optional<std::uint64_t> idle_after;
     std::int64_t due = 0;
+    std::optional<FlowOutcome> outcome;
   };
 
   struct Batch {
-    std::vector<store::Write> writes;
+    store::Commit commit;
     std::vector<Entry> entries;
     bool fills_outbox = false;
   };
@@ -36,12 +37,21 @@ class ShardWriter {
 
   void add(Flush flush) { flushes_.push_back(std::move(flush)); }
   void add(store::Write write) { others_.push_back(std::move(write)); }
-  bool empty() const { return flushes_.empty() && others_.empty(); }
-  /// As much as one commit should hold.
+  /// Adds the first flush of a run that is not in the store, and the writes that open it.
+  void add_new(Flush flush, std::vector<store::Write> opening);
+  bool empty() const { return flushes_.empty() && others_.empty() && new_runs_.empty(); }
+
+  /// As much as one commit should hold, of all but new runs.
   Batch take_batch();
+  /// The same of new runs. They are apart because their commit is turned down if an id is taken.
+  Batch take_new_runs();
 
  private:
+  /// Gives roughly how many bytes it added.
+  static std::size_t move_into(Batch& batch, Flush& flush, std::vector<store::Write>& erasures);
+
   std::deque<Flush> flushes_;
+  std::deque<std::pair<Flush, std::vector<store::Write>>> new_runs_;
   std::vector<store::Write> others_;
   /// For each receipt that has not come back, the position before its entry.
   std::map<std::uint64_t, store::Position> outstanding_;

@@ -1,6 +1,7 @@
 // The part of FlowMachine that starts and stops handlers, and deals with those that fail.
 
 #include <algorithm>
+#include <iterator>
 
 #include <fmt/core.h>
 
@@ -20,43 +21,60 @@ const detail::Method& method_of(const detail::StepDefinition& step, const Execut
 
 void FlowMachine::start_calls() {
   grant_locks();
-  if (suspended_) return;
-  bool any_live = false;
-  bool writer_live = false;
-  for (const auto& [id, call] : calls_) {
-    if (call.stage == Call::Stage::stopping) continue;
-    if (call.alone) return;
-    any_live = true;
-    writer_live = writer_live || (call.rpc && !plan_->rpc(call.rpc->call.name())->read_only);
-  }
-  const bool steps_may_start = !journal_.closed() && !header().paused();
-  const auto loner =
-      std::ranges::find_if(notes_, [&](const auto& note) { return note.second.alone && steps_may_start; });
-  const bool rpc_is_loner = !rpcs_.empty() && rpcs_.front().alone && !journal_.closed();
-  if (any_live && (loner != notes_.end() || rpc_is_loner)) return;
-  if (loner != notes_.end()) return start_attempt(loner->first, true);
+  if (!suspended_ && start_rpcs_and_loners()) start_steps();
+}
 
+bool FlowMachine::start_rpcs_and_loners() {
+  const auto may_write = [this](const auto& entry) {
+    const Call& call = entry.second;
+    return call.stage != Call::Stage::stopping && (!call.rpc || !only_reads(*call.rpc));
+  };
+  const auto start_rpc = [this](auto waiting) {
+    calls_[++last_call_] = {.rpc = std::move(waiting->delivery)};
+    if (waiting->alone) alone_ = last_call_;
+    invoke(last_call_);
+    return rpcs_.erase(waiting);
+  };
+  // Those that only read disturb nothing, so they wait for nothing.
   for (auto waiting = rpcs_.begin(); waiting != rpcs_.end();) {
-    const bool writes = !plan_->rpc(waiting->delivery.call.name())->read_only;
-    if (writes && journal_.closed()) {
+    if (only_reads(waiting->delivery)) {
+      waiting = start_rpc(waiting);
+    } else if (journal_.closed()) {
       answer_rpc(waiting->delivery, {}, "the run is closed");
-    } else if (writes && std::exchange(writer_live, true)) {
-      ++waiting;
-      continue;
+      waiting = rpcs_.erase(waiting);
     } else {
-      calls_[++last_call_] = {.rpc = std::move(waiting->delivery), .alone = waiting->alone};
-      invoke(last_call_);
+      ++waiting;
     }
-    waiting = rpcs_.erase(waiting);
-    if (rpc_is_loner) return;
   }
-  if (!steps_may_start) return;
-  for (const auto& [number, ready] : journal_.executions()) {
-    if (ready.stage() != Execution::WAITING && !notes_.contains(number) && has_come(ready.not_before())) {
-      if (deferred_) next_due_ = now_;
-      if (deferred_ || !has_room()) return;
-      start_attempt(number, false);
+  if (const auto alone = calls_.find(alone_); alone != calls_.end() && may_write(*alone)) return false;
+
+  const bool step_is_loner = !loners_.empty() && !journal_.closed() && !header().paused();
+  if (step_is_loner || (!rpcs_.empty() && rpcs_.front().alone)) {
+    if (std::ranges::any_of(calls_, may_write)) return false;
+    if (step_is_loner) {
+      start_attempt(loners_.extract(loners_.begin()).value(), true);
+    } else {
+      start_rpc(rpcs_.begin());
     }
+    return false;
+  }
+  const auto is_writing_rpc = [&](const auto& entry) { return entry.second.rpc && may_write(entry); };
+  if (!rpcs_.empty() && std::ranges::none_of(calls_, is_writing_rpc)) start_rpc(rpcs_.begin());
+  return true;
+}
+
+void FlowMachine::start_steps() {
+  if (journal_.closed() || header().paused()) return;
+  for (; const auto next = agenda_.next_ready(); agenda_.drop_next_ready()) {
+    const auto [not_before, number] = *next;
+    const auto found = journal_.executions().find(number);
+    if (found == journal_.executions().end() || blocked_.contains(number)) continue;
+    const Execution& ready = found->second;
+    if (ready.stage() == Execution::WAITING || ready.running() || ready.not_before() != not_before) continue;
+    if (!has_come(not_before)) return;
+    if (deferred_) next_due_ = now_;
+    if (deferred_ || !has_room()) return;
+    start_attempt(number, false);
   }
 }
 
@@ -83,8 +101,9 @@ void FlowMachine::start_attempt(std::uint64_t number, bool alone) {
     journal_.data().write(begun_part(header().begun_executions()), begun.SerializeAsString());
     journal_.change_header().set_begun_executions(header().begun_executions() + 1);
   }
-  calls_[++last_call_] = {.execution = number, .alone = alone};
-  notes_[number] = {.call = last_call_};
+  calls_[++last_call_] = {.execution = number};
+  call_of_[number] = last_call_;
+  if (alone) alone_ = last_call_;
   invoke(last_call_);
 }
 
@@ -121,34 +140,59 @@ void FlowMachine::invoke(CallId id, Returned to_rebase) {
   effects_.emplace_back(std::move(effect));
 }
 
-bool FlowMachine::held_by_another(const std::string& attribute, CallId id) const {
-  // One holder does not wait for another that has returned, as the two could then wait for each other.
-  const bool is_holder = !calls_.at(id).locks.empty();
-  return std::ranges::any_of(calls_, [&](const auto& entry) {
-    const Call& other = entry.second;
-    const bool holds =
-        other.stage == Call::Stage::running || (other.stage == Call::Stage::returned && !is_holder);
-    return entry.first != id && holds && std::ranges::find(other.locks, attribute) != other.locks.end();
-  });
+std::vector<CallId> FlowMachine::holders_in_way_of(CallId id) const {
+  std::vector<CallId> holders;
+  const auto& writes = calls_.at(id).result->staged.attributes;
+  if (writes.empty()) return holders;
+  for (const CallId other : contenders_) {
+    const auto found = calls_.find(other);
+    if (other == id || found == calls_.end() || found->second.stage == Call::Stage::wants_locks) continue;
+    if (std::ranges::any_of(found->second.locks,
+                            [&](const std::string& key) { return writes.contains(key); }))
+      holders.push_back(other);
+  }
+  return holders;
+}
+
+/// A result waits for the holders in its way, unless all that they wait for in turn has returned too and some
+/// of it waits for this one. Waiting could then never end. A holder that is passed has a conflict.
+bool FlowMachine::must_wait(CallId id) const {
+  for (const CallId holder : holders_in_way_of(id)) {
+    std::set<CallId> reached{holder};
+    for (std::vector<CallId> unseen{holder}; !unseen.empty();) {
+      const CallId next = unseen.back();
+      unseen.pop_back();
+      if (calls_.at(next).stage != Call::Stage::returned) return true;
+      std::ranges::copy_if(holders_in_way_of(next), std::back_inserter(unseen),
+                           [&](CallId further) { return reached.insert(further).second; });
+    }
+    if (!reached.contains(id)) return true;
+  }
+  return false;
 }
 
 /// In the order asked, and none passes an earlier call that waits for one of the same attributes.
 void FlowMachine::grant_locks() {
-  // A step that may not start gives up its place, so that it does not keep the run in memory.
-  for (auto entry = calls_.begin(); entry != calls_.end() && (header().paused() || suspended_);) {
-    const auto& [id, call] = *entry++;
-    if (call.stage == Call::Stage::wants_locks && !call.rpc) stop_call(CallId{id}, StopReason::none);
-  }
   std::set<std::string> unavailable;
-  for (const auto& [id, call] : calls_) {
-    if (call.stage == Call::Stage::running || call.stage == Call::Stage::returned)
+  std::vector<CallId> wanting;
+  for (const CallId id : contenders_) {
+    const auto found = calls_.find(id);
+    if (found == calls_.end()) continue;
+    const Call& call = found->second;
+    if (call.stage != Call::Stage::wants_locks) {
       unavailable.insert(call.locks.begin(), call.locks.end());
+    } else if (!call.rpc && (header().paused() || suspended_)) {
+      // A step that may not start gives up its place, so that it does not keep the run in memory.
+      stop_call(id, StopReason::none);
+    } else {
+      wanting.push_back(id);
+    }
   }
-  for (const auto& [id, call] : calls_) {
-    if (call.stage != Call::Stage::wants_locks) continue;
-    if (std::ranges::none_of(call.locks, [&](const std::string& key) { return unavailable.contains(key); }))
+  for (const CallId id : wanting) {
+    const std::vector<std::string>& locks = calls_.at(id).locks;
+    if (std::ranges::none_of(locks, [&](const std::string& key) { return unavailable.contains(key); }))
       invoke(id);
-    unavailable.insert(call.locks.begin(), call.locks.end());
+    unavailable.insert(locks.begin(), locks.end());
   }
 }
 
@@ -158,7 +202,7 @@ void FlowMachine::stop_calls(FlowState end) {
                                                           : StopReason::cancelled;
   std::vector<CallId> live;
   for (const auto& [id, call] : calls_) {
-    if (!call.rpc || !plan_->rpc(call.rpc->call.name())->read_only) live.push_back(id);
+    if (!call.rpc || !only_reads(*call.rpc)) live.push_back(id);
   }
   for (const CallId id : live) stop_call(id, reason);
 }
@@ -169,7 +213,7 @@ void FlowMachine::stop_call(CallId id, StopReason reason) {
     answer_rpc(*std::exchange(call.rpc, std::nullopt), {}, "the run ended before it had finished");
   if (const std::uint64_t number = std::exchange(call.execution, 0); number != 0) {
     journal_.change(number).set_running(false);
-    notes_.erase(number);
+    call_of_.erase(number);
   }
   if (call.stage == Call::Stage::running || call.stage == Call::Stage::stopping) {
     call = {.stage = Call::Stage::stopping};
@@ -180,9 +224,10 @@ void FlowMachine::stop_call(CallId id, StopReason reason) {
 }
 
 void FlowMachine::cancel_execution(std::uint64_t number) {
-  if (const auto note = notes_.find(number); note != notes_.end() && note->second.call)
-    stop_call(*note->second.call, StopReason::cancelled);
-  notes_.erase(number);
+  if (const auto call = call_of_.find(number); call != call_of_.end())
+    stop_call(call->second, StopReason::cancelled);
+  blocked_.erase(number);
+  loners_.erase(number);
   for (const messages::Condition& condition : execution(number).conditions()) {
     const auto& child = condition.sub_flow();
     const auto is_it = [&](const auto& other) {
@@ -197,7 +242,7 @@ void FlowMachine::cancel_execution(std::uint64_t number) {
 }
 
 void FlowMachine::block(std::uint64_t number, const std::string& reason) {
-  notes_[number] = {.blocked = true};
+  blocked_.insert(number);
   if (header().reason() == reason) return;
   journal_.change_header().set_reason(reason);
   record("run-blocked", &execution(number), reason);
@@ -214,13 +259,14 @@ void FlowMachine::apply(CallEnded& ended) {
   if (auto* const wanted = std::get_if<WantsLocks>(&ended.how)) {
     call.stage = Call::Stage::wants_locks;
     call.locks = std::move(wanted->attributes);
+    contenders_.insert(ended.call);
     return;
   }
   if (auto* const returned = std::get_if<Returned>(&ended.how)) {
     call.stage = Call::Stage::returned;
     call.result = std::move(*returned);
     // At once if it can be, so that a later input, such as a cancel, finds it done.
-    commit_result(ended.call);
+    if (!commit_result(ended.call)) contenders_.insert(ended.call);
     missing_.clear();
     return;
   }
@@ -228,7 +274,7 @@ void FlowMachine::apply(CallEnded& ended) {
   const Call failed = std::exchange(call, {.stage = Call::Stage::stopping});
   if (!ended.still_going) calls_.erase(found);
   if (!failed.rpc) {
-    notes_.erase(failed.execution);
+    call_of_.erase(failed.execution);
     journal_.change(failed.execution).set_running(false);
   }
   if (auto* const threw = std::get_if<Threw>(&ended.how)) return fail_call(failed, std::move(*threw));

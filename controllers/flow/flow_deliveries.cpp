@@ -15,7 +15,8 @@ using messages::FlowCall;
 void FlowMachine::apply(Delivery& delivery) {
   if (delivery.call.kind() == FlowCall::RPC) return admit_rpc(delivery);
   // After a crash, the shard reads its inbox again from the oldest entry that some run had not acted on.
-  if (std::pair{delivery.major, delivery.minor} > std::pair{header().inbox_major(), header().inbox_minor()}) {
+  if (!header().begun() ||
+      std::pair{delivery.major, delivery.minor} > std::pair{header().inbox_major(), header().inbox_minor()}) {
     for (const messages::KeyValue& message : delivery.call.messages()) channels_.state(message.key());
     if (stalled()) return;
     journal_.change_header().set_inbox_major(delivery.major);
@@ -70,10 +71,8 @@ void FlowMachine::begin(FlowCall& call) {
 
 void FlowMachine::deliver_messages(FlowCall& call) {
   if (!call.mail().empty()) journal_.change_header().set_mail(call.mail());
-  for (messages::KeyValue& message : *call.mutable_messages()) {
-    channels_.publish(message.key(), std::move(*message.mutable_value()));
-    record("message-published", nullptr, decode_key(message.key()).name);
-  }
+  for (messages::KeyValue& message : *call.mutable_messages())
+    publish(message.key(), std::move(*message.mutable_value()), nullptr);
 }
 
 void FlowMachine::set_paused(bool paused, const std::string& reason) {
@@ -154,6 +153,8 @@ void FlowMachine::admit_rpc(Delivery& delivery) {
 void FlowMachine::answer_rpc(const Delivery& delivery, std::string value, std::optional<std::string> error) {
   messages::CallAnswer answer;
   answer.set_value(std::move(value));
+  const detail::RpcDefinition* const rpc = plan_->rpc(delivery.call.name());
+  answer.set_read_only(rpc != nullptr && rpc->read_only);
   if (error) answer.set_error(std::move(*error));
   journal_.answer(delivery.call.request_id(), answer);
   receipts_.push_back(delivery.receipt);
@@ -168,11 +169,6 @@ void FlowMachine::apply(HeadAnswer& answer) {
   head_closed_ = true;
   journal_.change_header().mutable_outcome()->add_outputs(header().closing().output());
   close(FlowState::completed);
-}
-
-void FlowMachine::apply(StreamOpened& stream) {
-  if (std::ranges::find(header().streams(), stream.name) == header().streams().end())
-    journal_.change_header().add_streams(stream.name);
 }
 
 }  // namespace weir::flow

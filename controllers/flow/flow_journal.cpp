@@ -14,8 +14,10 @@ FlowJournal::FlowJournal(std::string type, std::string run, StoredFlow stored, s
       header_{std::move(*stored.header)},
       data_{std::move(data)},
       stored_placement_{placement_of(header_)} {
-  for (messages::Execution& execution : stored.executions)
-    executions_.emplace(execution.number(), std::move(execution));
+  for (messages::Execution& execution : stored.executions) {
+    numbers_.insert(touched_.emplace_back(execution.number()));
+    executions_.emplace(touched_.back(), std::move(execution));
+  }
 }
 
 messages::FlowHeader& FlowJournal::change_header() {
@@ -25,6 +27,7 @@ messages::FlowHeader& FlowJournal::change_header() {
 
 messages::Execution& FlowJournal::change(std::uint64_t execution) {
   messages::Execution& changed = executions_.at(execution);
+  if (touched_.empty() || touched_.back() != execution) touched_.push_back(execution);
   if (changed_executions_.insert(execution).second) size_ += changed.input().size();
   return changed;
 }
@@ -43,6 +46,7 @@ messages::Execution& FlowJournal::schedule(const std::string& step, std::string 
   count.set_scheduled(count.scheduled() + 1);
   header_.set_counter(header_.counter() + 1);
   executions_[header_.counter()].set_number(header_.counter());
+  numbers_.insert(header_.counter());
   messages::Execution& execution = change(header_.counter());
   execution.set_step(step);
   execution.set_count(count.scheduled());
@@ -58,6 +62,7 @@ void FlowJournal::drop(std::uint64_t execution) {
       data_->write(message_part(condition.channel(), id), std::nullopt);
   }
   executions_.erase(execution);
+  numbers_.erase(execution);
   header_changed_ = true;
 }
 
@@ -126,8 +131,7 @@ FlowUpdate FlowJournal::take_update() {
   changed_executions_.clear();
   data_->take_changes(update_);
   if (std::exchange(header_changed_, false)) {
-    header_.clear_executions();
-    for (const auto& [number, execution] : executions_) header_.add_executions(number);
+    numbers_.store_in(header_);
     update_.parts.emplace_back("", header_.SerializeAsString());
   }
   update_.after = placement_of(header_);

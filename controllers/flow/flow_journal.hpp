@@ -31,6 +31,8 @@ class FlowJournal {
   messages::Execution& schedule(const std::string& step, std::string input, const std::string& source);
   /// Erases an execution, and the messages that it took.
   void drop(std::uint64_t execution);
+  /// The executions that have been loaded, changed or dropped since the last call, perhaps with repeats.
+  std::vector<std::uint64_t> take_touched() { return std::exchange(touched_, {}); }
   void count_completion(const std::string& step);
 
   void set_attribute(const std::string& key, std::optional<std::string> value, bool indexed);
@@ -53,6 +55,8 @@ class FlowJournal {
   std::string run_;
   messages::FlowHeader header_;
   std::map<std::uint64_t, messages::Execution> executions_;
+  ExecutionNumbers numbers_;
+  std::vector<std::uint64_t> touched_;
   std::shared_ptr<FlowData> data_;
 
   Placement stored_placement_;

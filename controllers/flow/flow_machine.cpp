@@ -83,6 +83,7 @@ void FlowMachine::settle() {
   heed_deadline();
   try_to_close();
   if (stalled() || awaiting_head_) return;
+  update_agenda();
   meet_waits();
   if (stalled()) return;
   start_calls();
@@ -91,6 +92,13 @@ void FlowMachine::settle() {
       has_come(to_stored(later(time_of(header().ended()), plan_->options().retention))) && !busy() &&
       !suspended_ && !std::exchange(expiring_, true)) {
     effects_.emplace_back(Expire{});
+  }
+}
+
+void FlowMachine::update_agenda() {
+  for (const std::uint64_t number : journal_.take_touched()) {
+    const auto found = journal_.executions().find(number);
+    agenda_.update(number, found == journal_.executions().end() ? nullptr : &found->second);
   }
 }
 
@@ -236,8 +244,7 @@ void FlowMachine::cancel_children() {
 /// Brings the header's state and due time, by which the run is found, up to date.
 void FlowMachine::describe_state() {
   if (!header().begun()) return;
-  const bool blocked =
-      !journal_.closed() && std::ranges::any_of(notes_, [](const auto& note) { return note.second.blocked; });
+  const bool blocked = !journal_.closed() && !blocked_.empty();
   FlowState state = state_of(header().state());
   if (!journal_.closed()) {
     const bool idle = journal_.executions().empty() && !header().ending() && !header().has_closing();

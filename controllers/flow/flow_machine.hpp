@@ -1,13 +1,15 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
+#include <list>
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "controllers/flow/agenda.hpp"
 #include "controllers/flow/channels.hpp"
 #include "controllers/flow/flow_journal.hpp"
 #include "controllers/flow/flow_protocol.hpp"
@@ -59,17 +61,8 @@ class FlowMachine {
     std::uint64_t execution = 0;
     std::optional<Delivery> rpc = {};
     Stage stage = Stage::running;
-    bool alone = false;
     std::vector<std::string> locks = {};
     Returned result = nullptr;
-  };
-
-  /// What is known of an execution only while the run is in memory.
-  struct Note {
-    std::optional<CallId> call = {};
-    bool blocked = false;
-    /// Its last attempt had a conflict.
-    bool alone = false;
   };
 
   struct WaitingRpc {
@@ -89,6 +82,7 @@ class FlowMachine {
   // flow_machine.cpp: the course of a run.
   void recover(bool crashed);
   void settle();
+  void update_agenda();
   void heed_deadline();
   void try_to_close();
   void end(FlowState state, std::optional<Failure> failure = {});
@@ -103,7 +97,6 @@ class FlowMachine {
   // flow_deliveries.cpp: calls from clients and other runs. `apply` does nothing if it stalls.
   void apply(Delivery& delivery);
   void apply(HeadAnswer& answer);
-  void apply(StreamOpened& stream);
   void act_on(messages::FlowCall& call);
   void begin(messages::FlowCall& call);
   void deliver_messages(messages::FlowCall& call);
@@ -116,10 +109,16 @@ class FlowMachine {
 
   // flow_attempts.cpp: starting and stopping handlers.
   void start_calls();
+  /// False if a call must run alone, so that no step may start.
+  bool start_rpcs_and_loners();
+  bool only_reads(const Delivery& rpc) const { return plan_->rpc(rpc.call.name())->read_only; }
+  void start_steps();
   void start_attempt(std::uint64_t number, bool alone);
   void invoke(CallId id, Returned to_rebase = nullptr);
   void grant_locks();
-  bool held_by_another(const std::string& attribute, CallId id) const;
+  /// The other calls that hold an attribute which this one's result writes.
+  std::vector<CallId> holders_in_way_of(CallId id) const;
+  bool must_wait(CallId id) const;
   /// All but read-only RPCs.
   void stop_calls(FlowState end);
   void stop_call(CallId id, StopReason reason);
@@ -143,6 +142,7 @@ class FlowMachine {
   // flow_waits.cpp
   void begin_wait(std::uint64_t number, Wait& wait);
   void enter_execute(messages::Execution& execution);
+  void publish(const std::string& channel, std::string message, const messages::Execution* execution);
   void meet_waits();
   bool try_group(std::uint64_t number, int first, int end);
 
@@ -153,10 +153,19 @@ class FlowMachine {
   Time now_;
   Time next_due_ = never;
 
-  std::deque<FlowInput> inputs_;
-  std::deque<WaitingRpc> rpcs_;
+  std::list<FlowInput> inputs_;
+  std::list<WaitingRpc> rpcs_;
   std::map<CallId, Call> calls_;
-  std::map<std::uint64_t, Note> notes_;
+  /// The calls that hold or want locks, or whose results wait. Some may have ended.
+  std::set<CallId> contenders_;
+  /// The last call that was started to run alone.
+  CallId alone_ = 0;
+  // What is known of executions only while the run is in memory.
+  Agenda agenda_;
+  std::map<std::uint64_t, CallId> call_of_;
+  std::set<std::uint64_t> blocked_;
+  /// Those whose last attempt had a conflict.
+  std::set<std::uint64_t> loners_;
   CallId last_call_ = 0;
   std::vector<std::uint64_t> receipts_;
   std::vector<FlowEffect> effects_;

@@ -20,7 +20,7 @@ namespace weir::flow {
 /// Names one call of a handler, within one stay of a run in memory.
 using CallId = std::uint64_t;
 
-/// An entry of the shard's inbox.
+/// An entry of the shard's inbox or, without a position, a start from the shard's own process.
 struct Delivery {
   messages::FlowCall call = {};
   std::uint64_t major = 0;
@@ -93,16 +93,11 @@ struct Heartbeated {
   std::optional<Promise<void>> stored = {};
 };
 
-/// A handler is about to write to a stream for the first time, which must be deleted with the run.
-struct StreamOpened {
-  std::string name;
-};
-
 struct HeadAnswer {
   bool closed = false;
 };
 
-using FlowInput = std::variant<Delivery, CallEnded, Heartbeated, StreamOpened, HeadAnswer>;
+using FlowInput = std::variant<Delivery, CallEnded, Heartbeated, HeadAnswer>;
 
 /// Must be answered with a CallEnded.
 struct Invoke {

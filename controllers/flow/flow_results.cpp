@@ -41,9 +41,10 @@ std::string too_many_executions() {
 void FlowMachine::commit_results() {
   // Committing one frees its locks, which may let an earlier one through.
   for (bool progress = true; progress && !stalled();) {
+    std::erase_if(contenders_, [this](CallId id) { return !calls_.contains(id); });
     std::vector<CallId> returned;
-    for (const auto& [id, call] : calls_) {
-      if (call.stage == Call::Stage::returned) returned.push_back(id);
+    for (const CallId id : contenders_) {
+      if (calls_.at(id).stage == Call::Stage::returned) returned.push_back(id);
     }
     progress = false;
     for (const CallId id : returned) {
@@ -54,9 +55,7 @@ void FlowMachine::commit_results() {
 
 bool FlowMachine::commit_result(CallId id) {
   Staged& waiting = calls_.at(id).result->staged;
-  if (std::ranges::any_of(waiting.attributes,
-                          [&](const auto& write) { return held_by_another(write.first, id); }))
-    return false;
+  if (must_wait(id)) return false;
   for (const auto& [channel, message] : waiting.messages) channels_.state(channel);
   bool all_pending = true;
   for (const auto& [channel, message] : waiting.removals)
@@ -78,6 +77,7 @@ bool FlowMachine::commit_result(CallId id) {
     // It holds the attributes while its functions run again, so that it cannot lose a second time.
     Call& call = calls_.at(id);
     for (const auto& [key, write] : waiting.attributes) call.locks.push_back(key);
+    contenders_.insert(id);
     invoke(id, std::exchange(call.result, nullptr));
     return true;
   }
@@ -94,14 +94,14 @@ bool FlowMachine::commit_result(CallId id) {
       return true;
     }
     answer_rpc(*call.rpc, std::move(std::get<Value>(result.reply).bytes), std::nullopt);
-    if (plan_->rpc(call.rpc->call.name())->read_only) return true;
+    if (only_reads(*call.rpc)) return true;
     record("rpc-applied", nullptr, call.rpc->call.name());
     write(result.staged, nullptr);
     if (!header().ending()) steer(result.steering, {});
     return true;
   }
 
-  notes_.erase(call.execution);
+  call_of_.erase(call.execution);
   messages::Execution& done = journal_.change(call.execution);
   done.set_running(false);
   // The execution stays, with nothing written, so that a retry of the run can take it up.
@@ -130,11 +130,12 @@ void FlowMachine::resolve_conflict(CallId id, const std::string& attribute) {
   const messages::Execution& loser = journal_.change(call.execution);
   const detail::StepDefinition& step = *plan_->step(loser.step());
   journal_.change(call.execution).set_running(false);
-  notes_[call.execution] = {.alone = true};
-  if ((loser.stage() == messages::Execution::EXECUTE ? step.execute : step.wait_for).options.retry.attempts !=
-      1)
+  call_of_.erase(call.execution);
+  const detail::Method& method = loser.stage() == messages::Execution::EXECUTE ? step.execute : step.wait_for;
+  if (method.options.retry.attempts != 1) {
+    loners_.insert(call.execution);
     return;
-  notes_.erase(call.execution);
+  }
   fail_call(call, {{fmt::format(R"(conflict: another handler changed attribute "{}" meanwhile)",
                                 decode_key(attribute).name),
                     FailureKind::conflict}});
@@ -144,10 +145,7 @@ void FlowMachine::write(Staged& staged, const messages::Execution* execution) {
   for (auto& [key, write] : staged.attributes)
     journal_.set_attribute(key, std::move(write.value), write.indexed);
   for (const auto& [channel, id] : staged.removals) channels_.remove(channel, id);
-  for (auto& [channel, message] : staged.messages) {
-    channels_.publish(channel, std::move(message));
-    record("message-published", execution, decode_key(channel).name);
-  }
+  for (auto& [channel, message] : staged.messages) publish(channel, std::move(message), execution);
   for (auto& [name, payload] : staged.events) {
     journal_.record({.time = now_,
                      .event = "event",

@@ -64,26 +64,40 @@ void FlowMachine::enter_execute(messages::Execution& execution) {
   execution.clear_last_failure();
 }
 
+void FlowMachine::publish(const std::string& channel, std::string message,
+                          const messages::Execution* execution) {
+  channels_.publish(channel, std::move(message));
+  agenda_.stir(channel);
+  record("message-published", execution, decode_key(channel).name);
+}
+
 void FlowMachine::meet_waits() {
   if (journal_.closed() || header().paused()) return;
-  std::vector<std::pair<std::uint64_t, std::uint64_t>> longest_first;
-  for (const auto& [number, waiting] : journal_.executions()) {
-    if (waiting.stage() != messages::Execution::WAITING) continue;
-    longest_first.emplace_back(waiting.wait_order(), number);
-    // All at once, so that they are read together.
-    for (const messages::Condition& condition : waiting.conditions()) {
+  const auto load_channels = [this](std::uint64_t number) {
+    for (const messages::Condition& condition : execution(number).conditions()) {
       if (condition.has_channel()) channels_.state(condition.channel());
     }
-  }
-  std::ranges::sort(longest_first);
+  };
+  const auto has_messages = [this](const std::string& channel) {
+    return channels_.state(channel)->size() > 0;
+  };
+  agenda_.ring_timers(to_stored(now_));
+  // All at once, so that they are read together.
+  for (const auto& [order, number] : agenda_.doubtful()) load_channels(number);
 
-  for (const auto& [order, number] : longest_first) {
+  while (!agenda_.doubtful().empty() && has_room()) {
+    const std::uint64_t number = agenda_.doubtful().begin()->second;
+    load_channels(number);
     const auto& conditions = execution(number).conditions();
-    for (int first = 0, end = 0; first < conditions.size() && !stalled() && has_room(); first = end) {
+    for (int first = 0, end = 0; first < conditions.size() && !stalled(); first = end) {
       while (end < conditions.size() && conditions[end].group() == conditions[first].group()) ++end;
       if (try_group(number, first, end)) break;
     }
+    if (stalled()) return;
+    agenda_.looked_at(execution(number), to_stored(now_), has_messages);
   }
+  update_agenda();
+  if (const auto timer = agenda_.next_timer()) has_come(*timer);
 }
 
 /// Ends the wait if the conditions in [first, end) all hold.
@@ -95,7 +109,7 @@ bool FlowMachine::try_group(std::uint64_t number, int first, int end) {
   bool met = true;
   for (int at = first; at < end; ++at) {
     const messages::Condition& condition = conditions[at];
-    if (condition.has_timer_due()) met = has_come(condition.timer_due()) && met;
+    if (condition.has_timer_due()) met = met && time_of(condition.timer_due()) <= now_;
     if (condition.has_sub_flow()) met = met && condition.has_outcome();
     if (!condition.has_channel()) continue;
     std::uint64_t& left =

@@ -3,6 +3,7 @@
 // A flow's run as it is stored, and the conversions between that and the public types.
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <utility>
@@ -63,6 +64,19 @@ std::string attribute_listing(const std::string& key, const std::string& digest)
 /// Short values stand for themselves.
 std::string listing_digest(const std::string& value);
 Placement placement_of(const messages::FlowHeader& header);
+
+/// A set of executions' numbers, in the form in which a header holds it.
+class ExecutionNumbers {
+ public:
+  void insert(std::uint64_t number);
+  void erase(std::uint64_t number);
+  void store_in(messages::FlowHeader& header) const;
+  static std::vector<std::uint64_t> of(const messages::FlowHeader& header);
+
+ private:
+  static constexpr std::uint64_t block_size = 64;
+  std::map<std::uint64_t, std::uint64_t> blocks_;
+};
 
 std::string execution_id(const messages::Execution& execution);
 std::string idempotency_key(const std::string& run, const messages::Execution& execution);

@@ -27,6 +27,8 @@ inline std::string channel_part(std::string_view key) { return "c" + std::string
 inline std::string message_part(std::string_view key, std::uint64_t id) {
   return "m" + std::to_string(id) + ':' + std::string{key};
 }
+/// Only a member of that index, which says that the stream's log exists.
+inline std::string stream_part(std::string_view name) { return "s" + std::string{name}; }
 inline std::string execution_part(std::uint64_t number) { return "e" + std::to_string(number); }
 inline std::string history_part(std::uint64_t number) { return "h" + std::to_string(number); }
 inline std::string begun_part(std::uint64_t number) { return "b" + std::to_string(number); }

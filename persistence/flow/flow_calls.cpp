@@ -22,16 +22,10 @@ bool may_reuse(Reuse reuse, FlowState state) {
 }
 
 void add_start(FlowCall& call, Time now, store::Commit& commit) {
-  const std::string run = new_run_id(now);
-  call.mutable_to()->set_run(run);
-  call.set_created(to_stored(now));
-  messages::FlowHead head;
-  head.set_run(run);
-  head.set_request_id(call.request_id());
+  name_run(call, now);
   commit.grows = true;
-  commit.writes = {store::Put{ShardLayout::head(call.to().id()), head.SerializeAsString()},
-                   store::Put{run, first_header(call).SerializeAsString()},
-                   store::SetScore{ShardLayout::listing(FlowState::running), run, call.created()}};
+  add_opening(call, commit.writes);
+  commit.writes.emplace_back(store::Put{call.to().run(), first_header(call).SerializeAsString()});
 }
 
 void add_publish(FlowCall& call, Time now, store::Commit& commit) {
@@ -102,6 +96,20 @@ Future<bool> was_published(const StorePtr& store, const ShardLayout& layout, con
 
 void throw_unknown_flow(const std::string& type, const std::string& id) {
   throw NotFound{fmt::format(R"(there is no flow "{}" of type "{}")", id, type)};
+}
+
+void name_run(FlowCall& start, Time now) {
+  start.mutable_to()->set_run(new_run_id(now));
+  start.set_created(to_stored(now));
+}
+
+void add_opening(const FlowCall& start, std::vector<store::Write>& writes) {
+  messages::FlowHead head;
+  head.set_run(start.to().run());
+  head.set_request_id(start.request_id());
+  writes.emplace_back(store::Put{ShardLayout::head(start.to().id()), head.SerializeAsString()});
+  writes.emplace_back(
+      store::SetScore{ShardLayout::listing(FlowState::running), start.to().run(), start.created()});
 }
 
 messages::FlowHeader first_header(const FlowCall& start) {

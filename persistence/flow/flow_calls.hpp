@@ -20,6 +20,10 @@ using StorePtr = std::shared_ptr<store::Store>;
 Future<Started> send_call(StorePtr store, messages::FlowCall call, Time now,
                           std::optional<store::Postmark> postmark = {});
 
+/// Gives a start the id and time of the run that it is to make.
+void name_run(messages::FlowCall& start, Time now);
+/// Adds the writes that make that run its id's latest, and list it.
+void add_opening(const messages::FlowCall& start, std::vector<store::Write>& writes);
 /// The header that a start writes, before any host has seen it.
 messages::FlowHeader first_header(const messages::FlowCall& start);
 

@@ -45,6 +45,20 @@ std::uint64_t first_history_entry(const messages::FlowHeader& header) {
              : 1;
 }
 
+/// A damaged header must not hide the other runs on its page.
+FlowSummary listed_as(const std::string& type, const store::Member& run,
+                      const std::optional<std::string>& header) {
+  try {
+    return summary_of(type, run.name, store::decode<messages::FlowHeader>(header));
+  } catch (const DecodeError& error) {
+    return {.type = type,
+            .run_id = run.name,
+            .state = FlowState::blocked,
+            .started = time_of(run.score),
+            .reason = error.what()};
+  }
+}
+
 /// Erases records of a run in commits of a bounded size.
 class Eraser {
  public:
@@ -89,7 +103,8 @@ Future<StoredFlow> read_flow(RunPlace place) {
   // The header names the other records, so they are read again until it names the same as last time.
   for (messages::FlowHeader last;;) {
     std::vector<std::string> keys{place.run, ShardLayout::head(last.id())};
-    for (const std::uint64_t number : last.executions()) keys.push_back(place.run + execution_part(number));
+    for (const std::uint64_t number : ExecutionNumbers::of(last))
+      keys.push_back(place.run + execution_part(number));
     const Values values = co_await place.store->get(place.layout.scope(), std::move(keys));
     StoredFlow stored;
     if (!values[0]) co_return stored;
@@ -200,8 +215,7 @@ Future<FlowPage> list_flows(StorePtr store, FlowQuery query) {
   for (std::size_t at = 0; at < headers.size(); ++at) {
     const Values header = co_await headers[at];
     if (!header[0]) continue;
-    FlowSummary summary = summary_of(query.type, listed.entries[at].member.name,
-                                     store::decode<messages::FlowHeader>(header[0]));
+    FlowSummary summary = listed_as(query.type, listed.entries[at].member, header[0]);
     if (!query.state || summary.state == *query.state) page.runs.push_back(std::move(summary));
   }
   co_return page;
@@ -252,6 +266,8 @@ Future<bool> delete_run(RunPlace place) {
         if (eraser.full()) co_await eraser.flush();
       }
     }
+    if (part.starts_with(stream_part("")))
+      eraser.add(store::EraseLog{ShardLayout::stream(place.run, part.substr(1))});
     eraser.erase(part);
     eraser.add(store::RemoveMember{ShardLayout::parts(place.run), part});
     if (eraser.full()) co_await eraser.flush();
@@ -268,8 +284,6 @@ Future<bool> delete_run(RunPlace place) {
   }
   for (std::uint64_t number = first_history_entry(header); number <= header.history_length(); ++number)
     eraser.erase(history_part(number));
-  for (const std::string& stream : header.streams())
-    eraser.add(store::EraseLog{ShardLayout::stream(place.run, stream)});
   Placement placement = placement_of(header);
   placement.listings.insert(placement.listings.end(),
                             {ShardLayout::listing(placement.state), ShardLayout::due});

@@ -159,6 +159,51 @@ BOOST_AUTO_TEST_CASE(a_lock_holds_until_its_commit_even_if_that_must_read_the_st
   BOOST_TEST(got(run.get(total)).value_or(0) == 100);
 }
 
+BOOST_AUTO_TEST_CASE(a_holder_waits_for_another_whose_result_is_itself_waiting) {
+  Gate slow;
+  Gate returning;
+  Gate last;
+  const auto holds_a = flow.step("holds-a").locks({stock["a"]}).execute([&](Context& context) {
+    return slow.pass(context.stop_token()), dead_end();
+  });
+  const auto holds_total =
+      flow.step("holds-total").locks({total}).retry(at_once(1)).execute([&](Context& context) {
+        context.set(stock["a"], add_to_total(context, 1));
+        return returning.pass(context.stop_token()), complete(0);
+      });
+  const auto holds_b = flow.step("holds-b").locks({stock["b"]}).execute([&](Context& context) {
+    context.set(total, 100);
+    return last.pass(context.stop_token()), complete(0);
+  });
+  first.execute(answer(go_to(holds_a).and_go_to(holds_total).and_go_to(holds_b)));
+  const Host host{options(), flow};
+  const Handle run = start(host);
+  BOOST_REQUIRE(slow.reached() && returning.reached() && last.reached());
+  for (std::size_t messages = 0; Gate* const gate : {&returning, &last, &slow}) {
+    got(run.publish(inbox, 0));
+    BOOST_REQUIRE(records(run, "message-published", ++messages));
+    gate->open();
+  }
+  BOOST_TEST(end_of(run) == FlowState::completed);
+  BOOST_TEST(got(run.get(total)).value_or(0) == 100);
+}
+
+BOOST_AUTO_TEST_CASE(holders_that_write_each_others_attributes_do_not_deadlock) {
+  Gate both;
+  const auto cross = flow.step<int>("cross");
+  cross.locks([](const int& own) { return std::vector<Key>{stock[std::to_string(own)]}; })
+      .execute([&](Context& context, const int& own) {
+        context.set(stock[std::to_string(1 - own)], own);
+        return both.pass(context.stop_token()), complete(own);
+      });
+  first.execute(answer(go_to(cross, 0).and_go_to(cross, 1)));
+  const Host host{options(), flow};
+  const Handle run = start(host);
+  BOOST_REQUIRE(both.reached(2));
+  both.open();
+  BOOST_TEST(got(run.outcome()).outputs.size() == 2);
+}
+
 BOOST_AUTO_TEST_CASE(locks_are_taken_all_at_once_so_opposite_orders_do_not_deadlock) {
   std::atomic<int> inside = 0;
   const auto move = flow.step<int>("move").retry(at_once(1));
@@ -214,12 +259,15 @@ BOOST_FIXTURE_TEST_CASE(an_attempt_that_runs_again_after_a_conflict_is_alone_in_
     (++calls == 1 ? has_read : again).pass(context.stop_token());
     return dead_end();
   });
+  const Rpc<Nothing, int> peek{"peek"};
+  flow.rpc(peek, [](Context& context, Nothing) { return *context.get(total); }, {.read_only = true});
   const Host host{options(), flow};
   const Handle run = start(host);
   BOOST_REQUIRE(has_read.reached());
   got(run.call(ask, 10));
   has_read.open();
   BOOST_REQUIRE(again.reached());
+  BOOST_TEST(got(run.call(peek)) == 10);
   const Future<int> reply = run.call(ask, 100);
   got(run.publish(inbox, 0));
   BOOST_REQUIRE(records(run, "message-published"));

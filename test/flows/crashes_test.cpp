@@ -172,6 +172,33 @@ BOOST_FIXTURE_TEST_CASE(messages_writes_and_effects_count_once_after_sigkills_on
   check_survives_kills(redis.url());
 }
 
+BOOST_AUTO_TEST_CASE(a_schedule_on_redis_starts_one_run_for_each_due_time_while_its_nodes_are_killed) {
+  const RedisServer redis;
+  const Schedule often{.name = "often", .every = 1s, .overlap = true, .catch_up = true};
+  first.execute([&](Context& context) {
+    if (context.attempt() == 1) die_in_child();
+    return complete(add_to_total(context, 1));
+  });
+  const auto node = [&] {
+    auto host = std::make_unique<Host>(RuntimeOptions{.store = redis.url(), .lease = 300ms}, flow);
+    host->schedule(often, flow);
+    return host;
+  };
+  for (int kills = 0; kills < 2; ++kills) {
+    BOOST_REQUIRE(was_killed(in_child_process([&] {
+      const auto doomed = node();
+      return soon([] { return false; });
+    })));
+  }
+  const auto survivor = node();
+  Texts ids;
+  BOOST_REQUIRE(
+      soon([&] { return (ids = ids_of(got(survivor->list_flows({.type = "test"})))).size() >= 4; }));
+  std::ranges::sort(ids);
+  BOOST_TEST((std::ranges::adjacent_find(ids) == ids.end()));
+  for (const std::string& id : ids) BOOST_TEST(got(survivor->flow(flow, id).result()) == 1);
+}
+
 BOOST_AUTO_TEST_CASE(an_outage_of_the_store_repeats_nothing) {
   RedisServer redis;
   Gate working;

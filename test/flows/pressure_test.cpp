@@ -120,4 +120,71 @@ BOOST_AUTO_TEST_CASE(a_loop_over_more_data_than_a_run_keeps_in_memory_reads_what
   BOOST_TEST(result() == 20);
 }
 
+BOOST_AUTO_TEST_CASE(many_executions_that_wait_on_one_channel_get_a_message_each_in_their_order) {
+  constexpr int width = 300;
+  const auto waiter = flow.step<int>("waiter");
+  // Each opens the next as it begins to wait, so their order is known.
+  const auto opener = flow.step<int>("opener");
+  first.execute(answer(go_to(opener, 0)));
+  opener.wait_for([](Context&, const int& number) { return number == 0 ? Wait{} : other.one(); })
+      .execute([=](Context&, const int& number) {
+        return number + 1 < width ? go_to(waiter, number).and_go_to(opener, number + 1)
+                                  : go_to(waiter, number);
+      });
+  waiter
+      .wait_for([](Context& context, const int& /*number*/) {
+        context.publish(other, 0);
+        return any_of(inbox.one(), timer(24h));
+      })
+      .execute([](Context& context, const int& number) {
+        return context.received(inbox).at(0) == number ? complete(number) : fail("out of order");
+      });
+  const Handle run = start(outsider.emplace(client_options()));
+  {
+    const Host host{options(), flow};
+    BOOST_REQUIRE(waits(run, width));
+    for (int message = 0; message < width / 2; ++message) run.publish(inbox, message);
+    BOOST_REQUIRE(waits(run, width / 2));
+  }
+  for (int message = width / 2; message < width; ++message) run.publish(inbox, message);
+  const Host host{options(), flow};
+  const FlowOutcome ended = got(run.outcome());
+  BOOST_TEST(ended.completed());
+  BOOST_TEST(ended.outputs.size() == width);
+}
+
+BOOST_AUTO_TEST_CASE(a_wait_that_cannot_be_met_does_not_hide_a_message_from_those_behind_it) {
+  const auto greedy = flow.step("greedy").wait_for(until(all_of(inbox.one(), other.one()))).execute(rest);
+  const auto modest = flow.step("modest").wait_for(until(inbox.one())).execute([](Context& context) {
+    return complete_now(context.received(inbox).at(0));
+  });
+  first.execute(answer(go_to(greedy).and_go_to(greedy)));
+  flow.rpc(ask, [=](Context& context, const int& /*request*/) { return context.start_step(modest), 0; });
+  const Host host{options(), flow};
+  const Handle run = start(host);
+  BOOST_REQUIRE(waits(run, 2));
+  got(run.call(ask, 0));
+  BOOST_REQUIRE(waits(run, 3));
+  got(run.publish(inbox, 7));
+  BOOST_TEST(got(run.result()) == 7);
+}
+
+BOOST_AUTO_TEST_CASE(more_executions_than_there_are_threads_can_checkpoint_at_once) {
+  constexpr std::size_t width = limits::handler_threads.most + 100;
+  Gate together;
+  const auto part = flow.step("part").retry(at_once(1)).execute([&](Context& context) {
+    together.pass(context.stop_token());
+    context.checkpoint(1);
+    return complete(1);
+  });
+  Decision all = dead_end();
+  for (std::size_t count = 0; count < width; ++count) all = std::move(all).and_go_to(part);
+  first.execute(answer(all));
+  const Host host{options(), flow};
+  const Handle run = start(host);
+  BOOST_REQUIRE(together.reached(limits::handler_threads.most));
+  together.open();
+  BOOST_TEST(run.outcome().get(60s).outputs.size() == width);
+}
+
 BOOST_AUTO_TEST_SUITE_END()
