@@ -5,8 +5,8 @@
 #include <mutex>
 #include <optional>
 #include <thread>
-#include <tuple>
 #include <unordered_set>
+#include <vector>
 
 #include <caf/actor_system.hpp>
 #include <caf/actor_system_config.hpp>
@@ -16,78 +16,59 @@
 
 #include <weir/error.hpp>
 
+#include "actors/parcel_stack.hpp"
+
 namespace weir {
 
-/// Parcels that any thread adds, and that one takes all at once.
-class ParcelStack {
+/// Making a system or spawning leaves a reference to its logger on the calling thread, and the system's
+/// destructor waits until every such thread has dropped it.
+static void detach_thread_from_caf() { caf::logger::set_current_actor_system(nullptr); }
+
+/// A CAF actor, in which one of ours lives at a time. A seat that falls empty is used again, because ending a
+/// CAF actor costs a trip to the thread of CAF's clock.
+class Seat {
  public:
-  ParcelStack() = default;
-  ParcelStack(const ParcelStack&) = delete;
-  ParcelStack& operator=(const ParcelStack&) = delete;
-  ~ParcelStack() { close(); }
-
-  /// Whether it was empty. Once it is closed, the parcel is dropped.
-  bool push(std::unique_ptr<Parcel> parcel) {
-    Parcel* top = top_.load();
-    do {
-      if (top == closed()) return false;
-      parcel->next_ = top;
-    } while (!top_.compare_exchange_weak(top, parcel.get()));
-    std::ignore = parcel.release();
-    return top == nullptr;
+  /// Takes the only handle on the CAF actor. It is dropped when that ends, as none may outlive CAF's system.
+  void set_actor(caf::actor actor) {
+    const std::lock_guard lock{mutex_};
+    actor_ = std::move(actor);
   }
 
-  /// Hands those that are waiting to `take`, oldest first. It must not throw.
-  template <class Take>
-  void drain(Take take) {
-    hand_out(top_.exchange(nullptr), take);
+  void give(std::unique_ptr<ActorBase> newcomer) {
+    const std::lock_guard lock{mutex_};
+    newcomer_ = std::move(newcomer);
+    caf::anon_send(actor_, true);
   }
 
-  void close() {
-    Parcel* const top = top_.exchange(closed());
-    if (top != closed()) hand_out(top, [](Parcel& /*dropped*/) {});
+  std::unique_ptr<ActorBase> take_newcomer() {
+    const std::lock_guard lock{mutex_};
+    return std::move(newcomer_);
   }
 
- private:
-  static Parcel* closed() {
-    static struct : Parcel {
-      void open(ActorBase& /*receiver*/) override {}
-    } mark;
-    return &mark;
-  }
-
-  template <class Take>
-  static void hand_out(Parcel* top, Take take) {
-    Parcel* oldest = nullptr;
-    while (top != nullptr) {
-      Parcel* const below = std::exchange(top->next_, oldest);
-      oldest = std::exchange(top, below);
-    }
-    while (oldest != nullptr) {
-      const std::unique_ptr<Parcel> parcel{oldest};
-      oldest = parcel->next_;
-      take(*parcel);
-    }
-  }
-
-  std::atomic<Parcel*> top_ = nullptr;
-};
-
-/// Keeps an actor's parcels, and sends it one CAF message for all that arrive while it is behind. It holds
-/// the only handle on the actor, and drops that when the actor ends: none may outlive CAF's system.
-class CafMailbox final : public Mailbox {
- public:
-  void post(std::unique_ptr<Parcel> parcel) override {
-    if (!parcels_.push(std::move(parcel)) || !begun_) return;
+  /// Has whoever sits here look at its mail.
+  void ring() {
     const std::lock_guard lock{mutex_};
     if (actor_) caf::anon_send(actor_, true);
   }
 
-  template <class Spawn>
-  void open(Spawn spawn) {
+  void kill() {
     const std::lock_guard lock{mutex_};
-    actor_ = spawn();
-    caf::anon_send(actor_, true);
+    if (actor_) caf::anon_send_exit(actor_, caf::exit_reason::kill);
+  }
+
+ private:
+  std::mutex mutex_;
+  caf::actor actor_;
+  std::unique_ptr<ActorBase> newcomer_;
+};
+
+/// Keeps an actor's parcels, and rings once for all that arrive while the actor is behind.
+class CafMailbox final : public Mailbox {
+ public:
+  explicit CafMailbox(std::shared_ptr<Seat> seat) : seat_{std::move(seat)} {}
+
+  void post(std::unique_ptr<Parcel> parcel) override {
+    if (parcels_.push(std::move(parcel)) && begun_) seat_->ring();
   }
 
   template <class Take>
@@ -96,63 +77,65 @@ class CafMailbox final : public Mailbox {
     parcels_.drain(take);
   }
 
-  void kill() {
-    const std::lock_guard lock{mutex_};
-    if (actor_) caf::anon_send_exit(actor_, caf::exit_reason::kill);
-  }
-
-  void close() {
-    parcels_.close();
-    const std::lock_guard lock{mutex_};
-    actor_ = nullptr;
-  }
+  void close() { parcels_.close(); }
 
  private:
+  const std::shared_ptr<Seat> seat_;
   ParcelStack parcels_;
-  /// Until then, the message that starts the actor also brings its parcels.
+  /// Until then, the ring that starts the actor also brings its parcels.
   std::atomic<bool> begun_ = false;
-  std::mutex mutex_;
-  caf::actor actor_;
 };
 
-/// Making a system or spawning leaves a reference to its logger on the calling thread, and the system's
-/// destructor waits until every such thread has dropped it.
-static void detach_thread_from_caf() { caf::logger::set_current_actor_system(nullptr); }
+struct Seats {
+  static constexpr std::size_t most_empty = 4096;
 
-struct Population {
   std::mutex mutex;
-  std::unordered_set<std::shared_ptr<CafMailbox>> mailboxes;
+  std::unordered_set<std::shared_ptr<Seat>> all;
+  std::vector<std::shared_ptr<Seat>> empty;
   bool stopped = false;
 };
 
 class ActorHost final : public caf::event_based_actor {
  public:
-  ActorHost(caf::actor_config& config, std::unique_ptr<ActorBase>* body, std::shared_ptr<CafMailbox> mailbox,
-            Population* population)
-      : caf::event_based_actor{config},
-        body_{std::move(*body)},
-        mailbox_{std::move(mailbox)},
-        population_{population} {
-    body_->mailbox_ = mailbox_;
+  ActorHost(caf::actor_config& config, std::shared_ptr<Seat> seat, Seats* seats)
+      : caf::event_based_actor{config}, seat_{std::move(seat)}, seats_{seats} {}
+
+  static std::shared_ptr<Mailbox> settle(std::unique_ptr<ActorBase> actor,
+                                         const std::shared_ptr<Seat>& seat) {
+    std::shared_ptr<Mailbox> mailbox = actor->mailbox_ = std::make_shared<CafMailbox>(seat);
+    seat->give(std::move(actor));
+    return mailbox;
   }
 
   caf::behavior make_behavior() override {
-    return {[this](bool /*has_mail*/) {
-      if (!std::exchange(started_, true)) act([this] { body_->start(); });
-      mailbox_->drain([this](Parcel& parcel) { act([&] { parcel.open(*body_); }); });
-      act([this] { body_->caught_up(); });
-      if (body_->quitting_) quit();
-    }};
+    return {[this](bool /*ring*/) { serve(); }};
   }
 
   void on_exit() override {
-    mailbox_->close();
-    body_.reset();
-    const std::lock_guard lock{population_->mutex};
-    population_->mailboxes.erase(mailbox_);
+    seat_->set_actor(nullptr);
+    if (!body_) body_ = seat_->take_newcomer();
+    evict();
+    const std::lock_guard lock{seats_->mutex};
+    seats_->all.erase(seat_);
   }
 
  private:
+  void serve() {
+    if (!body_) {
+      body_ = seat_->take_newcomer();
+      // The ring was for one who has left.
+      if (!body_) return;
+      act([this] { body_->start(); });
+    }
+    mail().drain([this](Parcel& parcel) { act([&] { parcel.open(*body_); }); });
+    act([this] { body_->caught_up(); });
+    if (!body_->quitting_) return;
+    evict();
+    const std::lock_guard lock{seats_->mutex};
+    if (seats_->empty.size() >= Seats::most_empty) return quit();
+    seats_->empty.push_back(seat_);
+  }
+
   template <class Step>
   void act(Step step) {
     if (body_->quitting_) return;
@@ -164,10 +147,16 @@ class ActorHost final : public caf::event_based_actor {
     }
   }
 
+  void evict() {
+    if (body_) mail().close();
+    body_.reset();
+  }
+
+  CafMailbox& mail() const { return static_cast<CafMailbox&>(*body_->mailbox_); }
+
+  const std::shared_ptr<Seat> seat_;
+  Seats* const seats_;
   std::unique_ptr<ActorBase> body_;
-  std::shared_ptr<CafMailbox> mailbox_;
-  Population* population_;
-  bool started_ = false;
 };
 
 struct ActorSystem::Impl {
@@ -181,7 +170,7 @@ struct ActorSystem::Impl {
     detach_thread_from_caf();
   }
 
-  Population population;
+  Seats seats;
   caf::actor_system_config config;
   std::optional<caf::actor_system> system;
 };
@@ -191,22 +180,25 @@ ActorSystem::ActorSystem() : impl_{std::make_unique<Impl>()} {}
 ActorSystem::~ActorSystem() { stop(); }
 
 std::shared_ptr<Mailbox> ActorSystem::launch(std::unique_ptr<ActorBase> actor) {
-  auto mailbox = std::make_shared<CafMailbox>();
-  Population& population = impl_->population;
-  const std::lock_guard lock{population.mutex};
-  if (population.stopped) throw ShutDown{"the runtime has shut down"};
-  mailbox->open(
-      [&] { return impl_->system->spawn<ActorHost, caf::lazy_init>(&actor, mailbox, &population); });
-  detach_thread_from_caf();
-  population.mailboxes.insert(mailbox);
-  return mailbox;
+  Seats& seats = impl_->seats;
+  const std::lock_guard lock{seats.mutex};
+  if (seats.stopped) throw ShutDown{"the runtime has shut down"};
+  if (seats.empty.empty()) {
+    const auto seat = std::make_shared<Seat>();
+    seat->set_actor(impl_->system->spawn<ActorHost, caf::lazy_init>(seat, &seats));
+    detach_thread_from_caf();
+    seats.all.insert(seats.empty.emplace_back(seat));
+  }
+  const std::shared_ptr<Seat> seat = std::move(seats.empty.back());
+  seats.empty.pop_back();
+  return ActorHost::settle(std::move(actor), seat);
 }
 
 void ActorSystem::stop() {
   {
-    const std::lock_guard lock{impl_->population.mutex};
-    if (std::exchange(impl_->population.stopped, true)) return;
-    for (const auto& mailbox : impl_->population.mailboxes) mailbox->kill();
+    const std::lock_guard lock{impl_->seats.mutex};
+    if (std::exchange(impl_->seats.stopped, true)) return;
+    for (const auto& seat : impl_->seats.all) seat->kill();
   }
   impl_->system.reset();
 }

@@ -65,36 +65,47 @@ Future<RunPlace> latest_run(const Services& services, const std::string& type, c
                  [store = services.store, type, id] { return find_run(store, type, id); });
 }
 
-Future<Started> send(std::shared_ptr<Services> services, FlowCall call, Duration delay = {}) {
-  if (call.kind() == FlowCall::START) services->news->introduce(call.to().type());
-  if (delay > Duration::zero()) {
-    const Time now = co_await services->store->now();
-    call.set_not_before(to_stored(later(now, delay)));
-  }
+/// `start` names the run that the desk was asked for.
+Future<Started> start_through_store(const Services& services, FlowCall start) {
+  std::string own_run = std::move(*start.mutable_to()->mutable_run());
+  start.mutable_to()->clear_run();
+  return send_call(services.store, std::move(start), services.clock->wall())
+      .then([own_run = std::move(own_run)](Started started) {
+        // A shard that ends with a commit in flight cannot tell whether that was applied.
+        started.is_new = started.is_new || started.run_id == own_run;
+        return started;
+      });
+}
+
+Future<Started> send(const std::shared_ptr<Services>& services, FlowCall call) {
   const std::shared_ptr<FrontDesk> desk = desk_for(*services, call.to().type(), call.to().id());
-  const Time now = services->clock->wall();
   // The other starts expect to find the id taken.
   if (desk && call.kind() == FlowCall::START && !call.or_publish() &&
       static_cast<Reuse>(call.reuse()) == Reuse::never) {
-    name_run(call, now);
-    const std::optional<Future<bool>> folded = desk->start(call);
-    std::string own_run = std::move(*call.mutable_to()->mutable_run());
-    call.mutable_to()->clear_run();
-    if (folded) {
-      const bool stored = co_await *folded;
-      if (stored) co_return Started{std::move(own_run)};
-      // It is at the head of the calls on its id already.
-      Started started = co_await send_call(services->store, std::move(call), now);
-      // A shard that ends with a commit in flight cannot tell whether that was applied.
-      started.is_new = started.is_new || started.run_id == own_run;
-      co_return started;
+    name_run(call, services->clock->wall());
+    if (const std::optional<Future<bool>> folded = desk->start(call)) {
+      return folded->then([services, call = std::move(call)](bool stored) mutable {
+        if (!stored) return start_through_store(*services, std::move(call));
+        const Promise<Started> started;
+        started.set_value(Started{std::move(*call.mutable_to()->mutable_run())});
+        return started.future();
+      });
     }
+    call.mutable_to()->clear_run();
   }
   const std::string id = call.to().id();
-  auto to_store = [store = services->store, call = std::move(call), now]() mutable {
-    return send_call(store, std::move(call), now);
-  };
-  co_return co_await in_turn(desk, id, std::move(to_store));
+  return in_turn(desk, id, [services, call = std::move(call)]() mutable {
+    return send_call(services->store, std::move(call), services->clock->wall());
+  });
+}
+
+Future<Started> send_start(const std::shared_ptr<Services>& services, FlowCall start, Duration delay) {
+  services->news->introduce(start.to().type());
+  if (delay == Duration::zero()) return send(services, std::move(start));
+  return services->store->now().then([services, start = std::move(start), delay](Time now) mutable {
+    start.set_not_before(to_stored(later(now, delay)));
+    return send(services, std::move(start));
+  });
 }
 
 Future<void> request(const std::shared_ptr<Services>& services, FlowCall call) {
@@ -250,7 +261,7 @@ AnyFlow::AnyFlow(std::shared_ptr<Services> services, std::string type, std::stri
 
 Future<Started> AnyFlow::start(std::string input, const StartOptions& options) const {
   return services_->hand_over(
-      flow::send(services_, flow::start_call(*this, std::move(input), options), options.delay));
+      flow::send_start(services_, flow::start_call(*this, std::move(input), options), options.delay));
 }
 
 Future<void> AnyFlow::publish(const Key& channel, std::string message, const CallOptions& options) const {
@@ -264,7 +275,7 @@ Future<Started> AnyFlow::publish_or_start(const Key& channel, std::string messag
   FlowCall call = flow::start_call(*this, std::move(input), options);
   flow::fill(*call.add_messages(), {channel, std::move(message)});
   call.set_or_publish(true);
-  return services_->hand_over(flow::send(services_, std::move(call), options.delay));
+  return services_->hand_over(flow::send_start(services_, std::move(call), options.delay));
 }
 
 Future<std::string> AnyFlow::call(const std::string& rpc, std::string request,

@@ -74,7 +74,7 @@ void call_handler(const std::shared_ptr<FlowInvocation>& invocation,
 
 class CallActor final : public Actor<CallMessage> {
  public:
-  CallActor(CallSite site, Invoke request)
+  CallActor(CallSite site, std::unique_ptr<const Invoke> request)
       : invocation_{std::make_shared<FlowInvocation>(std::move(site), std::move(request))} {}
 
   ~CallActor() override {
@@ -241,7 +241,7 @@ class CallActor final : public Actor<CallMessage> {
 }  // namespace
 }  // namespace call_actor
 
-Address<CallMessage> spawn_call(CallSite site, Invoke request) {
+Address<CallMessage> spawn_call(CallSite site, std::unique_ptr<const Invoke> request) {
   ActorSystem& actors = site.tenure->node->actors();
   return actors.spawn<call_actor::CallActor>(std::move(site), std::move(request));
 }

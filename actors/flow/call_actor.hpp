@@ -28,6 +28,6 @@ using CallMessage = std::variant<StopHandler, call_actor::AskAgain, call_actor::
 
 /// Starts the actor of one attempt of a step execution, or of one RPC. It waits to be admitted, has the
 /// handler called on the handler threads, keeps its timeouts, and reports CallEnded.
-Address<CallMessage> spawn_call(CallSite site, Invoke request);
+Address<CallMessage> spawn_call(CallSite site, std::unique_ptr<const Invoke> request);
 
 }  // namespace weir::flow

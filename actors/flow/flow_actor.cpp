@@ -1,7 +1,7 @@
 #include "actors/flow/flow_actor.hpp"
 
 #include <algorithm>
-#include <unordered_map>
+#include <map>
 
 #include "actors/node.hpp"
 #include "controllers/flow/flow_machine.hpp"
@@ -73,7 +73,8 @@ class FlowActor final : public Actor<FlowMessage> {
     if (committed.leave) return leave();
     flushing_ = false;
     const auto rebases = [](const FlowEffect& effect) {
-      return std::holds_alternative<Invoke>(effect) && std::get<Invoke>(effect).to_rebase;
+      const auto* const invoke = std::get_if<std::unique_ptr<const Invoke>>(&effect);
+      return invoke != nullptr && (*invoke)->to_rebase;
     };
     if (machine_ && calls_.empty() && !machine_->holds_results() && std::ranges::none_of(effects_, rebases))
       data_->trim();
@@ -113,8 +114,8 @@ class FlowActor final : public Actor<FlowMessage> {
 
   void open(StoredFlow stored) {
     if (stored.header)
-      machine_.emplace(tenure_->type->plan(), run_, std::move(stored), data_, tenure_->crashed,
-                       tenure_->clock.now());
+      machine_ = std::make_unique<FlowMachine>(tenure_->type->plan(), run_, std::move(stored), data_,
+                                               tenure_->crashed, tenure_->clock.now());
   }
 
   void advance() {
@@ -157,7 +158,7 @@ class FlowActor final : public Actor<FlowMessage> {
     // The run may have nothing more to do once these are done, and must then say so.
     if (!effects_.empty() && !machine_->busy()) self().send(Tick{});
     for (FlowEffect& effect : std::exchange(effects_, {})) {
-      std::visit(Overloaded{[this](Invoke& invoke) { call(std::move(invoke)); },
+      std::visit(Overloaded{[this](std::unique_ptr<const Invoke>& invoke) { call(std::move(invoke)); },
                             [this](const StopCall& stop) {
                               if (const auto found = calls_.find(stop.call); found != calls_.end())
                                 found->second.send(StopHandler{stop.reason});
@@ -169,8 +170,8 @@ class FlowActor final : public Actor<FlowMessage> {
     }
   }
 
-  void call(Invoke invoke) {
-    const CallId id = invoke.call;
+  void call(std::unique_ptr<const Invoke> invoke) {
+    const CallId id = invoke->call;
     if (suspended_ && suspended_->reason != StopReason::none)
       return self().send(FlowInput{CallEnded{id, Gone{}}});
     calls_[id] =
@@ -209,12 +210,12 @@ class FlowActor final : public Actor<FlowMessage> {
   const std::string run_;
   const std::function<void(Flush)> flush_;
   const std::shared_ptr<FlowData> data_;
-  /// Absent while the run loads, and for one that has been deleted.
-  std::optional<FlowMachine> machine_;
+  /// Null while the run loads, and for one that has been deleted.
+  std::unique_ptr<FlowMachine> machine_;
   std::vector<Delivery> held_;
   /// They wait for the flush that is in flight.
   std::vector<FlowEffect> effects_;
-  std::unordered_map<CallId, Address<CallMessage>> calls_;
+  std::map<CallId, Address<CallMessage>> calls_;
   std::optional<StopHandler> suspended_;
   Timer tick_;
   std::uint64_t heard_ = 0;

@@ -50,8 +50,8 @@ Future<Values> read_parts(std::shared_ptr<FlowData> data, RunPlace place, std::v
   co_return values;
 }
 
-FlowInvocation::FlowInvocation(CallSite site, Invoke request)
-    : site_{std::move(site)}, request_{std::move(request)}, last_heartbeat_{Time{}} {}
+FlowInvocation::FlowInvocation(CallSite site, std::unique_ptr<const Invoke> request)
+    : site_{std::move(site)}, owned_request_{std::move(request)}, last_heartbeat_{Time{}} {}
 
 FlowInvocation::Lock FlowInvocation::enter() const {
   Lock lock{mutex_};

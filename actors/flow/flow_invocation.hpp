@@ -42,7 +42,7 @@ Future<Values> read_parts(std::shared_ptr<FlowData> data, RunPlace place, std::v
 /// What stands behind one handler's Context: it serves reads, and stages writes. Safe on any thread.
 class FlowInvocation final : public detail::Invocation, public std::enable_shared_from_this<FlowInvocation> {
  public:
-  FlowInvocation(CallSite site, Invoke request);
+  FlowInvocation(CallSite site, std::unique_ptr<const Invoke> request);
 
   const CallSite& site() const { return site_; }
   const Invoke& request() const { return request_; }
@@ -109,7 +109,8 @@ class FlowInvocation final : public detail::Invocation, public std::enable_share
   void await(const Future<void>& done) const;
 
   const CallSite site_;
-  const Invoke request_;
+  const std::unique_ptr<const Invoke> owned_request_;
+  const Invoke& request_ = *owned_request_;
   std::stop_source stop_;
   std::atomic<StopReason> reason_ = StopReason::none;
   std::atomic<Time> last_heartbeat_;

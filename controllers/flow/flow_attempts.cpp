@@ -109,15 +109,17 @@ void FlowMachine::start_attempt(std::uint64_t number, bool alone) {
 
 void FlowMachine::invoke(CallId id, Returned to_rebase) {
   Call& call = calls_.at(id);
-  Invoke effect{.call = id,
-                .info = {.flow_id = header().id(),
-                         .run_id = journal_.run(),
-                         .flow_started = time_of(header().created())},
-                .begun_executions = header().begun_executions(),
-                .holds_locks = call.stage != Call::Stage::running,
-                .to_rebase = std::move(to_rebase)};
+  auto request = std::make_unique<Invoke>();
+  Invoke& effect = *request;
+  effect.call = id;
+  effect.begun_executions = header().begun_executions();
+  effect.holds_locks = call.stage != Call::Stage::running;
+  effect.to_rebase = std::move(to_rebase);
   call.stage = Call::Stage::running;
   InvocationInfo& info = effect.info;
+  info.flow_id = header().id();
+  info.run_id = journal_.run();
+  info.flow_started = time_of(header().created());
   if (header().aborting()) info.aborting = outcome_of(header().outcome());
   if (call.rpc) {
     effect.rpc = plan_->rpc(call.rpc->call.name());
@@ -137,7 +139,7 @@ void FlowMachine::invoke(CallId id, Returned to_rebase) {
     info.wait_for_failed = own.wait_for_failed();
     if (own.has_recovery_error()) info.recovery_error = from_stored(own.recovery_error());
   }
-  effects_.emplace_back(std::move(effect));
+  effects_.emplace_back(std::move(request));
 }
 
 std::vector<CallId> FlowMachine::holders_in_way_of(CallId id) const {

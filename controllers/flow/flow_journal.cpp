@@ -8,6 +8,9 @@
 
 namespace weir::flow {
 
+/// A step writes its header, history and two executions.
+constexpr std::size_t usual_parts = 6;
+
 FlowJournal::FlowJournal(std::string type, std::string run, StoredFlow stored, std::shared_ptr<FlowData> data)
     : type_{std::move(type)},
       run_{std::move(run)},
@@ -105,7 +108,8 @@ void FlowJournal::record(HistoryEntry entry) {
   const std::uint64_t number = header_.history_length() + 1;
   change_header().set_history_length(number);
   size_ += entry.payload.size();
-  update_.parts.emplace_back(history_part(number), to_stored(std::move(entry)).SerializeAsString());
+  update_.parts.reserve(usual_parts);
+  update_.parts.emplace_back(history_part(number), encode(std::move(entry)));
   if (number > limits::history_entries)
     update_.parts.emplace_back(history_part(number - limits::history_entries), std::nullopt);
 }

@@ -129,7 +129,7 @@ struct CloseHead {
 /// The run's retention is over.
 struct Expire {};
 
-using FlowEffect = std::variant<Invoke, StopCall, CloseHead, Expire, Promise<void>>;
+using FlowEffect = std::variant<std::unique_ptr<const Invoke>, StopCall, CloseHead, Expire, Promise<void>>;
 
 /// The effects may be carried out only once the update is committed. A promise among them is to be set.
 struct FlowChanges {

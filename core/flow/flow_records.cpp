@@ -85,8 +85,8 @@ std::string execution_id(const messages::Execution& execution) {
 }
 
 std::string idempotency_key(const std::string& run, const messages::Execution& execution) {
-  return run + '/' + execution_id(execution) +
-         (execution.stage() == messages::Execution::EXECUTE ? "/execute" : "/wait-for");
+  return joined(run, "/", execution_id(execution),
+                execution.stage() == messages::Execution::EXECUTE ? "/execute" : "/wait-for");
 }
 
 FlowState state_of(messages::FlowState state) {

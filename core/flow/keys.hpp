@@ -12,6 +12,15 @@
 
 namespace weir::flow {
 
+/// With one allocation, where `+` makes one for each part.
+template <class... Parts>
+std::string joined(const Parts&... parts) {
+  std::string whole;
+  whole.reserve((std::string_view{parts}.size() + ...));
+  (whole.append(parts), ...);
+  return whole;
+}
+
 /// Twenty characters that sort by time of making.
 std::string new_run_id(Time now);
 

@@ -43,9 +43,8 @@ messages::HistoryEntry next_history_entry(messages::RunHeader& header, HistoryEn
   return to_stored(std::move(entry));
 }
 
-messages::HistoryEntry to_stored(HistoryEntry entry) {
+static void fill(messages::HistoryEntry& stored, HistoryEntry entry) {
   if (entry.detail.size() > limits::failure_message_size) entry.detail.resize(limits::failure_message_size);
-  messages::HistoryEntry stored;
   stored.set_number(entry.number);
   stored.set_time(to_stored(entry.time));
   stored.set_event(std::move(entry.event));
@@ -53,7 +52,21 @@ messages::HistoryEntry to_stored(HistoryEntry entry) {
   stored.set_attempt(entry.attempt);
   stored.set_detail(std::move(entry.detail));
   stored.set_payload(std::move(entry.payload));
+}
+
+messages::HistoryEntry to_stored(HistoryEntry entry) {
+  messages::HistoryEntry stored;
+  fill(stored, std::move(entry));
   return stored;
+}
+
+std::string encode(HistoryEntry entry) {
+  // A new message would allocate each of its strings.
+  thread_local messages::HistoryEntry stored;
+  fill(stored, std::move(entry));
+  std::string bytes = stored.SerializeAsString();
+  std::string{}.swap(*stored.mutable_payload());
+  return bytes;
 }
 
 messages::Failure to_stored(const Failure& failure) {

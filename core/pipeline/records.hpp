@@ -47,6 +47,8 @@ messages::HistoryEntry next_history_entry(messages::RunHeader& header, HistoryEn
 inline std::int64_t to_stored(Time time) { return time.time_since_epoch().count(); }
 inline messages::State to_stored(State state) { return static_cast<messages::State>(state); }
 messages::HistoryEntry to_stored(HistoryEntry entry);
+/// The same in bytes.
+std::string encode(HistoryEntry entry);
 messages::Failure to_stored(const Failure& failure);
 /// Throws LimitExceeded.
 messages::RunSetup to_stored(const Params& params);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/flow/keys.hpp"
 #include "core/names.hpp"
 #include "persistence/placement.hpp"
 
@@ -39,9 +40,9 @@ void ShardLayout::add_writes(const std::string& run, FlowUpdate update, std::vec
   const auto& [parts_of_run, listed, expiring_parts, before, after, id, new_head, effects] = update;
   for (auto& [part, value] : update.parts) {
     if (value) {
-      writes.emplace_back(store::Put{run + part, std::move(*value)});
+      writes.emplace_back(store::Put{joined(run, part), std::move(*value)});
     } else {
-      erasures.emplace_back(store::Erase{run + part});
+      erasures.emplace_back(store::Erase{joined(run, part)});
     }
   }
   for (const auto& [part, exists] : listed) {
