@@ -1,6 +1,7 @@
 // Calls from the process that holds a flow's shard, which that shard folds into its own commits.
 
 #include "persistence/placement.hpp"
+#include "persistence/redis/keys.hpp"
 #include "test/flows/fixture.hpp"
 #include "test/support/redis_server.hpp"
 
@@ -186,8 +187,7 @@ BOOST_AUTO_TEST_CASE(a_run_whose_header_is_damaged_is_listed_as_blocked_beside_t
   const Host host{on(redis), flow};
   const Handle damaged = start(host, 0, fresh_id());
   BOOST_REQUIRE(reaches(damaged, FlowState::idle));
-  std::string records = redis.command({"KEYS", "*flow-0:test*r:"});
-  std::erase(records, '\n');
+  const std::string records = store::redis::make_key("weir:", "flow-0:test", store::redis::Kind::records, "");
   redis.command({"HSET", records, got(damaged.status()).run_id, "\xff"});
   BOOST_REQUIRE(reaches(start(host, 0, fresh_id()), FlowState::idle));
   const std::vector<FlowSummary> runs = got(host.list_flows({.type = "test"})).runs;
