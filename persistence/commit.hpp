@@ -49,7 +49,12 @@ struct SizeAtMost {
   std::vector<std::string> indexes;
   std::size_t most = 0;
 };
-using Guard = std::variant<RecordIs, RecordExists, ScoreIs, SizeAtMost>;
+/// Holds if the log has an entry at exactly this position.
+struct HasEntry {
+  std::string log;
+  Position position;
+};
+using Guard = std::variant<RecordIs, RecordExists, ScoreIs, SizeAtMost, HasEntry>;
 
 struct Put {
   std::string key;
@@ -66,6 +71,15 @@ struct Increment {
 struct Append {
   std::string log;
   std::string value;
+};
+/// Appends an entry that stands for `count` items, at least one, and adds them to the record `tally` as
+/// Increment would. The entry's position is the new tally, and then the store's time in milliseconds. A log
+/// that is appended to in this way is appended to in no other, and nothing else changes its tally.
+struct AppendCounted {
+  std::string log;
+  std::string value;
+  std::string tally;
+  std::uint32_t count = 1;
 };
 /// Drops the entries up to and including a position. Later appends still get later positions.
 struct TrimThrough {
@@ -92,8 +106,8 @@ struct RemoveMember {
   std::string index;
   std::string member;
 };
-using Write =
-    std::variant<Put, Erase, Increment, Append, TrimThrough, TrimToLength, EraseLog, SetScore, RemoveMember>;
+using Write = std::variant<Put, Erase, Increment, Append, AppendCounted, TrimThrough, TrimToLength, EraseLog,
+                           SetScore, RemoveMember>;
 
 /// A commit's claim to act under a lease.
 struct Ownership {
@@ -136,6 +150,8 @@ struct CommitResult {
   std::size_t failed_guard = 0;
   /// The store's clock, in whole milliseconds. It is what `from_now` and `renew_for` counted from.
   Time time = {};
+  /// For a commit without an owner: the tally that its last AppendCounted left.
+  std::uint64_t tally = 0;
 };
 
 }  // namespace weir::store

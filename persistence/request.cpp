@@ -72,6 +72,7 @@ class Admission {
     if (guard.score) clamp(*guard.score);
   }
   void operator()(const SizeAtMost& guard) { all_names(guard.indexes); }
+  void operator()(const HasEntry& guard) { names(guard.log); }
 
   void operator()(const Put& put) {
     names(put.key);
@@ -81,6 +82,10 @@ class Admission {
   void operator()(const Increment& increment) { names(increment.key); }
   void operator()(const Append& append) {
     names(append.log);
+    value(append.value);
+  }
+  void operator()(const AppendCounted& append) {
+    names(append.log, append.tally);
     value(append.value);
   }
   void operator()(const TrimThrough& trim) { names(trim.log); }

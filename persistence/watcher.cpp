@@ -46,6 +46,9 @@ void Watcher::announce(const Commit& commit) {
     if (const auto* append = std::get_if<Append>(&write)) {
       log.log = append->log;
       make_due(log);
+    } else if (const auto* counted = std::get_if<AppendCounted>(&write)) {
+      log.log = counted->log;
+      make_due(log);
     }
   }
   if (!due_.empty()) news_.raise();

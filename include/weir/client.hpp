@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <weir/clock.hpp>
+#include <weir/event_log.hpp>
 #include <weir/flow.hpp>
 #include <weir/flow_handle.hpp>
 #include <weir/future.hpp>
@@ -17,8 +18,11 @@
 
 namespace weir {
 
+class AnyProcessor;
 class JobInstance;
 struct JobQuery;
+template <Storable T>
+class LogHandle;
 class QueueHandle;
 struct Services;
 
@@ -121,6 +125,25 @@ class Client {
   QueueHandle queue(std::string name) const;
   /// The names of the queues that have been used.
   Future<std::vector<std::string>> queues() const;
+
+  /// Answers with the event's token once it is durable. Calls that are made meanwhile, from any thread, share
+  /// the next commit and keep their order. Throws InvalidArgument for an event that is not valid.
+  template <class T>
+  Future<Token> append(const Log<T>& log, std::string_view key, const std::type_identity_t<T>& value,
+                       const EventMetadata& metadata = {}) const {
+    return append(log.name(), key, Codec<T>::encode(value), metadata);
+  }
+  Future<Token> append(const std::string& log, std::string_view key, std::string_view value,
+                       const EventMetadata& metadata = {}) const;
+  /// See <weir/log_handle.hpp>.
+  template <class T>
+  LogHandle<T> log(const Log<T>& log) const {
+    return {services_, log.name()};
+  }
+  /// See <weir/processor_handle.hpp>.
+  AnyProcessor processor(std::string name) const;
+  /// The names of the processors that have been started, in order.
+  Future<std::vector<std::string>> processors() const;
 
  protected:
   const std::shared_ptr<Services>& services() const { return services_; }

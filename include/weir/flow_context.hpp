@@ -12,6 +12,7 @@
 #include <vector>
 
 #include <weir/detail/invocation.hpp>
+#include <weir/event_log.hpp>
 #include <weir/flow_decision.hpp>
 #include <weir/flow_names.hpp>
 #include <weir/queue.hpp>
@@ -217,6 +218,13 @@ class Context {
   template <class T>
   void enqueue(const Queue<T>& queue, const Same<T>& payload, const EnqueueOptions& options = {}) const {
     call_->post(detail::outgoing_enqueue(queue.name(), queue.message(payload, options)));
+  }
+
+  /// Happens exactly once if this handler commits.
+  template <class T>
+  void append(const Log<T>& log, std::string_view key, const Same<T>& value,
+              const EventMetadata& metadata = {}) const {
+    call_->post(detail::outgoing_append(log.name(), key, Codec<T>::encode(value), metadata));
   }
 
   // For RPCs, which return no decision.

@@ -72,7 +72,33 @@ inline constexpr Limit concurrency{"concurrency", 100'000, "messages"};
 /// The deliveries in one period of a queue's rate limit. The store remembers each for that long.
 inline constexpr Limit rate_count{"rate count", 1'000'000, "deliveries"};
 
+/// An event's value with its metadata. Its key is bounded as a name is.
+inline constexpr Limit event_size{"event size", 16 * mebibyte, "bytes"};
+/// The events of one append, which commit together.
+inline constexpr Limit append_size{"append size", 128 * mebibyte, "bytes"};
+inline constexpr Limit segments{"segments", 1024, "segments"};
+inline constexpr Limit events_per_batch{"batch size", 100'000, "events"};
+/// The keys of one processor that have dead letters, and the letters of one key.
+inline constexpr Limit parked_keys{"parked keys", 1024, "keys"};
+inline constexpr Limit letters_per_key{"letters per key", 1024, "letters"};
+
 // Reaching one of these is no error.
+
+/// The events, and their bytes, that are packed into one entry of a log. A larger event has its own.
+inline constexpr std::size_t block_events = 256;
+inline constexpr std::size_t block_size = mebibyte / 16;
+/// The events, and their bytes, that a process aims to read from a log at once.
+inline constexpr std::size_t log_page_events = 32 * 1024;
+inline constexpr std::size_t log_page_size = 4 * mebibyte;
+/// The events that wait for one segment, and the bytes of the pages that they lie in. The read pauses here.
+inline constexpr std::size_t buffered_events = 1024;
+inline constexpr std::size_t buffered_size = 8 * mebibyte;
+/// Batches of one segment that wrote through their context and wait for a commit. The next waits too.
+inline constexpr std::size_t uncommitted_batches = 16;
+/// The keyed state that a process keeps in memory if it holds all of a processor's segments.
+inline constexpr std::size_t cached_state_size = 64 * mebibyte;
+/// The bytes of a dead letter's cause that are stored. The rest is cut.
+inline constexpr std::size_t letter_cause_size = 1023;
 
 /// The messages that one commit enqueues, hands out or settles. The rest go in the next.
 inline constexpr std::size_t messages_per_commit = 2000;

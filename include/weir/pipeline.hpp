@@ -11,6 +11,7 @@
 
 #include <weir/detail/bodies.hpp>
 #include <weir/detail/queue_bodies.hpp>
+#include <weir/event_log.hpp>
 #include <weir/graph.hpp>
 #include <weir/pipeline_controller.hpp>
 #include <weir/ports.hpp>
@@ -122,6 +123,11 @@ class Stream {
     return add<void>(name, detail::queue_sink_body<T>(queue.name(), std::move(message)), options);
   }
 
+  /// Appends the Event that `event(item)` returns. The item is finished once that is durable. See
+  /// <weir/log_tasks.hpp>.
+  template <class Value, class F>
+  Stage<T, void> to_log(TaskId name, const Log<Value>& log, F event, TaskOptions options = {}) const;
+
   /// The items of both streams. Those of one upstream worker keep their order.
   Stream merge(const Stream& other) const {
     if (other.definition_ != definition_)
@@ -214,6 +220,12 @@ class Pipeline {
                             TaskOptions options = {}) {
     return {definition_, {std::move(name), std::move(options), detail::queue_source_body(queue, taking)}};
   }
+
+  /// Emits a log's events. The stored position passes one once all that came from it, and from those before
+  /// it, has been handled. See <weir/log_tasks.hpp>.
+  template <class T>
+  Stage<void, Event<T>> from_log(TaskId name, const Log<T>& log, const LogSourceOptions& reading = {},
+                                 TaskOptions options = {});
 
   /// Runs another pipeline as a task, with this run's params. See `TaskContext::run_nested`.
   Stage<void, void> nest(TaskId name, const Pipeline& child, TaskOptions options = {});

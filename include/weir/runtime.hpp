@@ -17,6 +17,8 @@ namespace weir {
 
 class Job;
 class Node;
+class Processor;
+struct ProcessorOptions;
 class Run;
 
 struct RuntimeOptions {
@@ -32,6 +34,10 @@ struct RuntimeOptions {
   /// Real time if null.
   std::shared_ptr<Clock> clock = nullptr;
 };
+
+namespace detail {
+struct ProcessorDefinition;
+}
 
 using ListenerId = std::uint64_t;
 
@@ -112,6 +118,12 @@ class Runtime : public Client {
     return consume_queue(queue.name(), detail::message_handler<T>(std::move(handler)), options);
   }
 
+  /// Calls `handler` for the log's events, in the segments that this process comes to hold. See
+  /// <weir/processor.hpp>.
+  template <class T, class F, class Options = ProcessorOptions>
+  Processor process(std::string name, const Log<T>& log, F handler,
+                    const std::type_identity_t<Options>& options = {});
+
   /// Starts a run at each due time for as long as some process has the schedule; once, however many do. The
   /// run goes to whichever process hosts its kind. Throws InvalidArgument for a schedule that is not valid.
   template <class In, class Out>
@@ -136,6 +148,7 @@ class Runtime : public Client {
  private:
   class ShutdownTrigger;
 
+  Processor start_processor(detail::ProcessorDefinition definition);
   Consumer consume_queue(const std::string& queue, detail::MessageHandler handler,
                          const ConsumerOptions& options);
   void host_flow(const detail::FlowDefinition& flow);

@@ -95,6 +95,10 @@ function guards.value(records) return call('HGET', records, text()) == text() en
 function guards.exists(records) return call('HEXISTS', records, text()) == 1 end
 function guards.absent(records) return call('HEXISTS', records, text()) == 0 end
 function guards.score(index) return tonumber(call('ZSCORE', index, text()) or '') == number() end
+function guards.entry(log)
+  local id = text()
+  return call('XRANGE', log, id, id)[1] ~= nil
+end
 function guards.size()
   local room = number()
   for _ = 1, number() do room = room - call('ZCARD', key()) end
@@ -113,6 +117,17 @@ local function score_in(delay) return string.format('%.0f', math.min(now + delay
 -- Each of these applies a run of like writes to one key. Any other name is that of a variadic command.
 function writes.append(log, first, last)
   for i = first, last do call('XADD', log, '*', '', ARGV[i]) end
+  grown_logs[log] = true
+end
+
+-- The tally that the current commit has left, if any.
+local tally
+
+function writes.counted(log, first, last)
+  for i = first, last, 4 do
+    tally = call('HINCRBY', KEYS[tonumber(ARGV[i])], ARGV[i + 1], ARGV[i + 2])
+    call('XADD', log, string.format('%.0f-%.0f', tally, now), '', ARGV[i + 3])
+  end
   grown_logs[log] = true
 end
 
@@ -190,12 +205,13 @@ local function commit()
   local failed = failed_guard()
   if failed then return {GUARD_FAILED, now, failed} end
   if text() == '1' and full then return {FULL, now} end
+  tally = nil
   for _ = 1, number() do
     local name, target, first, last = text(), key(), span()
     if writes[name] then writes[name](target, first, last) else in_chunks(name, target, ARGV, first, last) end
   end
   if owner then advance(owner) end
-  return applied
+  return tally and {APPLIED, now, tally} or applied
 end
 
 -- Indexes

@@ -68,6 +68,7 @@ struct Decoder {
     }
     CommitResult result{static_cast<CommitStatus>(integer(reply, 0)), 0, to_time(integer(reply, 1))};
     if (result.status == CommitStatus::guard_failed) result.failed_guard = integer(reply, 2);
+    if (result.status == CommitStatus::applied && reply.elements > 2) result.tally = integer(reply, 2);
     return result;
   }
 

@@ -17,6 +17,10 @@ std::string optional_number(std::optional<std::int64_t> number) {
   return number ? std::to_string(*number) : "";
 }
 
+std::string id_of(Position position) {
+  return std::to_string(position.major) + '-' + std::to_string(position.minor);
+}
+
 /// The lowest stream id after a position. No entry ever has the very last id, which stands for its own
 /// successor.
 std::string id_after(Position position) {
@@ -26,7 +30,7 @@ std::string id_after(Position position) {
   } else if (position.major < most) {
     position = {position.major + 1, 0};
   }
-  return std::to_string(position.major) + '-' + std::to_string(position.minor);
+  return id_of(position);
 }
 
 /// The keys that a batch declares.
@@ -175,11 +179,15 @@ class CallEncoder {
     words_.add("size", no_key, guard.most);
     add_indexes(guard.indexes);
   }
+  void add(const HasEntry& guard) { words_.add("entry", key(Kind::log, guard.log), id_of(guard.position)); }
 
   void add(const Put& put) { run("HSET", records()).add(put.key, put.value); }
   void add(const Erase& erase) { run("HDEL", records()).add(erase.key); }
   void add(const Increment& increment) { run("increment", records()).add(increment.key, increment.by); }
   void add(const Append& append) { run("append", key(Kind::log, append.log)).add(append.value); }
+  void add(const AppendCounted& append) {
+    run("counted", key(Kind::log, append.log)).add(records(), append.tally, append.count, append.value);
+  }
   void add(const TrimThrough& trim) {
     run("trim", key(Kind::log, trim.log)).add("MINID", id_after(trim.last));
   }

@@ -14,7 +14,8 @@ const char* const schema = R"(
   CREATE TABLE records (scope BLOB, key BLOB, value BLOB, UNIQUE (scope, key));
   CREATE TABLE logs (stamp INTEGER PRIMARY KEY AUTOINCREMENT, scope BLOB, log BLOB, last INTEGER,
                      UNIQUE (scope, log));
-  CREATE TABLE entries (scope BLOB, log BLOB, position INTEGER, value BLOB, UNIQUE (scope, log, position));
+  CREATE TABLE entries (scope BLOB, log BLOB, position INTEGER, minor INTEGER, value BLOB,
+                        UNIQUE (scope, log, position));
   CREATE TABLE members (scope BLOB, list BLOB, name BLOB, score INTEGER,
                         PRIMARY KEY (scope, list, name)) WITHOUT ROWID;
   CREATE INDEX members_by_score ON members (scope, list, score, name);
@@ -54,7 +55,7 @@ class Operations {
       db_.run("REPLACE INTO logs (scope, log, last) VALUES (?, ?, ?)", scope_, log, last);
     }
     if (commit.owner) advance(*commit.owner);
-    return {CommitStatus::applied, 0, to_time(now_)};
+    return {CommitStatus::applied, 0, to_time(now_), tally_};
   }
 
   Values answer(const Get& get) {
@@ -66,11 +67,17 @@ class Operations {
 
   std::vector<LogEntry> answer(const Read& read) {
     Rows rows = db_.query(
-        "SELECT position, value FROM entries WHERE scope = ? AND log = ? AND position > ? "
+        "SELECT position, minor, value FROM entries WHERE scope = ? AND log = ? AND position >= ? "
+        "AND (position, minor) > (?, ?) "
         "ORDER BY position LIMIT ?",
-        scope_, read.log, saturated(read.after.major), saturated(read.limit));
+        scope_, read.log, saturated(read.after.major), saturated(read.after.major),
+        saturated(read.after.minor), saturated(read.limit));
     std::vector<LogEntry> entries;
-    while (rows.next()) entries.push_back({{static_cast<std::uint64_t>(rows.integer(0)), 0}, rows.bytes(1)});
+    while (rows.next()) {
+      const Position position{static_cast<std::uint64_t>(rows.integer(0)),
+                              static_cast<std::uint64_t>(rows.integer(1))};
+      entries.push_back({position, rows.bytes(2)});
+    }
     return entries;
   }
 
@@ -241,6 +248,12 @@ class Operations {
     for (const std::string& index : guard.indexes) total += size(index);
     return total <= guard.most;
   }
+  bool holds(const HasEntry& guard) {
+    return db_
+        .query("SELECT 1 FROM entries WHERE scope = ? AND log = ? AND position = ? AND minor = ?", scope_,
+               guard.log, saturated(guard.position.major), saturated(guard.position.minor))
+        .next();
+  }
 
   void apply(const Put& put) {
     db_.run("INSERT INTO records VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET value = excluded.value", scope_,
@@ -253,10 +266,11 @@ class Operations {
     db_.run("INSERT INTO records VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET value = value + excluded.value",
             scope_, increment.key, increment.by);
   }
-  void apply(const Append& append) {
-    const std::int64_t position = last_position(append.log) + 1;
-    db_.run("INSERT INTO entries VALUES (?, ?, ?, ?)", scope_, append.log, position, append.value);
-    appended_[append.log] = position;
+  void apply(const Append& append) { insert(append.log, last_position(append.log) + 1, 0, append.value); }
+  void apply(const AppendCounted& append) {
+    apply(Increment{append.tally, append.count});
+    tally_ = last_position(append.log) + append.count;
+    insert(append.log, saturated(tally_), now_, append.value);
   }
   void apply(const TrimThrough& trim) { drop_through(trim.log, saturated(trim.last.major)); }
   void apply(const TrimToLength& trim) {
@@ -277,6 +291,11 @@ class Operations {
             remove.member);
   }
 
+  void insert(const std::string& log, std::int64_t position, std::int64_t minor, const std::string& value) {
+    db_.run("INSERT INTO entries VALUES (?, ?, ?, ?, ?)", scope_, log, position, minor, value);
+    appended_[log] = position;
+  }
+
   void drop_through(const std::string& log, std::int64_t position) {
     db_.run("DELETE FROM entries WHERE scope = ? AND log = ? AND position <= ?", scope_, log, position);
   }
@@ -286,6 +305,7 @@ class Operations {
   const Millis now_;
   /// The last position of each log that this commit has appended to.
   std::map<std::string, std::int64_t> appended_;
+  std::uint64_t tally_ = 0;
 };
 
 }  // namespace

@@ -220,6 +220,23 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(a_log_is_read_in_pages_after_a_position, Place, Pl
   BOOST_TEST(s.store->read(scope, "log", {}, 0).get().empty());
 }
 
+BOOST_AUTO_TEST_CASE_TEMPLATE(a_counted_entry_lies_at_its_tally_and_time, Place, Places) {
+  const StoreIn<Place> s;
+  const Commit commit{.scope = scope,
+                      .writes = {AppendCounted{"log", "a", "n", 3}, AppendCounted{"log", "b", "n", 2}}};
+  const CommitResult result = s.store->commit(commit).get();
+  const auto time = static_cast<std::uint64_t>(millis(result.time));
+  BOOST_TEST(result.tally == 5U);
+  BOOST_TEST(s.value("n") == "5");
+  BOOST_CHECK((s.entries("log").at(0).position == Position{3, time}));
+  BOOST_TEST(s.log("log", {3, 0}) == "a b");
+  BOOST_TEST(s.log("log", {3, time}) == "b");
+  BOOST_TEST(s.write_if({HasEntry{"log", {5, time}}}, {TrimThrough{"log", {5, time}}}) == applied);
+  BOOST_TEST(s.write_if({HasEntry{"log", {5, time}}}, {}) == guard_failed);
+  BOOST_TEST(s.store->commit(commit).get().tally == 10U);
+  BOOST_TEST(s.write_if({HasEntry{"log", {10, time - 1}}}, {}) == guard_failed);
+}
+
 BOOST_AUTO_TEST_CASE_TEMPLATE(a_read_among_commits_sees_just_those_before_it, Place, Places) {
   const StoreIn<Place> s;
   std::vector<Future<std::vector<LogEntry>>> reads;
