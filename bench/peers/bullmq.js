@@ -1,0 +1,49 @@
+// BullMQ with 4 workers of 128 and bulk adds of 500, on the Redis whose socket is named second.
+
+import assert from "node:assert/strict";
+
+import { Queue, Worker } from "bullmq";
+
+import { payload, report, seconds } from "./harness.js";
+
+const connection = { path: process.argv[3] };
+const count = 50_000;
+const queue = new Queue("bench", { connection, defaultJobOptions: { removeOnComplete: true } });
+
+async function fill() {
+  const size = 500;
+  let next = 0;
+  const lane = async () => {
+    while (next < count) await queue.addBulk(Array.from({ length: size }, () => ({ name: "m", data: payload(next++) })));
+  };
+  await Promise.all([lane(), lane()]);
+}
+
+async function drain() {
+  const seen = new Set();
+  const workers = Array.from({ length: 4 }, () => new Worker("bench", async () => {}, { connection, concurrency: 128 }));
+  const elapsed = await seconds(
+    () =>
+      new Promise((resolve) => {
+        for (const worker of workers) worker.on("completed", (job) => seen.add(job.id).size === count && resolve(null));
+      }),
+  );
+  await Promise.all(workers.map((worker) => worker.close()));
+  return elapsed;
+}
+
+// A first pass warms the JIT up.
+await fill();
+await drain();
+await report({
+  async queue() {
+    await fill();
+    return { value: count / (await drain()), unit: "messages/s" };
+  },
+  async "queue-enqueue"() {
+    const elapsed = await seconds(fill);
+    assert.equal(await queue.getWaitingCount(), count);
+    return { value: count / elapsed, unit: "messages/s" };
+  },
+});
+await queue.close();
