@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <memory>
+#include <mutex>
 #include <ostream>
 #include <string>
 #include <vector>
@@ -66,6 +67,32 @@ class Wakes {
  private:
   std::shared_ptr<std::atomic<int>> count_ = std::make_shared<std::atomic<int>>(0);
   Watch watch_;
+};
+
+inline Commit append(std::string value, std::vector<Guard> guards = {}) {
+  return {.scope = scope, .guards = std::move(guards), .writes = {Append{"log", std::move(value)}}};
+}
+
+/// What a store logs.
+class LogLines {
+ public:
+  LogSink sink() const {
+    return [state = state_](LogLevel, std::string_view line) {
+      const std::lock_guard lock{state->first};
+      state->second += line;
+    };
+  }
+
+  bool come_to_hold(const std::string& part) const {
+    return eventually([&] {
+      const std::lock_guard lock{state_->first};
+      return state_->second.find(part) != std::string::npos;
+    });
+  }
+
+ private:
+  using State = std::pair<std::mutex, std::string>;
+  std::shared_ptr<State> state_ = std::make_shared<State>();
 };
 
 /// The message of the `Expected` that `action` throws.

@@ -1,5 +1,4 @@
 #include <future>
-#include <mutex>
 
 #include <weir/limits.hpp>
 
@@ -13,10 +12,6 @@ using namespace weir;
 using namespace weir::test;
 
 namespace {
-
-Commit append(std::string value, std::vector<Guard> guards = {}) {
-  return {.scope = scope, .guards = std::move(guards), .writes = {Append{"log", std::move(value)}}};
-}
 
 /// One store behind an unreliable network, and one that reaches the same server directly.
 struct Network {
@@ -41,27 +36,6 @@ struct Network {
   void wait_for_loss() {
     BOOST_REQUIRE(eventually([this] { return proxy.is_cut(); }));
   }
-};
-
-class LogLines {
- public:
-  LogSink sink() const {
-    return [state = state_](LogLevel, std::string_view line) {
-      const std::lock_guard lock{state->first};
-      state->second += line;
-    };
-  }
-
-  bool come_to_hold(const std::string& part) const {
-    return eventually([&] {
-      const std::lock_guard lock{state_->first};
-      return state_->second.find(part) != std::string::npos;
-    });
-  }
-
- private:
-  using State = std::pair<std::mutex, std::string>;
-  std::shared_ptr<State> state_ = std::make_shared<State>();
 };
 
 }  // namespace

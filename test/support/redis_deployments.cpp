@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <fstream>
+#include <iterator>
 #include <set>
 #include <sstream>
 #include <stdexcept>
@@ -39,10 +41,32 @@ void await_sync(const RedisServer& replica, const RedisServer& primary) {
          "come into step");
 }
 
-template <class Deployment, auto... arguments>
-std::string url_of_shared() {
-  static Deployment deployment{arguments...};
-  return deployment.url();
+void add_sample_user(const RedisServer& server) {
+  const std::string config = sample_redis_config();
+  const std::size_t start = config.find("\nuser weir") + sizeof "\nuser";
+  std::istringstream rules{config.substr(start, config.find('\n', start) - start)};
+  server.command(joined({"ACL", "SETUSER"}, {std::istream_iterator<std::string>{rules}, {}}));
+}
+
+std::string start_shared(const std::string& deployment) {
+  if (deployment == "tls") {
+    static const TlsRedis redis;
+    add_sample_user(redis.server);
+    return redis.url();
+  }
+  if (deployment == "sentinel") {
+    static SentinelRedis redis{1};
+    std::ranges::for_each(redis.servers(), add_sample_user);
+    return redis.url();
+  }
+  if (deployment == "cluster") {
+    static RedisCluster redis;
+    std::ranges::for_each(redis.nodes(), add_sample_user);
+    return redis.url();
+  }
+  if (!deployment.empty()) throw std::runtime_error{"WEIR_TEST_DEPLOYMENT must be tls, sentinel or cluster"};
+  static const RedisServer redis{{}, sample_redis_config()};
+  return redis.url();
 }
 
 }  // namespace
@@ -197,17 +221,23 @@ void RedisCluster::fail_over(int slot, RedisServer& replica) {
   std::ranges::replace(owners_, &primary_of(slot), &replica);
 }
 
+std::string sample_redis_config() {
+  std::ifstream file{WEIR_SOURCE_DIR "/config/redis.conf"};
+  std::string config{std::istreambuf_iterator<char>{file}, {}};
+  const std::string unset = '#' + std::string(64, '0');
+  for (const char* password : {"nopass", ">secret"})
+    config.replace(config.find(unset), unset.size(), password);
+  const std::size_t folder = config.find("\ndir ");
+  return config.erase(folder, config.find('\n', folder + 1) - folder);
+}
+
 std::string shared_redis_url() {
+  const char* deployment = std::getenv("WEIR_TEST_DEPLOYMENT");
+  static const std::string shared = start_shared(deployment == nullptr ? "" : deployment);
   static int stores = 0;
-  const char* chosen = std::getenv("WEIR_TEST_DEPLOYMENT");
-  const std::string name = chosen == nullptr ? "" : chosen;
-  std::string url;
-  if (name == "tls") url = url_of_shared<TlsRedis>();
-  if (name == "sentinel") url = url_of_shared<SentinelRedis, 1>();
-  if (name == "cluster") url = url_of_shared<RedisCluster>();
-  if (name.empty()) url = url_of_shared<RedisServer>();
-  if (url.empty()) throw std::runtime_error{"WEIR_TEST_DEPLOYMENT must be tls, sentinel or cluster"};
-  return fmt::format("{}{}prefix=store{}:", url, url.find('?') == std::string::npos ? '?' : '&', ++stores);
+  std::string url = shared;
+  url.insert(url.find("://") + 3, "weir:secret@");
+  return fmt::format("{}{}prefix=weir:{}:", url, url.find('?') == std::string::npos ? '?' : '&', ++stores);
 }
 
 }  // namespace weir::test

@@ -95,8 +95,12 @@ class RedisCluster {
   std::vector<RedisServer*> owners_;
 };
 
+/// The text of config/redis.conf, with no password for the default user and "secret" for the user "weir".
+std::string sample_redis_config();
+
 /// The URL of an empty store, on servers that all of a program's tests share. WEIR_TEST_DEPLOYMENT chooses
-/// them: "tls", "sentinel", "cluster" or, if it is not set, one plain server.
+/// them: "tls", "sentinel", "cluster" or, if it is not set, one plain server. It logs in as the sample
+/// configuration's user, so whatever passes needs no other permission.
 std::string shared_redis_url();
 
 }  // namespace weir::test
