@@ -30,7 +30,8 @@ void Lease::confirm(Time asked_at) {
 
 void Lease::renew() {
   const Time asked_at = services_->clock->now();
-  const store::Ownership owner{.lease = terms_.name, .fence = terms_.fence, .renew_for = terms_.period};
+  const store::Ownership owner{
+      .lease = terms_.name, .fence = terms_.fence, .renew_for = terms_.period, .follows = applied_};
   services_->store->commit({.scope = terms_.scope, .owner = owner, .writes = renewal_writes_})
       .on_ready([weak = weak_from_this(), asked_at](const Future<store::CommitResult>& result) {
         const auto self = weak.lock();
@@ -53,24 +54,26 @@ Future<store::CommitResult> Lease::commit(store::Commit commit, bool release) {
     lapse_ = {};
   }
   commit.scope = terms_.scope;
-  commit.owner = store::Ownership{
-      .lease = terms_.name, .fence = terms_.fence, .sequence = ++sequence_, .release = release};
-  const bool may_be_turned_down = commit.grows || !commit.guards.empty();
-  Future<store::CommitResult> result = services_->store->commit(std::move(commit));
-  if (!may_be_turned_down) return result;
+  const std::uint64_t number = ++sequence_;
+  commit.owner =
+      store::Ownership{.lease = terms_.name, .fence = terms_.fence, .sequence = number, .release = release};
   const Promise<store::CommitResult> numbered;
-  result.on_ready([self = shared_from_this(), numbered](const Future<store::CommitResult>& answer) {
-    numbered.set_from([&] {
-      try {
-        if (answer.get().status == store::CommitStatus::guard_failed) --self->sequence_;
-      } catch (const StoreFull&) {
-        --self->sequence_;
-        throw;
-      }
-      return answer.get();
-    });
-  });
+  services_->store->commit(std::move(commit))
+      .on_ready([weak = weak_from_this(), number, numbered](const Future<store::CommitResult>& answer) {
+        if (const auto self = weak.lock()) self->count(number, answer);
+        numbered.follow(answer);
+      });
   return numbered.future();
+}
+
+void Lease::count(std::uint64_t number, const Future<store::CommitResult>& answer) {
+  try {
+    if (answer.get().status == store::CommitStatus::applied) applied_ = number;
+    if (answer.get().status == store::CommitStatus::guard_failed) --sequence_;
+  } catch (const StoreFull&) {
+    --sequence_;
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the caller hears of it, and commits no more.
+  }
 }
 
 }  // namespace weir

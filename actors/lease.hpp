@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -40,12 +41,15 @@ class Lease : public std::enable_shared_from_this<Lease> {
  private:
   void confirm(Time asked_at);
   void renew();
+  void count(std::uint64_t number, const Future<store::CommitResult>& answer);
 
   const std::shared_ptr<Services> services_;
   const LeaseTerms terms_;
   std::vector<store::Write> renewal_writes_;
   std::function<void()> on_doubt_;
   std::uint64_t sequence_ = 0;
+  /// The last commit that was applied. Renewals name it, so that an idle owner too learns if it is lost.
+  std::atomic<std::uint64_t> applied_ = 0;
 
   mutable std::mutex mutex_;
   Time certain_until_;

@@ -120,6 +120,8 @@ struct Ownership {
   std::optional<Duration> renew_for = {};
   /// Gives the lease up after the writes.
   bool release = false;
+  /// For an unnumbered commit: the number of one that was applied. If the store lacks that, it is a gap.
+  std::uint64_t follows = 0;
 };
 
 /// Writes within one scope, applied together if every guard holds, or not at all.

@@ -113,10 +113,10 @@ using Watch = std::shared_ptr<void>;
 
 /// Durable records, logs, indexes and leases. Safe to use from any thread; no call blocks.
 ///
-/// Calls take effect in the order made. While the store is away they are sent again, which never applies
-/// a commit twice, until their deadline fails them with OutcomeUnknown. Futures are settled on the store's
-/// own threads, so their continuations must not block. A read that is sent again may see writes that were
-/// called after it. A call that is past a limit fails its future with LimitExceeded.
+/// The calls in one scope take effect in the order made. While the store is away they are sent again, which
+/// never applies a commit twice, until their deadline fails them with OutcomeUnknown. Futures are settled on
+/// the store's own threads, so their continuations must not block. A read that is sent again may see writes
+/// that were called after it. A call that is past a limit fails its future with LimitExceeded.
 class Store {
  public:
   virtual ~Store() = default;
@@ -133,7 +133,7 @@ class Store {
 
   /// Calls `wake` once the watch is in place, and from then on after any process appends to the log.
   /// Wake-ups may be merged or spurious but are never lost, even across an outage. It must not block.
-  /// All wake-ups come from one thread of the store's, never from within this call.
+  /// The wake-ups of a scope come from one thread of the store's, never from within this call.
   [[nodiscard]] virtual Watch watch(Scope scope, std::string log, std::function<void()> wake) = 0;
 
   virtual Future<std::vector<Member>> range(Scope scope, std::string index, IndexRange range) = 0;

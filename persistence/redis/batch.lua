@@ -162,8 +162,8 @@ end
 local function read_owner()
   local leases = key()
   if not leases then return nil end
-  local owner = {leases = leases, name = text(), fence = text(), sequence = number(), renew_for = number(),
-                 release = text() == '1', release_key = key()}
+  local owner = {leases = leases, name = text(), fence = text(), sequence = number(), follows = number(),
+                 renew_for = number(), release = text() == '1', release_key = key()}
   owner.lease = load_lease(leases, owner.name)
   return owner
 end
@@ -178,6 +178,7 @@ end
 -- The answer to a commit that must not be applied, because of its fence or its number.
 local function reason_to_skip(owner)
   if owner.lease.fence ~= owner.fence then return repeats_released(owner) and applied or {FENCED, now} end
+  if owner.follows > owner.lease.sequence then return {GAP, now} end
   if owner.sequence == 0 or owner.sequence == owner.lease.sequence + 1 then return nil end
   return owner.sequence <= owner.lease.sequence and applied or {GAP, now}
 end

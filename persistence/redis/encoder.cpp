@@ -66,7 +66,7 @@ class CallEncoder {
   std::string_view encode(const Commit& commit) {
     add_mark();
     if (const auto& owner = commit.owner) {
-      words_.add(key(Kind::leases), owner->lease, owner->fence, owner->sequence,
+      words_.add(key(Kind::leases), owner->lease, owner->fence, owner->sequence, owner->follows,
                  owner->renew_for ? std::to_string(to_millis(*owner->renew_for)) : "", owner->release,
                  key(Kind::release, owner->fence));
     } else {

@@ -202,6 +202,7 @@ class Operations {
     if (!held || held->fence != owner.fence) {
       return repeats_released(owner) ? CommitStatus::applied : CommitStatus::fenced;
     }
+    if (owner.follows > held->sequence) return CommitStatus::gap;
     if (owner.sequence == 0 || owner.sequence == held->sequence + 1) return std::nullopt;
     return owner.sequence <= held->sequence ? CommitStatus::applied : CommitStatus::gap;
   }

@@ -352,7 +352,9 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(a_repeated_number_is_not_applied_and_a_gap_is_repo
   BOOST_TEST(s.write_as({"lease", fence, 1}, {Append{"log", "1"}}) == applied);
   BOOST_TEST(s.write_as({"lease", fence, 1}, {Append{"log", "repeat"}}) == applied);
   BOOST_TEST(s.write_as({"lease", fence, 3}, {Append{"log", "gap"}}) == gap);
-  BOOST_TEST(s.write_as({"lease", fence, 0}, {Append{"log", "unnumbered"}}) == applied);
+  BOOST_TEST(s.write_as({.lease = "lease", .fence = fence, .follows = 2}, {Append{"log", "gap"}}) == gap);
+  BOOST_TEST(s.write_as({.lease = "lease", .fence = fence, .follows = 1}, {Append{"log", "unnumbered"}}) ==
+             applied);
   BOOST_TEST(s.store->commit({scope, Ownership{"lease", fence, 2}, {RecordExists{"a"}}}).get().status ==
              guard_failed);
   BOOST_TEST(s.write_as({"lease", fence, 2}, {Append{"log", "2"}}) == applied);

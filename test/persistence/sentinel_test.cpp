@@ -71,6 +71,7 @@ BOOST_FIXTURE_TEST_CASE(owners_learn_of_what_a_failover_rolled_back, Watched) {
   fail_over();
 
   BOOST_TEST(s.write_as({"lease", kept, 3}, {Append{"log", "after a gap"}}) == gap);
+  BOOST_TEST(s.write_as({.lease = "lease", .fence = kept, .renew_for = 1h, .follows = 2}) == gap);
   BOOST_TEST(s.write_as({"later", lost, 1}, {Append{"log", "under a lost grant"}}) == fenced);
   BOOST_TEST(s.log("log") == "kept");
 }
