@@ -1,7 +1,10 @@
 #pragma once
 
+#include <optional>
+
 #include <weir/failure.hpp>
 #include <weir/future.hpp>
+#include <weir/nodes.hpp>
 
 namespace weir {
 
@@ -21,6 +24,8 @@ class Duty {
   virtual Future<void> begin() = 0;
   /// May come before `begin`, and again with a harsher reason or less grace. It must not block.
   virtual void stop(StopHandler how) = 0;
+  /// What the list of nodes shows of it. It must not block.
+  virtual std::optional<HostedWork> hosted() { return std::nullopt; }
 };
 
 }  // namespace weir

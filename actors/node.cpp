@@ -1,10 +1,12 @@
 #include "actors/node.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "actors/cluster/presence.hpp"
 #include "actors/pipeline/run.hpp"
 #include "core/wait.hpp"
 
@@ -92,10 +94,41 @@ std::shared_ptr<Run> Node::find(const std::string& id) {
 
 void Node::host(std::shared_ptr<const Plan> plan) {
   const std::string name = plan->graph.name;
-  const std::lock_guard lock{mutex_};
+  std::unique_lock lock{mutex_};
   if (stage_ != Stage::open) throw ShutDown{"the runtime takes no more runs"};
   if (hosts_.contains(name)) throw Conflict{fmt::format(R"(a pipeline named "{}" is hosted already)", name)};
+  hosted_kinds_[name] = plan->job ? "job" : "pipeline";
   hosts_[name] = spawn_host(shared_from_this(), std::move(plan));
+  lock.unlock();
+  announce();
+}
+
+void Node::announce() {
+  std::unique_lock lock{mutex_};
+  if (stage_ == Stage::stopping) return;
+  if (!presence_) {
+    presence_ = std::make_shared<Presence>(services_, name_, lease_period_, [weak = weak_from_this()] {
+      const auto self = weak.lock();
+      return self ? self->survey() : std::vector<HostedWork>{};
+    });
+  }
+  lock.unlock();
+  presence_->refresh();
+}
+
+std::vector<HostedWork> Node::survey() {
+  std::vector<HostedWork> parts;
+  std::unique_lock lock{mutex_};
+  for (const auto& [name, kind] : hosted_kinds_) {
+    const auto is_its = [&name](const auto& entry) { return entry.second->pipeline() == name; };
+    parts.push_back({kind, name, static_cast<std::size_t>(std::ranges::count_if(runs_, is_its))});
+  }
+  const auto duties = duties_;
+  lock.unlock();
+  for (const auto& duty : duties) {
+    if (auto part = duty->hosted()) parts.push_back(std::move(*part));
+  }
+  return parts;
 }
 
 void Node::reserve(const std::string& what) {
@@ -114,6 +147,7 @@ void Node::take_on(const std::shared_ptr<Duty>& duty) {
     self->duties_.erase(duty);
     self->changed_.notify_all();
   });
+  if (duty->hosted()) announce();
 }
 
 void Node::schedule(const std::string& name, const std::function<Address<SchedulerMessage>()>& spawn) {
@@ -186,12 +220,14 @@ ShutdownReport Node::shutdown(Duration limit) {
   retire_hosts();
   const std::list<std::shared_ptr<Run>> runs = unfinished_;
   lock.unlock();
+  const auto unlisted = presence_ ? std::optional{presence_->leave()} : std::nullopt;
   for (const auto& run : runs) run->suspend(StopReason::shutdown, limit - reserve);
   lock.lock();
   stop_duties({StopReason::shutdown, limit - reserve}, lock);
   changed_.wait_until(lock, deadline, [this] { return quiet(); });
   lock.unlock();
 
+  if (unlisted) unlisted->wait_for(std::min<Duration>(reserve, deadline - std::chrono::steady_clock::now()));
   for (const auto& run : runs) run->give_up();
   actors_.stop();
   handler_threads_.wake();

@@ -21,6 +21,8 @@
 
 namespace weir {
 
+class Presence;
+
 /// The inside of a Runtime: its actors, its workers' threads, and the runs that it has a part in. Whatever
 /// is still going after a shutdown keeps it alive. Safe on any thread.
 class Node : public std::enable_shared_from_this<Node> {
@@ -63,6 +65,9 @@ class Node : public std::enable_shared_from_this<Node> {
 
   std::shared_ptr<Run> launch(std::shared_ptr<Run> run, std::unique_lock<std::mutex>& lock);
   void retire_hosts();
+  /// Has the list of nodes show what is hosted now.
+  void announce();
+  std::vector<HostedWork> survey();
   void stop_duties(StopHandler how, std::unique_lock<std::mutex>& lock);
   bool quiet() const { return unfinished_.empty() && duties_.empty(); }
 
@@ -82,6 +87,8 @@ class Node : public std::enable_shared_from_this<Node> {
   /// Those and the runs whose listeners are still hearing of their end.
   std::list<std::shared_ptr<Run>> unfinished_;
   std::map<std::string, Address<HostMessage>> hosts_;
+  /// The kind, "pipeline" or "job", of each name that has been hosted.
+  std::map<std::string, std::string> hosted_kinds_;
   std::map<std::string, Address<SchedulerMessage>> schedulers_;
   /// "<run id>/<task>" for each worker whose thread is in use.
   std::list<std::string> workers_;
@@ -89,6 +96,8 @@ class Node : public std::enable_shared_from_this<Node> {
   std::list<std::string> handlers_;
   std::set<std::string> reserved_;
   std::set<std::shared_ptr<Duty>> duties_;
+  /// Null until something is hosted.
+  std::shared_ptr<Presence> presence_;
 
   std::mutex shutdown_mutex_;
   std::optional<ShutdownReport> report_;

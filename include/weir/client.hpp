@@ -23,6 +23,7 @@ class JobInstance;
 struct JobQuery;
 template <Storable T>
 class LogHandle;
+struct NodeStatus;
 class QueueHandle;
 struct Services;
 
@@ -144,6 +145,9 @@ class Client {
   AnyProcessor processor(std::string name) const;
   /// The names of the processors that have been started, in order.
   Future<std::vector<std::string>> processors() const;
+
+  /// The processes that host work and are alive, oldest first. See <weir/nodes.hpp>.
+  Future<std::vector<NodeStatus>> nodes() const;
 
  protected:
   const std::shared_ptr<Services>& services() const { return services_; }

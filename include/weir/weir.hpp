@@ -10,8 +10,10 @@
 #include <weir/flow.hpp>
 #include <weir/future.hpp>
 #include <weir/limits.hpp>
+#include <weir/nodes.hpp>
 #include <weir/pipeline.hpp>
 #include <weir/pipeline_file.hpp>
 #include <weir/policy.hpp>
 #include <weir/queue_handle.hpp>
 #include <weir/runtime.hpp>
+#include <weir/store_admin.hpp>
