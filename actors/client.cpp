@@ -2,6 +2,7 @@
 
 #include "actors/doorbell.hpp"
 #include "actors/services.hpp"
+#include "persistence/job/job_queries.hpp"
 #include "persistence/pipeline/run_requests.hpp"
 
 namespace weir {
@@ -83,11 +84,12 @@ Future<bool> Client::command_breaker(std::string id, TaskId task, BreakerCommand
 Future<RunStatus> Client::status(std::string id) const { return about(std::move(id), read_status); }
 
 Future<std::vector<HistoryEntry>> Client::history(std::string id) const {
-  return about(std::move(id), read_history);
+  return about(std::move(id), job::read_whole_history);
 }
 
 Future<RunPage> Client::list(ListOptions options, std::string page) const {
-  return services_->hand_over(list_runs(services_->store, options, std::move(page)));
+  return services_->hand_over(
+      list_runs(services_->store, RunLayout::listing(options.state), options, std::move(page)));
 }
 
 }  // namespace weir

@@ -7,6 +7,7 @@
 #include <weir/limits.hpp>
 #include <weir/pipeline_file.hpp>
 
+#include "config/job/job_loader.hpp"
 #include "config/pipeline_reader.hpp"
 #include "config/read_file.hpp"
 #include "config/refusal.hpp"
@@ -33,6 +34,8 @@ fs::path identity_of(const fs::path& path) {
 /// Follows inclusions, and reads each file once however often it is included.
 class Loader {
  public:
+  explicit Loader(const JobLoading& jobs) : jobs_{jobs} {}
+
   /// Throws Refusal, at `line` of the including file, if the file cannot be opened. Throws FileError for a
   /// fault inside it.
   const Loaded& load(const fs::path& path, int line) {
@@ -46,7 +49,9 @@ class Loader {
     const std::string bytes = at_line(line, [&] { return read_file(path); });
     ++open_files_;
     try {
-      const Includer includer = [&](const Field& child) { return include(child, path, loaded); };
+      const Includer includer{
+          [&](const Field& child) { return include(child, path, loaded); },
+          [&](const Field& job, const auto& artifacts) { return include_job(job, artifacts, path); }};
       loaded.file = read_pipeline(*parse_yaml(bytes), path.stem(), includer);
       count_tasks(loaded, loaded.file.commands->tasks.size(), 1);
     } catch (const Refusal& refusal) {
@@ -65,12 +70,32 @@ class Loader {
     return child.file.commands;
   }
 
+  std::shared_ptr<const tasks::CommandJob> include_job(const Field& field,
+                                                       const std::optional<Field>& artifacts,
+                                                       const fs::path& from) {
+    const auto locate = [&](const Field& name) {
+      const std::string path = from.parent_path() / name.filled_text();
+      // So that a file that is not there is blamed on the line that names it.
+      if (std::error_code ignored; !fs::exists(path, ignored)) at_line(name.line(), [&] { read_file(path); });
+      return path;
+    };
+    const std::pair paths{locate(field), artifacts ? locate(*artifacts) : jobs_.artifacts};
+    std::shared_ptr<const tasks::CommandJob>& known = job_files_[paths];
+    if (known) return known;
+    known = std::make_shared<const tasks::CommandJob>(load_job(paths.first, paths.second));
+    const Job job = tasks::make_job(*known, {});
+    jobs_.complete ? job.check_complete() : void(job.check());
+    return known;
+  }
+
   static void count_tasks(Loaded& loaded, std::size_t more, int line) {
     loaded.tasks += more;
     at_line(line, [&] { limits::tasks.check(loaded.tasks, "the pipeline, with those that it includes,"); });
   }
 
+  const JobLoading& jobs_;
   std::map<fs::path, Loaded> files_;
+  std::map<std::pair<std::string, std::string>, std::shared_ptr<const tasks::CommandJob>> job_files_;
   std::size_t open_files_ = 0;
 };
 
@@ -86,9 +111,10 @@ void check_params(const PipelineFile& file, const Params& given) {
 
 }  // namespace
 
-std::shared_ptr<const tasks::CommandPipeline> load_commands(const std::string& path, const Params& given) {
+std::shared_ptr<const tasks::CommandPipeline> load_commands(const std::string& path, const Params& given,
+                                                            const JobLoading& jobs) {
   try {
-    const PipelineFile file = Loader{}.load(path, 1).file;
+    const PipelineFile file = Loader{jobs}.load(path, 1).file;
     check_params(file, given);
     return file.commands;
   } catch (const Refusal& refusal) {

@@ -9,9 +9,16 @@
 
 namespace weir::config {
 
+struct JobLoading {
+  /// For the job tasks that name no artifacts of their own.
+  std::string artifacts = {};
+  /// Whether a ref without an artifact is refused.
+  bool complete = false;
+};
+
 /// Reads and checks a pipeline file and those that it includes, and checks that it declares each of the
 /// `given` params. Throws FileError.
-std::shared_ptr<const tasks::CommandPipeline> load_commands(const std::string& path,
-                                                            const Params& given = {});
+std::shared_ptr<const tasks::CommandPipeline> load_commands(const std::string& path, const Params& given = {},
+                                                            const JobLoading& jobs = {});
 
 }  // namespace weir::config

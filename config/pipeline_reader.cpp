@@ -60,10 +60,10 @@ class PipelineReader {
 
     // Tasks come last, since the defaults and the tasks that they name may be anywhere in the file.
     pipeline_.tasks.reserve(declared_.size());
-    for (const Field& task : declared_) pipeline_.tasks.push_back(read_task(task));
+    for (const Field& task : declared_) pipeline_.tasks.push_back(read_task(task, include));
     check_graph();
     // Files are included only now, or each check would go through all that lies below it once more.
-    for (const auto& [task, path] : inclusions_) pipeline_.tasks[task].child = include(path);
+    for (const auto& [task, path] : inclusions_) pipeline_.tasks[task].child = include.pipeline(path);
     return {std::make_shared<const tasks::CommandPipeline>(std::move(pipeline_)), params_line_};
   }
 
@@ -85,10 +85,11 @@ class PipelineReader {
     for (const Field& task : declared_) lines_.emplace(task.name(), task.line());
   }
 
-  CommandTask read_task(const Field& field) {
+  CommandTask read_task(const Field& field, const Includer& include) {
     if (!field.is_map()) field.mismatch("a map, such as {run: COMMAND}");
     CommandTask task{.name = TaskId{field.name()}, .options = defaults_};
     std::optional<Field> work;
+    std::optional<Field> artifacts;
     const auto work_of_kind = [&](CommandKind kind) {
       return [&, kind](const Field& value) {
         if (work)
@@ -101,6 +102,8 @@ class PipelineReader {
         {"run", work_of_kind(CommandKind::run)},
         {"each", work_of_kind(CommandKind::each)},
         {"pipeline", work_of_kind(CommandKind::pipeline)},
+        {"job", work_of_kind(CommandKind::job)},
+        {"artifacts", [&](const Field& value) { artifacts = value; }},
         {"from", [&](const Field& value) { task.from = read_links(value); }},
         {"needs", [&](const Field& value) { task.needs = read_links(value); }},
         {"stdin", [&](const Field& value) { task.reads_standard_input = claim_standard_input(value); }},
@@ -109,16 +112,19 @@ class PipelineReader {
         {"finally", [&](const Field& value) { task.options.finally = value.flag(); }},
         {"env", [&](const Field& value) { task.env = read_variables(value); }},
         {"dir", [&](const Field& value) { task.dir = value.filled_text(); }},
-        {"job", refuse_unsupported},
         {"on", refuse_unsupported},
     };
     add_policy_keys(keys, task.options);
     field.read(keys);
 
-    if (!work) refuse(field.line(), "task {} needs one of run, each and pipeline", quote(task.name));
+    if (!work) refuse(field.line(), "task {} needs one of run, each, pipeline and job", quote(task.name));
+    if (artifacts && task.kind != CommandKind::job)
+      refuse(artifacts->line(), "only a job task can have artifacts");
     if (task.kind == CommandKind::pipeline) {
       task.child = std::make_shared<const tasks::CommandPipeline>();
       inclusions_.emplace_back(pipeline_.tasks.size(), *work);
+    } else if (task.kind == CommandKind::job) {
+      task.job = include.job(*work, artifacts);
     } else {
       task.command = work->filled_text();
     }
@@ -158,6 +164,8 @@ class PipelineReader {
             "has both from and stdin: true, but only one input");
     require(task.kind != CommandKind::each || has_input,
             "runs for each line of its input, so it needs from or stdin: true");
+    require(task.kind != CommandKind::job || !has_input,
+            "is a job, which takes no input; use needs, and pass data in files");
     require(task.kind == CommandKind::each || !task.options.ordered,
             "is ordered, which only an each task can be");
   }

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "config/field.hpp"
@@ -16,8 +17,13 @@ struct PipelineFile {
   int params_line = 1;
 };
 
-/// Gives the pipeline in the file that a `pipeline` key names.
-using Includer = std::function<std::shared_ptr<const tasks::CommandPipeline>(const Field& path)>;
+/// Reads the files that tasks name.
+struct Includer {
+  std::function<std::shared_ptr<const tasks::CommandPipeline>(const Field& path)> pipeline;
+  std::function<std::shared_ptr<const tasks::CommandJob>(const Field& path,
+                                                         const std::optional<Field>& artifacts)>
+      job;
+};
 
 /// Reads and checks the document of a pipeline file. Throws Refusal.
 PipelineFile read_pipeline(const Yaml& document, std::string default_name, const Includer& include);

@@ -24,9 +24,10 @@ TaskOptions engine_options(const PlannedTask& task, Versions& versions) {
   options.capacity = limits::queued_chunks;
   options.version = versions.of(task);
   if (task.prints_per_line()) options.timeout = forever;  // Its handler times the command alone.
-  if (task.child) {
+  if (task.nests()) {
     if (options.workers > 1) {
-      throw InvalidPipeline{fmt::format("task \"{}\": a pipeline cannot have several workers", task.name),
+      throw InvalidPipeline{fmt::format("task \"{}\": a {} cannot have several workers", task.name,
+                                        task.job ? "job" : "pipeline"),
                             {task.name}};
     }
     options.stop_timeout = forever;  // The child bounds its own stops.

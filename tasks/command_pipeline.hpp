@@ -9,6 +9,7 @@
 
 namespace weir::tasks {
 
+struct CommandJob;
 struct CommandPipeline;
 
 enum class CommandKind {
@@ -18,6 +19,8 @@ enum class CommandKind {
   each,
   /// Another pipeline file.
   pipeline,
+  /// A JSL file.
+  job,
 };
 
 /// One task of a pipeline file.
@@ -26,6 +29,7 @@ struct CommandTask {
   CommandKind kind = CommandKind::run;
   std::string command = {};
   std::shared_ptr<const CommandPipeline> child = nullptr;
+  std::shared_ptr<const CommandJob> job = nullptr;
   std::vector<TaskId> from = {};
   std::vector<TaskId> needs = {};
   Params env = {};
@@ -34,6 +38,9 @@ struct CommandTask {
   bool reads_standard_input = false;
   /// With the file's defaults applied. `capacity` and `version` are left to `make_pipeline`.
   TaskOptions options = {};
+
+  /// Whether it is a run of its own.
+  bool nests() const { return child || job; }
 };
 
 /// A pipeline file, read but not yet checked as a graph.

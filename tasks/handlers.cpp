@@ -5,6 +5,7 @@
 
 #include "tasks/conduit.hpp"
 #include "tasks/feeder.hpp"
+#include "tasks/job/command_job.hpp"
 
 namespace weir::tasks {
 namespace {
@@ -113,7 +114,7 @@ void Handlers::print_line(const TaskContext& context, const Chunk& line, WorkerP
 /// Returns normally, having stopped the work, if nobody is left to read its output.
 void Handlers::produce(const TaskContext& context, const Input& input, Sink<Chunk>* out) const {
   // A child that a later attempt resumes skips its completed regions, so each must release its own output.
-  if (task_.child && task_.prints() && task_.from.empty() && !task_.options.finally) {
+  if (task_.nests() && task_.prints() && task_.from.empty() && !task_.options.finally) {
     return run_child(context, input, surroundings_->output, {task_.framing, task_.spools});
   }
   if (task_.writes_conduit) return run_into_conduit(context, input, *out);
@@ -151,7 +152,7 @@ ShellCall Handlers::stream_call(const TaskContext& context, const Input& input, 
 
 void Handlers::run_into(const TaskContext& context, const Input& input, const ChunkHandler& deliver) const {
   if (task_.role == Role::standard_input) return read_standard_input(context, deliver);
-  if (task_.child) return run_child_into(context, input, deliver);
+  if (task_.nests()) return run_child_into(context, input, deliver);
   run_in_shell(context, task_, stream_call(context, input, deliver));
 }
 
@@ -171,6 +172,12 @@ void Handlers::run_child(const TaskContext& context, const Input& input, std::sh
                            const TaskContext& inner, const TaskId& task, std::string_view line) {
     outer->on_error_line(inner, prefix + task, line);
   };
+  if (task_.job) {
+    CommandSite site{std::move(output), std::bind_front(on_error_line, context),
+                     task_variables(context, task_), task_.dir, task_.options.stop_timeout};
+    site.variables.insert(context.params().begin(), context.params().end());
+    return context.run_nested(make_job(*task_.job, std::move(site)), context.params());
+  }
   context.run_nested(
       make_pipeline_in(child_of(context, task_), {input, std::move(output), printing, on_error_line}),
       context.params());

@@ -6,6 +6,8 @@
 #include <boost/uuid/name_generator_sha1.hpp>
 #include <boost/uuid/uuid_io.hpp>
 
+#include "tasks/job/command_job.hpp"
+
 namespace weir::tasks {
 namespace {
 
@@ -44,7 +46,9 @@ class Encoding {
 std::string Versions::of(const CommandTask& task) {
   return Encoding{}
       .number(static_cast<std::size_t>(task.kind))
-      .text(task.child ? of(*task.child) : task.command)
+      .text(task.child ? of(*task.child)
+            : task.job ? task.job->definition.version
+                       : task.command)
       .variables(task.env)
       .text(task.dir)
       .number(static_cast<std::size_t>(task.options.workers))

@@ -61,6 +61,8 @@ struct ManagerSetup {
   /// Set when no task is live any more: to the outcome, or to nothing if the run was suspended or its lease
   /// lost.
   Promise<std::optional<Outcome>> ended;
+  /// Someone waits for the result, and it was not a host that found the run.
+  bool by_caller = false;
 };
 
 /// Starts the PipelineManager of a run. It gives the run's events to the controller's actor, commits what

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "actors/job/job_manager.hpp"
 #include "actors/node.hpp"
 #include "persistence/pipeline/run_requests.hpp"
 
@@ -147,6 +148,9 @@ bool Run::wanted(const ClaimedRun& claimed) const {
   const std::optional<messages::RunHeader>& header = claimed.read.run.header;
   if (!header) return origin_ == Origin::caller;
   check_identity(layout_.id(), *header, pipeline(), request_.parent);
+  if (!plan_->job && !header->executions().empty())
+    throw Conflict{fmt::format(R"(run "{}" belongs to a job named "{}", not to the pipeline)", layout_.id(),
+                               pipeline())};
   if (has_ended(from_stored(header->state()))) return origin_ == Origin::caller && !stored_.future().ready();
   if (origin_ == Origin::host && claimed.crashed &&
       header->crashes() + 1 >= limits::crashes_without_progress) {
@@ -174,8 +178,17 @@ Future<std::optional<Outcome>> Run::manage(ClaimedRun claimed) {
   const Promise<std::optional<Outcome>> ended;
   const std::lock_guard lock{mutex_};
   if (suspended_) throw left_unfinished(layout_.id());
-  manager_ = spawn_manager({node_, plan_, request_, board_, listeners_, std::move(claimed), stored_, ended});
-  for (const ManagerMessage& order : standing_orders_) manager_.send(order);
+  ManagerSetup setup{node_,   plan_,      request_,
+                     board_,  listeners_, std::move(claimed),
+                     stored_, ended,      origin_ == Origin::caller};
+  if (plan_->job) {
+    tell_manager_ = job::start_manager(std::move(setup));
+  } else {
+    tell_manager_ = [manager = spawn_manager(std::move(setup))](const ManagerMessage& message) {
+      manager.send(message);
+    };
+  }
+  for (const ManagerMessage& order : standing_orders_) tell_manager_(order);
   return ended.future();
 }
 
@@ -204,14 +217,14 @@ Future<bool> Run::send(messages::Request::Kind kind) {
 void Run::request_locally(messages::Request::Kind kind) {
   const std::lock_guard lock{mutex_};
   standing_orders_.emplace_back(LocalRequest{kind});
-  manager_.send(standing_orders_.back());
+  tell_manager_(standing_orders_.back());
 }
 
 void Run::suspend(StopReason reason, Duration grace) {
   {
     const std::lock_guard lock{mutex_};
     suspended_ = true;
-    manager_.send(SuspendAttempt{reason, grace});
+    tell_manager_(SuspendAttempt{reason, grace});
   }
   bell_->ring();
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -70,7 +71,7 @@ class Run : public std::enable_shared_from_this<Run> {
   const std::shared_ptr<Doorbell> bell_ = std::make_shared<Doorbell>();
 
   std::mutex mutex_;
-  Address<ManagerMessage> manager_;
+  std::function<void(const ManagerMessage&)> tell_manager_ = [](const ManagerMessage& /*unheard*/) {};
   /// What each manager must be told, as one may be starting or ending when it is first said.
   std::vector<ManagerMessage> standing_orders_;
   bool suspended_ = false;

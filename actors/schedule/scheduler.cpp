@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include <weir/job.hpp>
 #include <weir/runtime.hpp>
 
 #include "actors/node.hpp"
@@ -154,18 +155,27 @@ void add_schedule(Node& node, const Schedule& schedule, ScheduleTarget::Kind kin
   });
 }
 
+/// A run is submitted by name, and so alike for a pipeline and a job.
+void add_runs(Node& node, const Schedule& schedule, const std::string& name, Params params) {
+  to_stored(params);
+  auto start = [store = node.services()->store, name, params = std::move(params)](const std::string& id) {
+    return submit_run(store, RunLayout{id}, name, params).then([](bool /*is_new*/) {});
+  };
+  add_schedule(node, schedule, ScheduleTarget::PIPELINE, name, std::move(start));
+}
+
 }  // namespace
 }  // namespace scheduler
 
 // What a start would refuse is refused here, where the caller can hear of it.
 
 void Runtime::schedule(const Schedule& schedule, const Pipeline& pipeline, Params params) {
-  const std::string name = make_plan(pipeline)->graph.name;
-  to_stored(params);
-  auto start = [store = services()->store, name, params = std::move(params)](const std::string& id) {
-    return submit_run(store, RunLayout{id}, name, params).then([](bool /*is_new*/) {});
-  };
-  scheduler::add_schedule(*node_, schedule, messages::ScheduleTarget::PIPELINE, name, std::move(start));
+  scheduler::add_runs(*node_, schedule, make_plan(pipeline)->graph.name, std::move(params));
+}
+
+void Runtime::schedule(const Schedule& schedule, const Job& job, Params parameters) {
+  job.check(parameters);
+  scheduler::add_runs(*node_, schedule, job.name(), std::move(parameters));
 }
 
 void Runtime::schedule_flow(const Schedule& schedule, const std::string& type, std::string input) {

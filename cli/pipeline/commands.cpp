@@ -15,7 +15,10 @@ Ctrl-C cancels the run, and a second one terminates it. SIGTERM and SIGHUP leave
 Examples:
   weir run vendors.yaml --set TOP=3
   weir run vendors.yaml --id monday     a known id skips what has completed
-  weir run vendors.yaml --store redis://localhost:6379)";
+  weir run vendors.yaml --store redis://localhost:6379
+  weir run nightly.xml --artifacts commands.yaml)";
+
+constexpr auto artifacts_help = "A YAML map from a job's refs to commands";
 
 void add_run(const Verb& weir) {
   const auto arguments = std::make_shared<Arguments>();
@@ -23,21 +26,36 @@ void add_run(const Verb& weir) {
     if (id.empty()) throw InvalidArgument{"--id is empty"};
     arguments->id = id;
   };
-  const auto take_param = [arguments](const std::string& setting) {
-    const std::size_t equals = setting.find('=');
-    if (equals == std::string::npos)
-      throw InvalidArgument{fmt::format("--set takes NAME=VALUE, not {}", config::quote(setting))};
-    arguments->params[setting.substr(0, equals)] = setting.substr(equals + 1);
-  };
-  weir.verb("run", "Run a pipeline file here, or resume a run of it", run_help,
+  weir.verb("run", "Run a pipeline or job file here, or resume a run of it", run_help,
             [arguments](const Common& common) { return run(arguments->with(common)); })
-      .operand("FILE", arguments->file, "A pipeline file")
+      .operand("FILE", arguments->file, "A pipeline file, or a job in JSL")
       .option("--id", "ID", take_id, "The run's id (else a new one)")
-      .repeated("--set", "NAME=VALUE", take_param, "Give a param a value; may be repeated")
+      .repeated("--set", "NAME=VALUE", setting_taker("--set", arguments->params),
+                "Give a param a value; may be repeated")
+      .text("--artifacts", "FILE", arguments->artifacts, artifacts_help)
+      .repeated("--system-property", "NAME=VALUE",
+                setting_taker("--system-property", arguments->system_properties),
+                "Give a job a system property; may be repeated")
       .with_lease();
 }
 
 }  // namespace
+
+std::function<void(const std::string&)> setting_taker(const char* option, Params& values) {
+  return [option, &values](const std::string& setting) {
+    const std::size_t equals = setting.find('=');
+    if (equals == std::string::npos)
+      throw InvalidArgument{fmt::format("{} takes NAME=VALUE, not {}", option, config::quote(setting))};
+    values[setting.substr(0, equals)] = setting.substr(equals + 1);
+  };
+}
+
+std::vector<std::pair<std::string, State>> run_states() {
+  std::vector<std::pair<std::string, State>> states;
+  for (const State state : {State::ready, State::running, State::completed, State::failed, State::cancelled})
+    states.emplace_back(to_string(state), state);
+  return states;
+}
 
 void add_pipeline_verbs(const Verb& weir) {
   add_run(weir);
@@ -50,24 +68,22 @@ void add_pipeline_verbs(const Verb& weir) {
     });
   };
   const auto about_file = [&](auto... what) -> Verb {
-    return add(what...).operand("FILE", arguments->file, "A pipeline file");
+    return add(what...).operand("FILE", arguments->file, "A pipeline file, or a job in JSL");
   };
   const auto about_run = [&](auto... what) -> Verb {
     return add(what...).operand("ID", arguments->id, "The run's id");
   };
 
-  about_file("check", check, "Check a pipeline file without running it", "vendors.yaml");
-  about_file("graph", graph, "Draw a pipeline file's tasks and links",
+  about_file("check", check, "Check a pipeline or job file without running it", "vendors.yaml")
+      .text("--artifacts", "FILE", arguments->artifacts, artifacts_help);
+  about_file("graph", graph, "Draw a pipeline's tasks, or a job's steps",
              "vendors.yaml --format dot | dot -Tsvg > vendors.svg")
       .choice<GraphFormat>("--format", arguments->format, "The notation (else mermaid)",
                            {{"mermaid", GraphFormat::mermaid}, {"dot", GraphFormat::dot}});
 
-  about_run("status", status, "Show a run and its tasks", "monday --json | jq .state");
-  std::vector<std::pair<std::string, State>> states;
-  for (const State state : {State::ready, State::running, State::completed, State::failed, State::cancelled})
-    states.emplace_back(to_string(state), state);
+  about_run("status", status, "Show a run and its tasks or steps", "monday --json | jq .state");
   add("list", list, "List runs, newest first", "--state failed --limit 10")
-      .choice("--state", arguments->state, "Only the runs in this state", states)
+      .choice("--state", arguments->state, "Only the runs in this state", run_states())
       .with_paging();
   about_run("history", history, "Show what has happened in a run", "monday");
 

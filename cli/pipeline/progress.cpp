@@ -41,6 +41,11 @@ Progress::Progress(const tasks::CommandPipeline& commands) : console_{!reads_key
   }
 }
 
+StandardStreams Progress::streams(const std::shared_ptr<Progress>& progress) {
+  return {.output = progress->relay_.descriptor(),
+          .on_error_line = std::bind_front(&Progress::error_line, progress)};
+}
+
 void Progress::say(std::string_view text) { console_.write(fmt::format("weir: {}\n", printable(text))); }
 
 void Progress::log(LogLevel level, std::string_view text) {

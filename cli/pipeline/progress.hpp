@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <memory>
 #include <set>
 #include <string_view>
 
@@ -19,9 +20,11 @@ namespace weir::cli {
 class Progress {
  public:
   explicit Progress(const tasks::CommandPipeline& commands);
+  /// Without a live view.
+  Progress() : console_{false} {}
 
-  /// Where the tasks write their standard output.
-  int output() const { return relay_.descriptor(); }
+  /// Where commands write. They share `progress`, since a worker that was abandoned may outlive the run.
+  static StandardStreams streams(const std::shared_ptr<Progress>& progress);
 
   /// A line of weir's own.
   void say(std::string_view text);

@@ -9,10 +9,11 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "cli/pipeline/progress.hpp"
-#include "cli/pipeline/verbs.hpp"
+#include "cli/job/job_files.hpp"
+#include "cli/pipeline/runnable.hpp"
 #include "cli/signals.hpp"
 #include "cli/text.hpp"
+#include "config/job/job_loader.hpp"
 #include "config/pipeline_loader.hpp"
 #include "tasks/process.hpp"
 
@@ -29,21 +30,37 @@ void prepare_process() {
   }
 }
 
-/// The callbacks share `progress`, since a worker that was abandoned may outlive the run.
-Pipeline make_reporting_pipeline(const tasks::CommandPipeline& commands,
-                                 const std::shared_ptr<Progress>& progress) {
-  const auto on_error_line = [progress](const TaskId& task, std::string_view line) {
-    progress->error_line(task, line);
-  };
-  Pipeline pipeline =
-      tasks::make_pipeline(commands, {.output = progress->output(), .on_error_line = on_error_line});
-  pipeline.listen([progress](const Notice& notice) { progress->hear(notice); });
-  return pipeline;
+std::string describe_end(const Outcome& outcome, const Progress& progress) {
+  if (outcome.state == State::cancelled) return "was cancelled";
+  if (outcome.state == State::failed)
+    return "failed" + (outcome.failures.empty() ? "" : ": " + to_string(outcome.failures.front()));
+  return progress.has_run_a_task() ? "completed in " + format_duration(progress.elapsed())
+                                   : "was already complete; nothing was run";
 }
 
-std::string resume_command(const Arguments& arguments) {
+Runnable runnable_pipeline(const Arguments& arguments) {
+  const auto commands = config::load_commands(arguments.file, arguments.params, {arguments.artifacts, true});
+  const auto progress = std::make_shared<Progress>(*commands);
+  Pipeline pipeline = tasks::make_pipeline(*commands, Progress::streams(progress));
+  pipeline.listen([progress](const Notice& notice) { progress->hear(notice); });
+  return {progress,
+          [pipeline = std::make_shared<const Pipeline>(std::move(pipeline)), params = arguments.params](
+              Runtime& runtime, const std::string& id) { return runtime.run(*pipeline, id, params); },
+          [progress](const Client& /*client*/, const std::string& /*id*/, const Outcome& outcome) {
+            return describe_end(outcome, *progress);
+          }};
+}
+
+std::string resume_command(const Arguments& arguments, bool keeps_params) {
   std::string command =
       fmt::format("weir run {} --id {}", shell_word(arguments.file), shell_word(arguments.id));
+  const auto repeat = [&](std::string_view option, const Params& values) {
+    for (const auto& [name, value] : values)
+      command += fmt::format(" {} {}", option, shell_word(fmt::format("{}={}", name, value)));
+  };
+  if (!arguments.artifacts.empty()) command += " --artifacts " + shell_word(arguments.artifacts);
+  if (!keeps_params) repeat("--set", arguments.params);
+  repeat("--system-property", arguments.system_properties);
   if (!arguments.store_given) return command;
   const bool may_hold_password = arguments.store.find('@') != std::string::npos;
   return command + " --store " + (may_hold_password ? "URL" : shell_word(arguments.store));
@@ -106,22 +123,9 @@ class Attendant {
   bool leaving_ = false;
 };
 
-int report(const std::optional<Outcome>& outcome, const Arguments& arguments, Progress& progress) {
-  const std::string run = "run " + arguments.id;
-  if (outcome && outcome->completed()) {
-    progress.say(progress.has_run_a_task() ? run + " completed in " + format_duration(progress.elapsed())
-                                           : run + " was already complete; nothing was run");
-    return exit_code::completed;
-  }
-  const bool failed = outcome && outcome->state == State::failed;
-  if (failed) {
-    progress.say(run + " failed" +
-                 (outcome->failures.empty() ? "" : ": " + to_string(outcome->failures.front())));
-  } else {
-    progress.say(run + (outcome ? " was cancelled" : " was left unfinished"));
-  }
-  progress.say("to resume: " + resume_command(arguments));
-  return failed ? exit_code::failed : exit_code::cancelled;
+int exit_code_of(const std::optional<Outcome>& outcome) {
+  if (!outcome || outcome->state == State::cancelled) return exit_code::cancelled;
+  return outcome->completed() ? exit_code::completed : exit_code::failed;
 }
 
 }  // namespace
@@ -129,9 +133,9 @@ int report(const std::optional<Outcome>& outcome, const Arguments& arguments, Pr
 int run(Arguments arguments) {
   prepare_process();
   signals::exit_at_once();
-  const auto commands = config::load_commands(arguments.file, arguments.params);
-  const auto progress = std::make_shared<Progress>(*commands);
-  const Pipeline pipeline = make_reporting_pipeline(*commands, progress);
+  const Runnable runnable =
+      config::is_jsl(arguments.file) ? runnable_job(arguments) : runnable_pipeline(arguments);
+  const std::shared_ptr<Progress>& progress = runnable.progress;
   Runtime runtime{{.store = arguments.store,
                    .lease = arguments.lease,
                    .log = [progress](LogLevel level, std::string_view text) { progress->log(level, text); }}};
@@ -142,12 +146,17 @@ int run(Arguments arguments) {
   }
 
   signals::queue();
-  Attendant attendant{runtime, runtime.run(pipeline, arguments.id, arguments.params), *progress};
+  Attendant attendant{runtime, runnable.start(runtime, arguments.id), *progress};
   const std::optional<Outcome> outcome = attendant.wait();
   signals::exit_at_once();
+  const std::string end =
+      outcome ? runnable.describe_end(runtime, arguments.id, *outcome) : "was left unfinished";
   runtime.shutdown();
   progress->finish();
-  const int code = report(outcome, arguments, *progress);
+  progress->say(fmt::format("run {} {}", arguments.id, end));
+  const int code = exit_code_of(outcome);
+  if (code != exit_code::completed)
+    progress->say("to resume: " + resume_command(arguments, runnable.keeps_params));
   return attendant.signal() ? exit_code::after_signal(*attendant.signal()) : code;
 }
 

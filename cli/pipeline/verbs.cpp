@@ -4,9 +4,13 @@
 
 #include <weir/pipeline_file.hpp>
 
+#include "cli/job/job_files.hpp"
+#include "cli/job/job_output.hpp"
 #include "cli/pipeline/json.hpp"
 #include "cli/tables.hpp"
 #include "cli/text.hpp"
+#include "config/job/job_loader.hpp"
+#include "config/pipeline_loader.hpp"
 
 namespace weir::cli {
 namespace {
@@ -23,8 +27,18 @@ std::string receipt(const Arguments& arguments, bool accepted, std::string_view 
 
 }  // namespace
 
+std::string show_runs(const RunPage& page, bool as_json) {
+  if (as_json) return list_json(page);
+  if (!page.next.empty())
+    return list_table(page) + fmt::format("for more, add --page {}\n", shell_word(page.next));
+  return list_table(page);
+}
+
 std::string check(const Arguments& arguments) {
-  const Graph graph = load_pipeline(arguments.file).graph();
+  if (config::is_jsl(arguments.file)) return check_job(arguments);
+  const auto commands =
+      config::load_commands(arguments.file, {}, {arguments.artifacts, !arguments.artifacts.empty()});
+  const Graph graph = tasks::make_pipeline(*commands, {}).graph();
   if (arguments.json) return graph_json(graph);
   return fmt::format("{}: pipeline {} is valid, with {} in {}\n", printable(arguments.file),
                      printable(graph.name), counted(graph.tasks.size(), "task"),
@@ -32,22 +46,25 @@ std::string check(const Arguments& arguments) {
 }
 
 std::string graph(const Arguments& arguments) {
+  if (config::is_jsl(arguments.file)) return graph_job(arguments);
   const Graph graph = load_pipeline(arguments.file).graph();
   if (arguments.json) return graph_json(graph);
   return arguments.format == GraphFormat::dot ? to_dot(graph) : to_mermaid(graph);
 }
 
 std::string status(const Arguments& arguments) {
-  const RunStatus status = connect(arguments).status(arguments.id).get();
+  const Client client = connect(arguments);
+  const RunStatus status = client.status(arguments.id).get();
+  if (status.is_job) {
+    const JobExecution latest = client.job(arguments.id).latest().get();
+    return arguments.json ? job_status_json(status, latest) : job_status_table(status, latest);
+  }
   return arguments.json ? status_json(status) : status_table(status, current_time());
 }
 
 std::string list(const Arguments& arguments) {
-  const RunPage page = connect(arguments).list({arguments.state, arguments.limit}, arguments.page).get();
-  if (arguments.json) return list_json(page);
-  if (!page.next.empty())
-    return list_table(page) + fmt::format("for more, add --page {}\n", shell_word(page.next));
-  return list_table(page);
+  return show_runs(connect(arguments).list({arguments.state, arguments.limit}, arguments.page).get(),
+                   arguments.json);
 }
 
 std::string history(const Arguments& arguments) {

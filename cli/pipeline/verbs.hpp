@@ -1,6 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "cli/common.hpp"
 
@@ -13,6 +16,8 @@ struct Arguments : Common {
   std::string file = {};
   std::string id = {};
   Params params = {};
+  std::string artifacts = {};
+  Params system_properties = {};
   GraphFormat format = GraphFormat::mermaid;
   std::optional<State> state = {};
   bool terminate = false;
@@ -25,7 +30,13 @@ struct Arguments : Common {
   }
 };
 
-// Each throws if it is refused.
+/// Reads NAME=VALUE into `values`, for an option of that name.
+std::function<void(const std::string&)> setting_taker(const char* option, Params& values);
+/// By name.
+std::vector<std::pair<std::string, State>> run_states();
+std::string show_runs(const RunPage& page, bool as_json);
+
+// Each takes a pipeline or a job, and throws if it is refused.
 
 /// Returns the exit code.
 int run(Arguments arguments);

@@ -2,6 +2,8 @@
 
 #include <weir/graph.hpp>
 
+#include "core/markup.hpp"
+
 namespace weir {
 namespace {
 
@@ -10,21 +12,6 @@ std::string label(const TaskInfo& task) {
   if (task.options.workers > 1) text += fmt::format(" x{}", task.options.workers);
   if (task.options.finally) text += " (finally)";
   return text;
-}
-
-/// Writes each character that could be markup as a numbered entity, which both formats have.
-std::string escape(std::string_view text, std::string_view entity_prefix) {
-  std::string escaped;
-  for (const char character : text) {
-    const auto byte = static_cast<unsigned char>(character);
-    if (byte < ' ' || byte == 0x7f ||
-        std::string_view{"\"\\&#<>`%;"}.find(character) != std::string_view::npos) {
-      escaped += fmt::format("{}{};", entity_prefix, byte);
-    } else {
-      escaped += character;
-    }
-  }
-  return escaped;
 }
 
 struct Notation {
@@ -38,7 +25,7 @@ std::string draw(const Graph& graph, const Notation& notation) {
   std::string text;
   for (std::size_t task = 0; task < graph.tasks.size(); ++task) {
     text += fmt::format(fmt::runtime(notation.node), task,
-                        escape(label(graph.tasks[task]), notation.entity_prefix));
+                        escape_markup(label(graph.tasks[task]), notation.entity_prefix));
   }
   for (std::size_t task = 0; task < graph.tasks.size(); ++task) {
     for (const std::size_t source : graph.tasks[task].sources)
@@ -65,7 +52,7 @@ std::string to_dot(const Graph& graph) {
   constexpr Notation dot{"&#", "  t{} [label=\"{}\"];\n", "  t{} -> t{};\n",
                          "  t{} -> t{} [style=dashed];\n"};
   return fmt::format("digraph \"{}\" {{\n  rankdir=LR;\n  node [shape=box];\n{}}}\n",
-                     escape(graph.name, dot.entity_prefix), draw(graph, dot));
+                     escape_markup(graph.name, dot.entity_prefix), draw(graph, dot));
 }
 
 }  // namespace weir

@@ -94,11 +94,11 @@ Future<std::vector<HistoryEntry>> read_history(StorePtr store, RunLayout layout)
   co_return history;
 }
 
-Future<RunPage> list_runs(StorePtr store, ListOptions options, std::string page) {
+Future<RunPage> list_runs(StorePtr store, std::string index, ListOptions options, std::string page) {
   std::vector<std::pair<store::Scope, std::string>> indexes;
   indexes.reserve(RunLayout::scope_count);
   for (std::size_t scope = 0; scope < RunLayout::scope_count; ++scope) {
-    indexes.emplace_back(RunLayout::scope_at(scope), RunLayout::listing(options.state));
+    indexes.emplace_back(RunLayout::scope_at(scope), index);
   }
   store::IndexRange range;
   range.limit = options.limit;

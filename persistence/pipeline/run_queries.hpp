@@ -48,6 +48,7 @@ Future<std::vector<InboxEntry>> read_inbox(const StorePtr& store, const RunLayou
 Future<RunStatus> read_status(StorePtr store, RunLayout layout);
 Future<std::vector<HistoryEntry>> read_history(StorePtr store, RunLayout layout);
 
-Future<RunPage> list_runs(StorePtr store, ListOptions options, std::string page);
+/// A page of an index that each scope has, without the runs that are in another state than the options name.
+Future<RunPage> list_runs(StorePtr store, std::string index, ListOptions options, std::string page);
 
 }  // namespace weir

@@ -60,8 +60,9 @@ store::Commit inbox_entry(const RunLayout& layout, Request::Kind kind, const Tas
 void check_identity(const std::string& id, const messages::RunHeader& header, const std::string& pipeline,
                     const std::string& parent) {
   if (header.pipeline() != pipeline) {
-    throw Conflict{
-        fmt::format(R"(run "{}" belongs to pipeline "{}", not "{}")", id, header.pipeline(), pipeline)};
+    throw Conflict{fmt::format(R"(run "{}" belongs to {} "{}", not "{}")", id,
+                               header.executions().empty() ? "pipeline" : "job", header.pipeline(),
+                               pipeline)};
   }
   if (header.parent() == parent) return;
   throw Conflict{

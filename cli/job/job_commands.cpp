@@ -1,0 +1,136 @@
+#include <charconv>
+
+#include <fmt/core.h>
+
+#include "cli/commands.hpp"
+#include "cli/job/job_output.hpp"
+#include "cli/json_parts.hpp"
+#include "cli/pipeline/verbs.hpp"
+#include "config/refusal.hpp"
+#include "messages/job_output.pb.h"
+
+namespace weir::cli {
+namespace {
+
+struct JobArguments {
+  std::string id = {};
+  std::string name = {};
+  std::optional<State> state = {};
+  std::optional<std::uint64_t> execution = {};
+  Params parameters = {};
+};
+
+/// Each gives what to print.
+class JobVerbs {
+ public:
+  JobVerbs(const Common& common, const JobArguments& arguments) : common_{common}, arguments_{arguments} {}
+
+  std::string names() const {
+    messages::output::JobNames out;
+    std::vector<Row> rows{{"JOB", "INSTANCES"}};
+    for (const std::string& name : client_.job_names().get()) {
+      const std::size_t instances = client_.count_jobs(name).get();
+      rows.push_back({name, std::to_string(instances)});
+      auto& added = *out.add_jobs();
+      added.set_name(valid_utf8(name));
+      added.set_instances(static_cast<double>(instances));
+    }
+    return common_.json ? to_json(out) : format_table(std::move(rows));
+  }
+
+  std::string list() const {
+    return show_runs(
+        client_.list_jobs({arguments_.name, arguments_.state, common_.limit, common_.page}).get(),
+        common_.json);
+  }
+
+  std::string executions() const {
+    const std::vector<JobExecution> all = instance().executions().get();
+    const RunStatus run = client_.status(arguments_.id).get();
+    return common_.json ? executions_json(run, all) : executions_table(run, all);
+  }
+
+  std::string restart() const {
+    const std::uint64_t execution = instance().restart(arguments_.parameters, arguments_.execution).get();
+    return receipt(fmt::format("is ready for a host, as execution {}", execution), execution);
+  }
+
+  std::string stop() const {
+    instance().stop().get();
+    return receipt("has been asked to stop");
+  }
+
+  std::string abandon() const {
+    instance().abandon(arguments_.execution).get();
+    return receipt(arguments_.execution ? "has had that execution abandoned" : "has been abandoned",
+                   arguments_.execution);
+  }
+
+  std::string remove() const {
+    instance().remove().get();
+    return receipt("has been removed");
+  }
+
+ private:
+  JobInstance instance() const { return client_.job(arguments_.id); }
+
+  std::string receipt(std::string_view news, std::optional<std::uint64_t> execution = {}) const {
+    if (!common_.json) return fmt::format("run {} {}\n", printable(arguments_.id), news);
+    messages::output::JobReceipt out;
+    out.set_id(valid_utf8(arguments_.id));
+    if (execution) out.set_execution_id(*execution);
+    return to_json(out);
+  }
+
+  const Common& common_;
+  const JobArguments& arguments_;
+  const Client client_{{.store = common_.store, .create_store = false}};
+};
+
+}  // namespace
+
+void add_job_verbs(const Verb& weir) {
+  const Verb job = weir.group("job", "Inspect and steer batch jobs",
+                              R"(An instance of a job is a run, and is named by the run's id.
+
+Examples:
+  weir run nightly.xml --id monday --artifacts commands.yaml
+  weir job executions monday)");
+
+  const auto arguments = std::make_shared<JobArguments>();
+  using Act = std::string (JobVerbs::*)() const;
+  const auto add = [&](const char* name, Act act, const char* description, const char* example) {
+    return job.printing_verb(name, description, example, [arguments, act](const Common& common) {
+      print((JobVerbs{common, *arguments}.*act)());
+      return exit_code::completed;
+    });
+  };
+  const auto about_run = [&](auto... what) -> Verb {
+    return add(what...).operand("ID", arguments->id, "The run's id");
+  };
+  const auto take_execution = [arguments](const std::string& word) {
+    const auto [end, error] =
+        std::from_chars(word.data(), word.data() + word.size(), arguments->execution.emplace());
+    if (error != std::errc{} || end != word.data() + word.size())
+      throw InvalidArgument{fmt::format("--execution takes an execution's id, not {}", config::quote(word))};
+  };
+
+  add("names", &JobVerbs::names, "List the jobs that have instances, and how many", "--json");
+  add("list", &JobVerbs::list, "List instances of one job or of all, newest first", "nightly --state running")
+      .text("JOB", "", arguments->name, "The job's name")
+      .choice("--state", arguments->state, "Only the instances in this state", run_states())
+      .with_paging();
+  about_run("executions", &JobVerbs::executions, "Show each execution of an instance, with its steps",
+            "monday");
+  about_run("stop", &JobVerbs::stop, "Ask the running execution to stop", "monday");
+  about_run("restart", &JobVerbs::restart, "Submit a restart to whichever process hosts the job",
+            "monday --set day=2")
+      .repeated("--set", "NAME=VALUE", setting_taker("--set", arguments->parameters),
+                "Give a parameter; may be repeated")
+      .option("--execution", "NUMBER", take_execution, "Only if this is the latest execution");
+  about_run("abandon", &JobVerbs::abandon, "Mark an execution never to be restarted", "monday")
+      .option("--execution", "NUMBER", take_execution, "This execution (else the latest)");
+  about_run("remove", &JobVerbs::remove, "Delete an instance that is not running", "monday");
+}
+
+}  // namespace weir::cli

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include <fmt/core.h>
+
+namespace weir {
+
+/// Writes each character that could be markup as a numbered entity, which both Mermaid and DOT have.
+inline std::string escape_markup(std::string_view text, std::string_view entity_prefix) {
+  std::string escaped;
+  for (const char character : text) {
+    const auto byte = static_cast<unsigned char>(character);
+    if (byte < ' ' || byte == 0x7f ||
+        std::string_view{"\"\\&#<>`%;"}.find(character) != std::string_view::npos) {
+      escaped += fmt::format("{}{};", entity_prefix, byte);
+    } else {
+      escaped += character;
+    }
+  }
+  return escaped;
+}
+
+}  // namespace weir
