@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <set>
@@ -50,6 +51,8 @@ struct ShardTenure {
   RunClock clock;
   /// The last owner did not release the shard.
   bool crashed = false;
+  /// How many of its runs have something to do.
+  mutable std::atomic<std::size_t> active_runs = 0;
 
   const FlowPlan& plan() const { return *type->plan(); }
   RunPlace place(std::string run) const { return {services->store, layout, std::move(run)}; }

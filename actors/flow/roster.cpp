@@ -47,7 +47,8 @@ void Roster::start(messages::FlowCall call) {
 }
 
 void Roster::suspend(StopHandler stop) {
-  suspended_ = true;
+  // A drain must not soften a stop that is under way.
+  if (std::exchange(suspended_, true) && stop.reason == StopReason::none) return;
   for (const auto& [run, active] : runs_) active.actor.send(SuspendFlow{stop});
 }
 

@@ -188,6 +188,7 @@ class ShardActor final : public Actor<ShardMessage> {
   }
 
   void caught_up() override {
+    tenure_->active_runs.store(roster_->size(), std::memory_order_relaxed);
     if (releasing_) return;
     write();
     if (releasing_) return;

@@ -6,6 +6,15 @@
 
 namespace weir::flow {
 
+std::shared_ptr<const ShardTenure> make_tenure(const std::shared_ptr<Node>& node,
+                                               std::shared_ptr<HostedType> type, ShardLayout layout,
+                                               LeaseTerms lease, const store::LeaseGrant& grant) {
+  const std::shared_ptr<Services>& services = node->services();
+  const RunClock clock{services->clock, grant.state.now};
+  return std::shared_ptr<const ShardTenure>{new ShardTenure{
+      node, services, std::move(type), std::move(layout), std::move(lease), clock, grant.took_over}};
+}
+
 ShardKeeper::ShardKeeper(std::shared_ptr<Node> node, std::shared_ptr<HostedType> type, std::size_t shard)
     : node_{std::move(node)}, type_{std::move(type)}, layout_{type_->plan()->name(), shard} {}
 
@@ -38,14 +47,10 @@ Future<void> ShardKeeper::keep(std::shared_ptr<ShardKeeper> self) {
 }
 
 Future<void> ShardKeeper::serve(const store::LeaseGrant& grant, Time asked_at) {
-  const std::shared_ptr<Services>& services = node_->services();
   const LeaseTerms lease{layout_.scope(), ShardLayout::lease, *grant.fence, node_->lease_period(), asked_at};
   const Promise<void> ended;
   const std::lock_guard lock{mutex_};
-  shard_ = spawn_shard(
-      std::make_shared<const ShardTenure>(ShardTenure{
-          node_, services, type_, layout_, lease, {services->clock, grant.state.now}, grant.took_over}),
-      ended);
+  shard_ = spawn_shard(make_tenure(node_, type_, layout_, lease, grant), ended);
   if (stop_) shard_.send(*stop_);
   return ended.future();
 }
@@ -65,11 +70,3 @@ void ShardKeeper::stop(StopHandler how) {
 }
 
 }  // namespace weir::flow
-
-void weir::Runtime::host_flow(const detail::FlowDefinition& flow) {
-  auto plan = std::make_shared<const flow::FlowPlan>(flow);
-  node_->reserve(fmt::format(R"(a flow type named "{}")", plan->name()));
-  const auto type = std::make_shared<flow::HostedType>(services(), std::move(plan));
-  for (std::size_t shard = 0; shard < flow::ShardLayout::shard_count; ++shard)
-    node_->take_on(std::make_shared<flow::ShardKeeper>(node_, type, shard));
-}
