@@ -19,6 +19,8 @@ Route route_of(Outgoing::Kind kind) {
   switch (kind) {
     case Outgoing::FLOW_CALL:
       return {receive_flow_call, false};
+    case Outgoing::ENQUEUE:
+      return {receive_messages, true};
     default:
       throw DecodeError{"an outbox has an entry of a kind that this version does not know"};
   }

@@ -18,5 +18,7 @@ using Receiver = Future<void>(std::shared_ptr<Services> services, std::vector<st
 
 /// Takes one FlowCall at a time.
 Receiver receive_flow_call;
+/// Takes any number of PostedMessage.
+Receiver receive_messages;
 
 }  // namespace weir

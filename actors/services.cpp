@@ -2,6 +2,7 @@
 
 #include "actors/flow/front_desk.hpp"
 #include "actors/flow/newsroom.hpp"
+#include "actors/queue/enqueuer.hpp"
 
 namespace weir {
 
@@ -13,7 +14,8 @@ Services::Services(ClientOptions options)
           options.store,
           {.deadline = options.deadline, .clock = clock, .log = log, .create = options.create_store})},
       news{std::make_shared<flow::Newsroom>(store)},
-      desks{std::make_shared<flow::FrontDesks>()} {}
+      desks{std::make_shared<flow::FrontDesks>()},
+      enqueuers{std::make_shared<queue::Enqueuers>(store, clock)} {}
 
 void Services::close(Duration limit) {
   if (!closing.request_stop()) return;

@@ -15,6 +15,9 @@ namespace flow {
 class FrontDesks;
 class Newsroom;
 }  // namespace flow
+namespace queue {
+class Enqueuers;
+}
 
 /// What a Client, and all the work of a Runtime, stand on.
 struct Services {
@@ -39,6 +42,7 @@ struct Services {
   const std::shared_ptr<store::Store> store;
   const std::shared_ptr<flow::Newsroom> news;
   const std::shared_ptr<flow::FrontDesks> desks;
+  const std::shared_ptr<queue::Enqueuers> enqueuers;
   /// Runs users' code other than workers: controllers, listeners, continuations and stop callbacks.
   const ThreadPool callbacks{limits::callback_threads};
   std::stop_source closing;

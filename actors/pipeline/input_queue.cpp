@@ -10,7 +10,10 @@ InputQueue::Push InputQueue::push(void* item, bool copy, const Claim& claim,
   {
     const std::lock_guard lock{write_lock_};
     if (output_closed) return Push::closed;
-    if (discarding_) return Push::accepted;
+    if (discarding_) {
+      claim.fork().skip();
+      return Push::accepted;
+    }
     if (!claims_.empty()) {
       // The claim must be in place before the item can be seen.
       if (!has_room()) return Push::full;
@@ -45,7 +48,7 @@ void InputQueue::give_back(void* slot, Receipt receipt, bool failed) {
   Returned returned{ring_->box(slot), std::move(receipt.claim)};
   {
     const std::lock_guard lock{read_lock_};
-    if (discarding_) return returned.claim.finish();
+    if (discarding_) return returned.claim.skip();
     (failed ? failed_ : returned_).emplace(receipt.turn, std::move(returned));
     returned_count_ = returned_.size();
   }
@@ -77,8 +80,8 @@ bool InputQueue::discard() {
     const std::lock_guard reading{read_lock_};
     if (discarding_.exchange(true)) return false;
     // The items stay until the region closes, as a worker may be using the ring without these locks.
-    for (Claim& claim : claims_) claim.finish();
-    for (auto& [turn, returned] : returned_) returned.claim.finish();
+    for (Claim& claim : claims_) claim.skip();
+    for (auto& [turn, returned] : returned_) returned.claim.skip();
   }
   readers_.wake_all();
   writers_.wake_all();

@@ -4,10 +4,11 @@
 
 namespace weir {
 
-/// What claims share: a source's span of items, one item of a span, or several claims joined.
+/// What claims share: a source's span of items, one item of a span, several claims joined, the watcher
+/// of an item, or a backlog's bundle of those.
 class Lineage {
  public:
-  enum class Kind { span, item, joined };
+  enum class Kind { span, item, joined, watched, bundle };
 
   explicit Lineage(Kind kind) : kind{kind} {}
 
@@ -20,11 +21,19 @@ class Lineage {
       case Kind::item: {
         // The span goes first, so that a source that sees no item on its way also sees which spans are left.
         const std::shared_ptr<Ledger> source = of(span).ledger;
+        if (watched) {
+          const std::shared_ptr<ItemWatcher> told = of(watched).watcher;
+          watched.finish();
+          told->passed();
+        }
         span.finish();
         --source->on_their_way_;
         return source->waiters_.wake_all();
       }
+      case Kind::watched:
+        return watcher->finished(skipped);
       case Kind::joined:
+      case Kind::bundle:
         for (Claim& part : parts) part.finish();
     }
   }
@@ -32,7 +41,32 @@ class Lineage {
   template <class Visit>
   void for_each_span(const Visit& visit) const {
     if (kind == Kind::item) visit(span);
+    if (kind != Kind::joined) return;
     for (const Claim& part : parts) of(part).for_each_span(visit);
+  }
+
+  /// Visits the claims on watchers and on bundles, without looking into those.
+  template <class Visit>
+  static void for_each_watched(const Claim& claim, const Visit& visit) {
+    if (!claim) return;
+    const Lineage& own = of(claim);
+    if (own.kind == Kind::watched || own.kind == Kind::bundle) return visit(claim);
+    for_each_watched(own.watched, visit);
+    for (const Claim& part : own.parts) for_each_watched(part, visit);
+  }
+
+  static void for_each_watcher(const Claim& claim, const std::function<void(Lineage&)>& visit) {
+    for_each_watched(claim, [&](const Claim& found) {
+      Lineage& own = *found.lineage_;
+      if (own.kind == Kind::watched) return visit(own);
+      const std::lock_guard lock{own.growing};
+      for (const Claim& part : own.parts) for_each_watcher(part, visit);
+    });
+  }
+
+  void add_to_bundle(const Claim& claim) {
+    const std::lock_guard lock{growing};
+    if (parts.empty() || parts.back().lineage_ != claim.lineage_) parts.push_back(claim.fork());
   }
 
   const Kind kind;
@@ -43,8 +77,13 @@ class Lineage {
   std::uint64_t number = 0;
   // Of an item.
   Claim span;
-  // Of joined claims.
+  Claim watched;
+  // Of joined claims, and of a bundle.
   std::vector<Claim> parts;
+  SpinLock growing;
+  // Of a watcher.
+  std::shared_ptr<ItemWatcher> watcher;
+  std::atomic<bool> skipped = false;
 };
 
 Claim& Claim::operator=(Claim&& other) noexcept {
@@ -63,6 +102,15 @@ Claim Claim::join(std::vector<Claim> claims) {
 Claim Claim::fork() const {
   if (lineage_ != nullptr) lineage_->claims.fetch_add(1, std::memory_order_relaxed);
   return Claim{lineage_};
+}
+
+void Claim::skip() {
+  Lineage::for_each_watcher(*this, [](Lineage& watched) { watched.skipped = true; });
+  finish();
+}
+
+void Claim::blame(const Failure& failure) const {
+  Lineage::for_each_watcher(*this, [&](const Lineage& watched) { watched.watcher->failed(failure); });
 }
 
 void Claim::release(bool finished) {
@@ -84,14 +132,20 @@ void Backlog::absorb(Claim claim) {
       std::exchange(*held, span.fork()).finish();
     }
   });
+  Lineage::for_each_watched(claim, [this](const Claim& watched) {
+    if (!watched_) watched_ = Claim{new Lineage{Lineage::Kind::bundle}};
+    watched_.lineage_->add_to_bundle(watched);
+  });
   claim.finish();
 }
 
 void Backlog::derive(std::vector<Claim>& claims) const {
   for (const Claim& span : spans_) claims.push_back(Ledger::item_in(span));
+  if (watched_) claims.push_back(watched_.fork());
 }
 
 void Backlog::finish() {
+  watched_.finish();
   for (Claim& span : spans_) span.finish();
   spans_.clear();
 }
@@ -110,10 +164,15 @@ void Ledger::open_span() {
   open_span_.lineage_->number = spans_opened_++;
 }
 
-Claim Ledger::admit() {
-  const std::lock_guard lock{span_lock_};
+Claim Ledger::admit(std::shared_ptr<ItemWatcher> watcher) {
+  std::unique_lock lock{span_lock_};
   open_span();
-  return item_in(open_span_);
+  Claim item = item_in(open_span_);
+  lock.unlock();
+  if (!watcher) return item;
+  item.lineage_->watched = Claim{new Lineage{Lineage::Kind::watched}};
+  item.lineage_->watched.lineage_->watcher = std::move(watcher);
+  return item;
 }
 
 void Ledger::seal(std::optional<messages::Checkpoint> checkpoint) {

@@ -12,6 +12,8 @@
 #include <utility>
 #include <vector>
 
+#include <weir/failure.hpp>
+
 #include "actors/pipeline/waiting.hpp"
 #include "messages/run.pb.h"
 
@@ -19,6 +21,21 @@ namespace weir {
 
 class Lineage;
 class Ledger;
+
+/// Follows one item of a source, and all that is derived from it, regardless of the items before it. It is
+/// called from any thread, perhaps under a lock, and must not block. If it is destroyed before `finished`,
+/// something was dropped.
+class ItemWatcher {
+ public:
+  virtual ~ItemWatcher() = default;
+
+  /// The item is no longer on its way: it is finished, or a loop worker holds it.
+  virtual void passed() = 0;
+  /// With `skipped`, some task had stopped reading and did not handle its part.
+  virtual void finished(bool skipped) = 0;
+  /// A task failed with its part in hand. That may yet be offered to the task again.
+  virtual void failed(const Failure& failure) = 0;
+};
 
 /// One share of the duty to finish an item. What is derived from the item carries a fork of it. The item is
 /// finished when every share is, and never if one is destroyed instead. The default is a share of nothing.
@@ -39,6 +56,10 @@ class Claim {
   void finish() {
     if (lineage_ != nullptr) release(true);
   }
+  /// Finishes a share that nobody is left to handle.
+  void skip();
+  /// Tells the watchers of the items that this comes from.
+  void blame(const Failure& failure) const;
 
  private:
   friend class Ledger;
@@ -58,9 +79,12 @@ class Backlog {
   /// Adds claims for an item that is derived from the backlog.
   void derive(std::vector<Claim>& claims) const;
   void finish();
+  const Claim& watched() const { return watched_; }
 
  private:
   std::vector<Claim> spans_;
+  /// On all the items that have a watcher. It grows, and what was derived earlier grows with it.
+  Claim watched_;
 };
 
 /// One source's items and checkpoints, within one start of its region. Safe on any thread.
@@ -70,7 +94,7 @@ class Ledger : public std::enable_shared_from_this<Ledger> {
   explicit Ledger(std::function<void(messages::Checkpoint)> on_safe) : on_safe_{std::move(on_safe)} {}
 
   /// The claim of a new item.
-  Claim admit();
+  Claim admit(std::shared_ptr<ItemWatcher> watcher = nullptr);
   /// Ends the span of items since the last seal.
   void seal(std::optional<messages::Checkpoint> checkpoint);
   /// Drops the open span, which would otherwise keep the ledger alive.

@@ -64,6 +64,7 @@ void TaskWorker::run(const std::shared_ptr<TaskWorker>& earlier) {
     if (control_.retiring()) end.state = State::cancelled;
   } catch (const Stopped&) {
     finished_its_items = control_.stop_reason() == StopReason::no_readers;
+    if (finished_its_items) for_each_claim([](const Claim& claim) { claim.fork().skip(); });
     end.state = finished_its_items ? State::completed : State::cancelled;
   } catch (ItemFailed& failed) {
     end = {id_, State::failed, std::move(failed.failure)};
@@ -75,6 +76,7 @@ void TaskWorker::run(const std::shared_ptr<TaskWorker>& earlier) {
     finish_items();
   } else {
     end.dropped_items = dropped_items();
+    if (end.failure) for_each_claim([&](const Claim& claim) { claim.blame(*end.failure); });
     claims_.clear();
     backlog_ = {};
   }

@@ -53,13 +53,22 @@ class TaskWorker final : public detail::Worker,
   /// Null once the worker has ended.
   std::shared_ptr<Region> region() const { return reported_ ? nullptr : weak_region_.lock(); }
 
+  // For a resumable source that settles each item by itself, such as a queue's.
+
+  /// Puts an item, and has the watcher told what becomes of it.
+  void put_watched(void* item, std::shared_ptr<ItemWatcher> watcher);
+  /// While this is set, partial batches downstream are flushed. Putting an item clears it.
+  void set_pausing(bool pausing);
+  /// Like `checkpoint`. False if it was skipped, because the state of a hook would not be exact.
+  bool try_checkpoint(std::string position);
+
   TaskContext context() override { return TaskContext{shared_from_this()}; }
   TakeStatus take(void* slot, Duration limit, const std::stop_token& give_up) override;
   bool put(detail::Port port, void* item, bool wait) override;
   void finish_items() override;
   void close_input() override;
   void close_output() override;
-  void checkpoint(std::string position) override;
+  void checkpoint(std::string position) override { try_checkpoint(std::move(position)); }
   const std::optional<std::string>& resume_position() const override { return ports_.resume_position; }
   Time now() const override { return attempt_.tenure->clock.now(); }
   void run_items(detail::ItemSteps& steps) override;
@@ -85,6 +94,8 @@ class TaskWorker final : public detail::Worker,
   // task_worker_ports.cpp: taking and putting.
   std::optional<TakeStatus> try_take(void* slot);
   void let_go_of_last_item();
+  /// Visits the claims on all that this worker has taken and not finished.
+  void for_each_claim(const std::function<void(const Claim&)>& visit);
   bool may_put() const;
   bool deliver(InputQueue& queue, const Output& output, void* item, const Claim& claim, bool wait);
   /// False if the worker would have to wait, and `wait` is not set.
@@ -94,7 +105,6 @@ class TaskWorker final : public detail::Worker,
   // task_worker_checkpoints.cpp: a resumable source's waits.
   template <class Done>
   void await_ledger(Done done);
-  void set_pausing(bool pausing);
   bool await_room_for_item(bool wait);
   bool await_quiet();
   bool add_hook_state(std::size_t task, messages::Checkpoint& checkpoint);
@@ -137,6 +147,8 @@ class TaskWorker final : public detail::Worker,
   Yielder put_yielder_;
   /// A resumable source has told its region to flush.
   bool pausing_ = false;
+  /// For the item that is being put.
+  std::shared_ptr<ItemWatcher> watcher_;
 };
 
 }  // namespace weir

@@ -38,10 +38,10 @@ bool TaskWorker::await_quiet() {
   return ledger.spans_waiting() == 0;
 }
 
-void TaskWorker::checkpoint(std::string position) {
+bool TaskWorker::try_checkpoint(std::string position) {
   if (control_.stopped()) throw_stopped();
   // Behind a worker that holds its items to the end, checkpoints would pile up. Skipping one is always safe.
-  if (ports_.ledger->spans_waiting() > limits::unfinished_items) return;
+  if (ports_.ledger->spans_waiting() > limits::unfinished_items) return false;
   messages::Checkpoint checkpoint;
   checkpoint.set_position(std::move(position));
 
@@ -54,6 +54,7 @@ void TaskWorker::checkpoint(std::string position) {
   if (exact && size <= limits::value_size.most) ports_.ledger->seal(std::move(checkpoint));
   for (const std::size_t task : hooked) region_.ports(task).hook.release();
   limits::value_size.check(size, "the checkpoint");
+  return exact;
 }
 
 /// False if the task has left.

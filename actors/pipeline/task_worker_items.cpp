@@ -29,7 +29,12 @@ void TaskWorker::run_items(detail::ItemSteps& steps) {
     } catch (const Stopped&) {
       give_back(steps, false);
       throw;
+    } catch (const ItemFailed& failed) {
+      for_each_claim([&](const Claim& claim) { claim.blame(failed.failure); });
+      give_back(steps, true);
+      throw;
     } catch (...) {
+      for_each_claim([](const Claim& claim) { claim.blame(Failure::from(std::current_exception())); });
       give_back(steps, true);
       throw;
     }

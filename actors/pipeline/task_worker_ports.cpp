@@ -66,6 +66,12 @@ void TaskWorker::let_go_of_last_item() {
   claims_.clear();
 }
 
+void TaskWorker::for_each_claim(const std::function<void(const Claim&)>& visit) {
+  const std::lock_guard lock{claims_lock_};
+  for (const Claim& claim : claims_) visit(claim);
+  visit(backlog_.watched());
+}
+
 void TaskWorker::finish_items() {
   finished_through_ = consumed_.value();
   if (!attempt_.plan().tracked) return;
@@ -111,6 +117,16 @@ bool TaskWorker::put(Port port, void* item, bool wait) {
   return true;
 }
 
+void TaskWorker::put_watched(void* item, std::shared_ptr<ItemWatcher> watcher) {
+  watcher_ = std::move(watcher);
+  try {
+    put(Port::main, item, true);
+  } catch (...) {
+    watcher_ = nullptr;
+    throw;
+  }
+}
+
 bool TaskWorker::await_leave_to_put(const Output& output, bool wait) {
   const auto may_go = [&] {
     const bool held = ports_.input ? ports_.hook.answered() : control_.paused();
@@ -146,7 +162,7 @@ bool TaskWorker::deliver(InputQueue& queue, const Output& output, void* item, co
 Claim TaskWorker::claim_for_output() {
   // What a loop with a hook emits comes from its state, so it is a new item to the source's ledger.
   if (ports_.ledger && kind() != TaskKind::per_item && kind() != TaskKind::batch)
-    return ports_.ledger->admit();
+    return ports_.ledger->admit(std::move(watcher_));
   if (!attempt_.plan().tracked) return {};
   const std::lock_guard lock{claims_lock_};
   if (kind() == TaskKind::per_item) return claims_.empty() ? Claim{} : claims_.front().fork();

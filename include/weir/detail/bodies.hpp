@@ -64,7 +64,11 @@ TaskBody batch_body(std::size_t size, Duration within) {
       due = never;
     }
   };
-  return {.kind = TaskKind::batch, .run = run, .input = &item_type<T>, .output = &item_type<std::vector<T>>};
+  return {.kind = TaskKind::batch,
+          .run = run,
+          .input = &item_type<T>,
+          .output = &item_type<std::vector<T>>,
+          .gathers = size};
 }
 
 enum class ItemRole { map, filter, flat_map, sink };

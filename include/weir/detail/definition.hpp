@@ -32,6 +32,8 @@ struct TaskBody {
   bool concurrent = true;
   /// Whether a per-item handler can be called and leave its item as it was.
   bool can_keep_item = true;
+  /// How many items of its input make one of its output.
+  std::size_t gathers = 1;
 };
 
 struct TaskDefinition {
