@@ -2,9 +2,7 @@
 
 #include <weir/flow_handle.hpp>
 
-#include "actors/flow/front_desk.hpp"
-#include "actors/flow/newsroom.hpp"
-#include "actors/services.hpp"
+#include "actors/flow/watching.hpp"
 #include "core/flow/keys.hpp"
 #include "core/names.hpp"
 #include "core/random_id.hpp"
@@ -47,67 +45,6 @@ FlowCall start_call(const AnyFlow& flow, std::string input, const StartOptions& 
   return call;
 }
 
-/// Null unless this process holds the id's shard.
-std::shared_ptr<FrontDesk> desk_for(const Services& services, const std::string& type,
-                                    const std::string& id) {
-  return services.desks->find(ShardLayout::of(type, id).scope());
-}
-
-/// Makes a call to the store once any start of the id that this process made before it has been answered.
-template <class Call>
-auto in_turn(const std::shared_ptr<FrontDesk>& desk, const std::string& id, Call call) {
-  const std::optional<Future<void>> turn = desk ? desk->turn(id) : std::nullopt;
-  return turn ? turn->then(std::move(call)) : call();
-}
-
-Future<RunPlace> latest_run(const Services& services, const std::string& type, const std::string& id) {
-  return in_turn(desk_for(services, type, id), id,
-                 [store = services.store, type, id] { return find_run(store, type, id); });
-}
-
-/// `start` names the run that the desk was asked for.
-Future<Started> start_through_store(const Services& services, FlowCall start) {
-  std::string own_run = std::move(*start.mutable_to()->mutable_run());
-  start.mutable_to()->clear_run();
-  return send_call(services.store, std::move(start), services.clock->wall())
-      .then([own_run = std::move(own_run)](Started started) {
-        // A shard that ends with a commit in flight cannot tell whether that was applied.
-        started.is_new = started.is_new || started.run_id == own_run;
-        return started;
-      });
-}
-
-Future<Started> send(const std::shared_ptr<Services>& services, FlowCall call) {
-  const std::shared_ptr<FrontDesk> desk = desk_for(*services, call.to().type(), call.to().id());
-  // The other starts expect to find the id taken.
-  if (desk && call.kind() == FlowCall::START && !call.or_publish() &&
-      static_cast<Reuse>(call.reuse()) == Reuse::never) {
-    name_run(call, services->clock->wall());
-    if (const std::optional<Future<bool>> folded = desk->start(call)) {
-      return folded->then([services, call = std::move(call)](bool stored) mutable {
-        if (!stored) return start_through_store(*services, std::move(call));
-        const Promise<Started> started;
-        started.set_value(Started{std::move(*call.mutable_to()->mutable_run())});
-        return started.future();
-      });
-    }
-    call.mutable_to()->clear_run();
-  }
-  const std::string id = call.to().id();
-  return in_turn(desk, id, [services, call = std::move(call)]() mutable {
-    return send_call(services->store, std::move(call), services->clock->wall());
-  });
-}
-
-Future<Started> send_start(const std::shared_ptr<Services>& services, FlowCall start, Duration delay) {
-  services->news->introduce(start.to().type());
-  if (delay == Duration::zero()) return send(services, std::move(start));
-  return services->store->now().then([services, start = std::move(start), delay](Time now) mutable {
-    start.set_not_before(to_stored(later(now, delay)));
-    return send(services, std::move(start));
-  });
-}
-
 Future<void> request(const std::shared_ptr<Services>& services, FlowCall call) {
   return services->hand_over(send(services, std::move(call)).then([](const Started& /*run*/) {}));
 }
@@ -115,48 +52,6 @@ Future<void> request(const std::shared_ptr<Services>& services, FlowCall call) {
 template <class Query>
 auto about_run(const Services& services, const AnyFlow& flow, Query query) {
   return services.hand_over(latest_run(services, flow.type(), flow.id()).then(std::move(query)));
-}
-
-/// What a wait is for.
-template <class T>
-struct Watched {
-  /// Gives the answer, if there is one yet.
-  std::function<Future<std::optional<T>>(const RunPlace&)> look;
-  Duration limit = forever;
-  bool only_closed = false;
-  /// A stream of the run whose growth also matters.
-  std::optional<std::string> stream = {};
-  /// The id's latest, if this is empty.
-  std::string run = {};
-};
-
-template <class T>
-Future<T> await_run(std::shared_ptr<Services> services, std::string type, std::string id,
-                    Watched<T> watched) {
-  const Time deadline = later(services->clock->now(), watched.limit);
-  const auto bell = std::make_shared<Doorbell>();
-  const auto subscription =
-      services->news->subscribe(ShardLayout::of(type, id).scope(), id, watched.only_closed, bell);
-  const Timer timer = deadline == never ? Timer{} : services->clock->at(deadline, [bell] { bell->ring(); });
-  RunPlace place = co_await latest_run(*services, type, id);
-  if (!watched.run.empty()) place.run = watched.run;
-  store::Watch watch;
-  if (watched.stream) {
-    watch = services->store->watch(place.layout.scope(), ShardLayout::stream(place.run, *watched.stream),
-                                   [bell] { bell->ring(); });
-  } else if (watched.only_closed && place.was_open) {
-    co_await bell->next_ring();
-  }
-  for (;;) {
-    try {
-      std::optional<T> answer = co_await watched.look(place);
-      if (answer) co_return std::move(*answer);
-    } catch (const OutcomeUnknown&) {
-      bell->ring();
-    }
-    if (services->clock->now() >= deadline) throw TimedOut{"the wait on a flow reached its limit"};
-    co_await bell->next_ring();
-  }
 }
 
 /// Waits for a part of an open run, or its header, to satisfy `holds`.

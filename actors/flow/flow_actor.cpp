@@ -72,6 +72,7 @@ class FlowActor final : public Actor<FlowMessage> {
   void handle(Committed committed) {
     if (committed.leave) return leave();
     flushing_ = false;
+    if (committed.has_room && std::exchange(deferred_, false)) unseen_ = true;
     const auto rebases = [](const FlowEffect& effect) {
       const auto* const invoke = std::get_if<std::unique_ptr<const Invoke>>(&effect);
       return invoke != nullptr && (*invoke)->to_rebase;
@@ -123,7 +124,7 @@ class FlowActor final : public Actor<FlowMessage> {
     if (machine_) {
       for (Delivery& delivery : std::exchange(held_, {})) machine_->report(std::move(delivery));
       if (suspended_) machine_->suspend();
-      if (deferred_) machine_->defer();
+      machine_->defer(deferred_);
       std::vector<std::string> missing = machine_->advance(tenure_->clock.now());
       reading_ = !missing.empty();
       if (reading_) {
@@ -132,6 +133,9 @@ class FlowActor final : public Actor<FlowMessage> {
       }
       FlowChanges changes = machine_->take_changes();
       flush.update = std::move(changes.update);
+      // Here it holds up this run alone, and in the shard's commit it would hold up all.
+      limits::store_call_size.check(flush.update.size() + 2 * limits::batch_size,
+                                    "what the run has to write");
       flush.receipts = std::move(changes.receipts);
       effects_ = std::move(changes.effects);
       if (is_closed(flush.update.after.state)) flush.outcome = outcome_of(machine_->header().outcome());

@@ -29,6 +29,8 @@ struct Flush {
 struct Committed {
   /// The shard has forgotten the actor.
   bool leave = false;
+  /// Ends a Defer.
+  bool has_room = false;
 };
 
 /// The run may be due.

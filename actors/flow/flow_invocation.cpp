@@ -65,11 +65,11 @@ const InvocationInfo& FlowInvocation::info() const {
 }
 
 FlowInvocation::Lock FlowInvocation::enter_to_stage(std::size_t value_size, std::string_view what,
-                                                    std::size_t replaced) {
+                                                    std::size_t names_size, std::size_t replaced) {
   Lock lock = enter();
   if (request_.rpc != nullptr && request_.rpc->read_only) throw Error{"a read-only RPC cannot write"};
   limits::value_size.check(value_size, what);
-  const std::size_t size = staged_size_ - replaced + value_size + staged_overhead;
+  const std::size_t size = staged_size_ - replaced + value_size + names_size + staged_overhead;
   limits::staged_size.check(size, "what the handler writes");
   staged_size_ = size;
   return lock;
@@ -105,8 +105,8 @@ void FlowInvocation::set(const Key& attribute, std::optional<Value> value, bool 
   const std::size_t replaced =
       staged == staged_.attributes.end()
           ? 0
-          : staged_overhead + (staged->second.value ? staged->second.value->size() : 0);
-  enter_to_stage(value ? value->bytes.size() : 0, "attribute " + attribute.name, replaced);
+          : staged_overhead + key.size() + (staged->second.value ? staged->second.value->size() : 0);
+  enter_to_stage(value ? value->bytes.size() : 0, "attribute " + attribute.name, key.size(), replaced);
   Staged::Write& write = staged_.attributes[key];
   if (const auto seen = seen_.find(key); seen != seen_.end()) write.based_on = seen->second.version;
   if (value) tenure().type->note(FlowPart::Kind::attribute, attribute.name, *value->type);
@@ -169,8 +169,9 @@ std::vector<std::string> FlowInvocation::instances(const std::string& map) {
 }
 
 void FlowInvocation::publish(const Key& channel, Value message) {
-  const Lock lock = enter_to_stage(message.bytes.size(), "a message to channel " + channel.name);
-  staged_.messages.emplace_back(encode_key(channel), std::move(message.bytes));
+  std::string key = encode_key(channel);
+  const Lock lock = enter_to_stage(message.bytes.size(), "a message to channel " + channel.name, key.size());
+  staged_.messages.emplace_back(std::move(key), std::move(message.bytes));
   tenure().type->note(FlowPart::Kind::channel, channel.name, *message.type);
 }
 
@@ -202,7 +203,7 @@ std::vector<Pending<std::string>> FlowInvocation::pending(const Key& channel, st
 }
 
 void FlowInvocation::remove_message(const Key& channel, std::uint64_t id) {
-  const Lock lock = enter_to_stage(0, "a removal");
+  const Lock lock = enter_to_stage(0, "a removal", encode_key(channel).size());
   if (request_.rpc == nullptr) throw PermanentError{"only an RPC can remove a message"};
   staged_.removals.emplace(encode_key(channel), id);
 }
@@ -252,13 +253,13 @@ std::optional<std::string> FlowInvocation::local(const std::string& key) const {
 
 void FlowInvocation::set_local(const std::string& key, std::string value) {
   check_name(key, "a local's name");
-  const Lock lock = enter_to_stage(value.size(), "local " + key);
+  const Lock lock = enter_to_stage(value.size(), "local " + key, key.size());
   staged_.locals[key] = std::move(value);
 }
 
 void FlowInvocation::record(const std::string& event, Value payload) {
   check_name(event, "an event's name");
-  const Lock lock = enter_to_stage(payload.bytes.size(), "event " + event);
+  const Lock lock = enter_to_stage(payload.bytes.size(), "event " + event, event.size());
   staged_.events.emplace_back(event, std::move(payload.bytes));
   tenure().type->note(FlowPart::Kind::event, event, *payload.type);
 }
@@ -274,25 +275,24 @@ messages::FlowCall& FlowInvocation::stage_call(messages::FlowCall::Kind kind, co
 }
 
 void FlowInvocation::start_flow(const std::string& type, const std::string& id, std::string input) {
-  const Lock lock = enter_to_stage(input.size(), "the input of a flow");
+  const Lock lock = enter_to_stage(input.size(), "the input of a flow",
+                                   type.size() + id.size() + request_.info.flow_id.size());
   stage_call(messages::FlowCall::START, type, id).set_value(std::move(input));
 }
 
 void FlowInvocation::publish_to(const std::string& type, const std::string& id, const Key& channel,
                                 std::string message) {
-  const Lock lock = enter_to_stage(message.size(), "a message to channel " + channel.name);
   std::string key = encode_key(channel);
+  const Lock lock = enter_to_stage(message.size(), "a message to channel " + channel.name,
+                                   key.size() + type.size() + id.size() + request_.info.flow_id.size());
   messages::KeyValue& staged = *stage_call(messages::FlowCall::PUBLISH, type, id).add_messages();
   staged.set_key(std::move(key));
   staged.set_value(std::move(message));
 }
 
 void FlowInvocation::post(std::string outgoing) {
-  const Lock lock = enter();
-  // Its receiver's own limits have been checked, and leave out what surrounds the value.
-  limits::staged_size.check(staged_size_ + outgoing.size(), "what the handler writes");
-  enter_to_stage(0, "an effect");
-  staged_size_ += outgoing.size();
+  // Its value has been checked against its receiver's limits.
+  const Lock lock = enter_to_stage(0, "an effect", outgoing.size() + request_.info.flow_id.size());
   staged_.outbox.emplace_back(Codec<messages::Outgoing>::decode(outgoing));
 }
 
@@ -323,7 +323,7 @@ void FlowInvocation::check_decision(const Decision& decision) {
   for (const Decision::Next& next : decision.next) {
     if (tenure().plan().step(next.step) == nullptr)
       throw PermanentError{fmt::format(R"(the flow has no step "{}")", next.step)};
-    enter_to_stage(next.input.size(), "the input of step " + next.step);
+    enter_to_stage(next.input.size(), "the input of step " + next.step, next.step.size());
   }
   for (const Key& channel : decision.channels) encode_key(channel);
   enter_to_stage(decision.output.bytes.size(), "the output");

@@ -95,7 +95,8 @@ class FlowInvocation final : public detail::Invocation, public std::enable_share
   /// Throws once the invocation has ended.
   Lock enter() const;
   /// Also counts bytes that are about to be staged in place of `replaced`, and throws if they may not be.
-  Lock enter_to_stage(std::size_t value_size, std::string_view what, std::size_t replaced = 0);
+  Lock enter_to_stage(std::size_t value_size, std::string_view what, std::size_t names_size = 0,
+                      std::size_t replaced = 0);
   void forbid_in_rpc(std::string_view what) const;
   Values read(std::vector<std::string> parts) const;
   FlowData::Entry current(const std::string& attribute) const;

@@ -3,9 +3,9 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <unordered_map>
-#include <unordered_set>
 
 #include "actors/flow/front_desk.hpp"
 #include "actors/flow/shard_writer.hpp"
@@ -25,8 +25,10 @@ class Roster {
 
   std::size_t size() const { return runs_.size(); }
 
-  /// Gives the run an actor if it has none. `header` saves that from reading a run that no host has seen.
-  void tell(const std::string& run, FlowMessage message, std::optional<messages::FlowHeader> header = {});
+  // These give the run an actor if it has none.
+  void wake(const std::string& run);
+  /// `unseen` saves that from reading a run that no host has seen.
+  void deliver(Delivery delivery, bool unseen, ShardWriter& writer);
   /// Takes a start from the desk.
   void start(messages::FlowCall call);
   void suspend(StopHandler stop);
@@ -36,13 +38,16 @@ class Roster {
   void committed(ShardWriter::Entry entry);
   /// Forgets a run whose first commit was turned down, or whose actor failed before that.
   void turn_down(const std::string& run);
-  /// Forgets a run whose actor has failed, and tells it nothing more.
+  /// Forgets a run whose actor has failed, and tells it nothing more. Its calls stay in the inbox, for a
+  /// host that can read it, unless one terminates it.
   void set_aside(const std::string& run);
 
  private:
   struct Active {
     Address<FlowMessage> actor;
     std::uint64_t told = 0;
+    /// Of the deliveries that it has not acted on.
+    std::set<std::uint64_t> receipts;
     /// The run's id, if it came from the desk and that still knows it.
     std::string id;
     /// It came from the desk, and is not in the store yet.
@@ -52,6 +57,9 @@ class Roster {
     std::optional<Promise<FrontDesk::End>> end;
   };
 
+  Active& tell(const std::string& run, FlowMessage message, std::optional<messages::FlowHeader> header);
+  /// Ends a run as terminated without reading it.
+  void write_off(const Delivery& terminate, ShardWriter& writer);
   /// Sends those who wait for the run's end to the store.
   void let_go(Active& active);
 
@@ -59,7 +67,8 @@ class Roster {
   const std::function<void(Flush)> flush_;
   const std::shared_ptr<FrontDesk> desk_;
   std::unordered_map<std::string, Active> runs_;
-  std::unordered_set<std::string> broken_;
+  /// The runs that are set aside, with the receipts that keep their calls in the inbox.
+  std::unordered_map<std::string, std::set<std::uint64_t>> broken_;
   bool suspended_ = false;
 };
 

@@ -86,9 +86,9 @@ class ShardActor final : public Actor<ShardMessage> {
 
   void handle(Flush& flush) {
     if (!flush.error) return roster_->pass_on(std::move(flush), writer_);
-    // Its calls stay in the inbox, for a host that can read it.
     roster_->set_aside(flush.run);
-    warn(fmt::format(R"(run "{}" is set aside: {})", flush.run, Failure::from(flush.error).message));
+    warn(fmt::format(R"(run "{}" is set aside until a host can read it, or it is terminated: {})", flush.run,
+                     Failure::from(flush.error).message));
   }
 
   void handle(const InboxRead& read) {
@@ -102,9 +102,7 @@ class ShardActor final : public Actor<ShardMessage> {
         continue;
       }
       const bool unseen = inbox_drained_ && delivery.call.kind() == messages::FlowCall::START;
-      const std::string run = delivery.call.to().run();
-      auto header = unseen ? std::optional{first_header(delivery.call)} : std::nullopt;
-      roster_->tell(run, std::move(delivery), std::move(header));
+      roster_->deliver(std::move(delivery), unseen, writer_);
     }
     if (!inbox_drained_) sweep_after_ = writer_.inbox_position();
     inbox_drained_ = inbox_drained_ || entries->size() < page_size;
@@ -116,7 +114,7 @@ class ShardActor final : public Actor<ShardMessage> {
     if (!runs || suspended()) return;
     for (const store::Member& run : *runs) {
       if (run.score > now_score()) return wake_at(run.score);
-      roster_->tell(run.name, Wake{});
+      roster_->wake(run.name);
       due_cursor_ = run;
     }
     due_.wanted = due_.wanted || runs->size() == page_size;
@@ -125,7 +123,7 @@ class ShardActor final : public Actor<ShardMessage> {
   void handle(const BlockedRead& read) {
     const auto runs = blocked_.ends(read.runs);
     if (!runs || runs->empty() || suspended()) return;
-    for (const store::Member& run : *runs) roster_->tell(run.name, Wake{});
+    for (const store::Member& run : *runs) roster_->wake(run.name);
     blocked_cursor_ = runs->back();
     blocked_.wanted = true;
   }

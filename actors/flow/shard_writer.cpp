@@ -18,9 +18,7 @@ void ShardWriter::add_new(Flush flush, std::vector<store::Write> opening) {
 
 std::size_t ShardWriter::move_into(Batch& batch, Flush& flush, std::vector<store::Write>& erasures) {
   FlowUpdate& update = flush.update;
-  std::size_t size = 0;
-  for (const auto& [part, value] : update.parts) size += part.size() + (value ? value->size() : 0);
-  for (const Effect& effect : update.outbox) size += size_of(effect);
+  const std::size_t size = update.size();
   batch.fills_outbox = batch.fills_outbox || !update.outbox.empty();
   const std::int64_t due = update.after.due;
   ShardLayout::add_writes(flush.run, std::move(update), batch.commit.writes, erasures);
@@ -50,7 +48,7 @@ ShardWriter::Batch ShardWriter::take_batch() {
   for (std::size_t size = 0; !flushes_.empty() && size < limits::batch_size; flushes_.pop_front()) {
     Flush& flush = flushes_.front();
     const FlowUpdate& update = flush.update;
-    for (const std::uint64_t receipt : flush.receipts) outstanding_.erase(receipt);
+    for (const std::uint64_t receipt : flush.receipts) return_receipt(receipt);
     if (!update.parts.empty()) changed.add_elements(update.flow_id);
     if (!update.parts.empty() && is_closed(update.after.state)) closed.add_elements(update.flow_id);
     size += move_into(batch, flush, erasures);

@@ -30,6 +30,7 @@ class ShardWriter {
 
   /// Notes that an entry of the inbox has been handed to a run, and gives its receipt.
   std::uint64_t issue_receipt(store::Position position);
+  void return_receipt(std::uint64_t receipt) { outstanding_.erase(receipt); }
   store::Position inbox_position() const { return read_through_; }
   /// Whether the inbox is trimmed through a position by the commits that have been taken.
   bool settled_through(store::Position position) const { return trimmed_through_ >= position; }

@@ -185,7 +185,7 @@ void FlowMachine::grant_locks() {
       unavailable.insert(call.locks.begin(), call.locks.end());
     } else if (!call.rpc && (header().paused() || suspended_)) {
       // A step that may not start gives up its place, so that it does not keep the run in memory.
-      stop_call(id, StopReason::none);
+      if (has_room()) stop_call(id, StopReason::none);
     } else {
       wanting.push_back(id);
     }
@@ -214,7 +214,8 @@ void FlowMachine::stop_call(CallId id, StopReason reason) {
   if (call.rpc)
     answer_rpc(*std::exchange(call.rpc, std::nullopt), {}, "the run ended before it had finished");
   if (const std::uint64_t number = std::exchange(call.execution, 0); number != 0) {
-    journal_.change(number).set_running(false);
+    // A run that has closed may have more than one commit can rewrite, so that is left to a retry.
+    if (!journal_.closed()) journal_.change(number).set_running(false);
     call_of_.erase(number);
   }
   if (call.stage == Call::Stage::running || call.stage == Call::Stage::stopping) {
@@ -232,12 +233,9 @@ void FlowMachine::cancel_execution(std::uint64_t number) {
   loners_.erase(number);
   for (const messages::Condition& condition : execution(number).conditions()) {
     const auto& child = condition.sub_flow();
-    const auto is_it = [&](const auto& other) {
-      return other.id() == child.id() && other.type() == child.type();
-    };
     // A run that is ending cancels all its sub-flows itself.
     if (condition.has_sub_flow() && !header().ending() && !journal_.closed() &&
-        std::ranges::any_of(header().children(), is_it))
+        std::ranges::any_of(header().children(), same_flow_as(child)))
       cancel_child(child);
   }
   journal_.drop(number);

@@ -51,7 +51,7 @@ void FlowData::write(const std::string& part, std::optional<std::string> value, 
   const bool was_known = !added || complete_;
   const bool existence_changes = !was_known || entry->second.value.has_value() != value.has_value();
   bytes_ += weight(value);
-  changed_size_ += weight(value);
+  changed_size_ += part.size() + weight(value);
   entry->second = {std::move(value), ++writes_};
   changed_[part] |= listed && existence_changes;
 }

@@ -19,39 +19,30 @@ void FlowMachine::apply(Delivery& delivery) {
       std::pair{delivery.major, delivery.minor} > std::pair{header().inbox_major(), header().inbox_minor()}) {
     for (const messages::KeyValue& message : delivery.call.messages()) channels_.state(message.key());
     if (stalled()) return;
+    partly_applied_ = !act_on(delivery.call);
+    if (partly_applied_) return;
     journal_.change_header().set_inbox_major(delivery.major);
     journal_.change_header().set_inbox_minor(delivery.minor);
-    act_on(delivery.call);
   }
   receipts_.push_back(delivery.receipt);
 }
 
-void FlowMachine::act_on(FlowCall& call) {
-  switch (call.kind()) {
-    case FlowCall::START:
-      return begin(call);
-    case FlowCall::PUBLISH:
-      return deliver_messages(call);
-    case FlowCall::RETRY:
-      return reopen();
-    case FlowCall::REFUSED:
-      record("call-refused", nullptr, call.value());
-      [[fallthrough]];
-    case FlowCall::CHILD_ENDED:
-      if (call.has_outcome()) child_ended(call);
-      return;
-    default:
-      break;
-  }
-  if (journal_.closed()) return;
-  if (call.kind() == FlowCall::CANCEL && (!call.as_child() || call.from().run() == header().parent().run())) {
+bool FlowMachine::act_on(FlowCall& call) {
+  const FlowCall::Kind kind = call.kind();
+  if (kind == FlowCall::RETRY) return reopen();
+  if (kind == FlowCall::START) begin(call);
+  if (kind == FlowCall::PUBLISH) deliver_messages(call);
+  if (kind == FlowCall::REFUSED) record("call-refused", nullptr, call.value());
+  if ((kind == FlowCall::REFUSED || kind == FlowCall::CHILD_ENDED) && call.has_outcome()) child_ended(call);
+  if (journal_.closed()) return true;
+  if (kind == FlowCall::FIRE_TIMER) return fire_timers(call);
+  if (kind == FlowCall::CANCEL && (!call.as_child() || call.from().run() == header().parent().run())) {
     record("cancel-requested");
     end(FlowState::cancelled);
   }
-  if (call.kind() == FlowCall::TERMINATE) end(FlowState::terminated);
-  if (call.kind() == FlowCall::PAUSE || call.kind() == FlowCall::RESUME)
-    set_paused(call.kind() == FlowCall::PAUSE, {});
-  if (call.kind() == FlowCall::FIRE_TIMER) fire_timers(call);
+  if (kind == FlowCall::TERMINATE) end(FlowState::terminated);
+  if (kind == FlowCall::PAUSE || kind == FlowCall::RESUME) set_paused(kind == FlowCall::PAUSE, {});
+  return true;
 }
 
 void FlowMachine::begin(FlowCall& call) {
@@ -86,8 +77,18 @@ void FlowMachine::set_paused(bool paused, const std::string& reason) {
 }
 
 /// The caller has opened the head already.
-void FlowMachine::reopen() {
-  if (state_of(header().state()) != FlowState::failed) return;
+bool FlowMachine::reopen() {
+  if (state_of(header().state()) != FlowState::failed) return true;
+  for (const auto& [number, stored] : journal_.executions()) {
+    if (stored.first_attempt() == 0 && stored.not_before() == 0) continue;
+    if (!has_room()) return false;
+    messages::Execution& again = journal_.change(number);
+    again.clear_running();
+    again.clear_failures();
+    again.clear_first_attempt();
+    again.clear_admitted();
+    again.clear_not_before();
+  }
   head_closed_ = expiring_ = false;
   messages::FlowHeader& changed = journal_.change_header();
   changed.set_state(messages::FLOW_RUNNING);
@@ -95,35 +96,32 @@ void FlowMachine::reopen() {
   changed.mutable_outcome()->clear_state();
   changed.mutable_outcome()->clear_failure();
   if (changed.deadline() != 0) changed.set_deadline(to_stored(later(now_, plan_->options().timeout)));
-  for (const auto& [number, stored] : journal_.executions()) {
-    messages::Execution& again = journal_.change(number);
-    again.clear_failures();
-    again.clear_first_attempt();
-    again.clear_admitted();
-    again.clear_not_before();
-  }
   record("run-retried");
+  return true;
 }
 
-void FlowMachine::fire_timers(const FlowCall& call) {
+bool FlowMachine::fire_timers(const FlowCall& call) {
   for (const auto& [number, waiting] : journal_.executions()) {
     if (waiting.stage() != messages::Execution::WAITING) continue;
     if (!call.name().empty() && call.name() != execution_id(waiting)) continue;
     std::uint64_t index = 0;
-    for (messages::Condition& condition : *journal_.change(number).mutable_conditions()) {
+    for (int at = 0; at < waiting.conditions_size(); ++at) {
+      const messages::Condition& condition = waiting.conditions(at);
       if (!condition.has_timer_due() || (index++ != call.timer() && call.has_timer())) continue;
-      condition.set_timer_due(to_stored(now_));
+      if (time_of(condition.timer_due()) <= now_) continue;
+      if (!has_room()) return false;
+      journal_.change(number).mutable_conditions(at)->set_timer_due(to_stored(now_));
       record("timer-fired", &waiting, "by request");
     }
   }
+  return true;
 }
 
 void FlowMachine::child_ended(const FlowCall& report) {
-  const messages::RunRef& child = report.from();
-  const auto is_child = [&](const messages::FlowHeader::Child& other) {
-    return other.id() == child.id() && other.type() == child.type();
-  };
-  forget_child(child.type(), child.id());
+  const auto is_child = same_flow_as(report.from());
+  if (const auto listed = std::ranges::find_if(header().children(), is_child);
+      listed != header().children().end())
+    journal_.change_header().mutable_children()->erase(listed);
   for (const auto& [number, waiting] : journal_.executions()) {
     if (waiting.stage() != messages::Execution::WAITING) continue;
     if (report.execution() != 0 && report.execution() != number) continue;

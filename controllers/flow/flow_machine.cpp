@@ -28,16 +28,19 @@ FlowMachine::FlowMachine(std::shared_ptr<const FlowPlan> plan, std::string run, 
                {std::move(stored.header), std::move(stored.executions)},
                std::move(data)},
       now_{now},
+      crashed_{crashed},
       head_closed_{stored.head_closed} {
-  recover(crashed);
+  for (const auto& [number, execution] : journal_.executions()) {
+    if (execution.running() && !journal_.closed()) cut_off_.push_back(number);
+  }
+  if (header().has_closing() && head_closed_ && !journal_.closed()) inputs_.emplace_back(HeadAnswer{true});
 }
 
-void FlowMachine::recover(bool crashed) {
-  for (const auto& [number, stored] : journal_.executions()) {
-    if (!stored.running()) continue;
-    messages::Execution& cut_off = journal_.change(number);
+void FlowMachine::recover() {
+  for (; !cut_off_.empty() && has_room(); cut_off_.pop_back()) {
+    messages::Execution& cut_off = journal_.change(cut_off_.back());
     cut_off.set_running(false);
-    if (!crashed) continue;
+    if (!crashed_) continue;
     cut_off.set_crashes(cut_off.crashes() + 1);
     if (cut_off.crashes() >= limits::crashes_without_progress) {
       set_paused(true,
@@ -47,7 +50,6 @@ void FlowMachine::recover(bool crashed) {
       cut_off.set_not_before(to_stored(later(now_, wait_after_crashes(cut_off.crashes(), journal_.run()))));
     }
   }
-  if (header().has_closing() && head_closed_ && !journal_.closed()) inputs_.emplace_back(HeadAnswer{true});
 }
 
 void FlowMachine::report(FlowInput input) {
@@ -59,11 +61,13 @@ void FlowMachine::report(FlowInput input) {
 std::vector<std::string> FlowMachine::advance(Time now) {
   now_ = now;
   next_due_ = never;
-  has_more_ = false;
+  has_more_ = partly_applied_ = false;
+  recover();
+  if (!cut_off_.empty()) return {};
   while (!inputs_.empty() && has_room() &&
          (!awaiting_head_ || std::holds_alternative<HeadAnswer>(inputs_.front()))) {
     std::visit([this](auto& input) { apply(input); }, inputs_.front());
-    if (stalled()) break;
+    if (stalled() || partly_applied_) break;
     inputs_.pop_front();
   }
   if (!stalled() && !awaiting_head_) settle();
@@ -227,14 +231,6 @@ void FlowMachine::cancel_child(const messages::FlowHeader::Child& child) {
   call.mutable_to()->set_type(child.type());
   call.mutable_to()->set_id(child.id());
   journal_.send(std::move(call));
-}
-
-bool FlowMachine::forget_child(const std::string& type, const std::string& id) {
-  const auto listed = std::ranges::find_if(
-      header().children(), [&](const auto& child) { return child.id() == id && child.type() == type; });
-  if (listed == header().children().end()) return false;
-  journal_.change_header().mutable_children()->erase(listed);
-  return true;
 }
 
 void FlowMachine::cancel_children() {

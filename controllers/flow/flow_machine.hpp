@@ -37,8 +37,8 @@ class FlowMachine {
   /// Starts no more handlers, so that the run can be left to another host.
   void suspend() { suspended_ = true; }
 
-  /// Starts no step, and is due again at once if one is ready, because the shard has no room for it now.
-  void defer() { deferred_ = true; }
+  /// While the shard has no room for it, a run starts no step, and is due again at once if one is ready.
+  void defer(bool deferred) { deferred_ = deferred; }
 
   /// The last `advance` stopped at the most that one commit should hold.
   bool has_more() const { return has_more_; }
@@ -80,7 +80,7 @@ class FlowMachine {
   bool has_come(std::int64_t due);
 
   // flow_machine.cpp: the course of a run.
-  void recover(bool crashed);
+  void recover();
   void settle();
   void update_agenda();
   void heed_deadline();
@@ -88,21 +88,20 @@ class FlowMachine {
   void end(FlowState state, std::optional<Failure> failure = {});
   void close(FlowState state);
   void cancel_child(const messages::FlowHeader::Child& child);
-  /// False if it is detached, or has ended.
-  bool forget_child(const std::string& type, const std::string& id);
   void cancel_children();
   void describe_state();
   messages::FlowHead head_for(FlowState state) const;
 
-  // flow_deliveries.cpp: calls from clients and other runs. `apply` does nothing if it stalls.
+  // flow_deliveries.cpp: calls from clients and other runs. `apply` is called again if it stalls.
   void apply(Delivery& delivery);
   void apply(HeadAnswer& answer);
-  void act_on(messages::FlowCall& call);
+  /// False if it has done only part, for want of room, and is to be called again.
+  bool act_on(messages::FlowCall& call);
   void begin(messages::FlowCall& call);
   void deliver_messages(messages::FlowCall& call);
   void set_paused(bool paused, const std::string& reason);
-  void reopen();
-  void fire_timers(const messages::FlowCall& call);
+  bool reopen();
+  bool fire_timers(const messages::FlowCall& call);
   void child_ended(const messages::FlowCall& report);
   void admit_rpc(Delivery& delivery);
   void answer_rpc(const Delivery& delivery, std::string value, std::optional<std::string> error);
@@ -170,6 +169,9 @@ class FlowMachine {
   std::vector<std::uint64_t> receipts_;
   std::vector<FlowEffect> effects_;
 
+  /// Executions that were running when the run was last stored, and have yet to be marked as cut off.
+  std::vector<std::uint64_t> cut_off_;
+  bool crashed_;
   bool head_closed_;
   bool awaiting_head_ = false;
   /// The mail under which the head could not be closed, so that a later message is on its way.
@@ -178,6 +180,7 @@ class FlowMachine {
   bool suspended_ = false;
   bool deferred_ = false;
   bool has_more_ = false;
+  bool partly_applied_ = false;
 };
 
 }  // namespace weir::flow

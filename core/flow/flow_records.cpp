@@ -36,6 +36,19 @@ std::string in_words(const messages::Condition& condition) {
 
 }  // namespace
 
+std::size_t size_of(const Effect& effect) {
+  return std::visit([](const auto& message) { return message.ByteSizeLong(); }, effect);
+}
+
+std::size_t FlowUpdate::size() const {
+  constexpr std::size_t framing = 64;
+  std::size_t bytes = 0;
+  for (const auto& [part, value] : parts) bytes += framing + part.size() + (value ? value->size() : 0);
+  for (const auto& [part, exists] : listed_parts) bytes += framing + part.size();
+  for (const Effect& effect : outbox) bytes += framing + size_of(effect);
+  return bytes;
+}
+
 std::string attribute_listing(const std::string& key, const std::string& digest) {
   return "by:" + key + '=' + digest;
 }

@@ -40,9 +40,7 @@ struct Placement {
 
 /// What a run has done to another run, or to work of another kind.
 using Effect = std::variant<messages::FlowCall, messages::Outgoing>;
-inline std::size_t size_of(const Effect& effect) {
-  return std::visit([](const auto& message) { return message.ByteSizeLong(); }, effect);
-}
+std::size_t size_of(const Effect& effect);
 
 /// What one commit changes of a run. Parts are named as in keys.hpp.
 struct FlowUpdate {
@@ -57,6 +55,9 @@ struct FlowUpdate {
   std::string flow_id = {};
   std::optional<messages::FlowHead> head = {};
   std::vector<Effect> outbox = {};
+
+  /// Roughly, in bytes.
+  std::size_t size() const;
 };
 
 /// The name of the index of runs whose attribute has the value with this digest.
@@ -77,6 +78,11 @@ class ExecutionNumbers {
   static constexpr std::uint64_t block_size = 64;
   std::map<std::uint64_t, std::uint64_t> blocks_;
 };
+
+/// A predicate on anything that has a flow's type and id. It refers to `flow`.
+inline auto same_flow_as(const auto& flow) {
+  return [&flow](const auto& other) { return other.id() == flow.id() && other.type() == flow.type(); };
+}
 
 std::string execution_id(const messages::Execution& execution);
 std::string idempotency_key(const std::string& run, const messages::Execution& execution);

@@ -181,7 +181,22 @@ BOOST_AUTO_TEST_CASE(a_run_that_is_deleted_and_a_read_only_call_leave_nothing_in
   BOOST_TEST(in_time([&] { return redis.command({"KEYS", "*" + run_id + "*"}).empty(); }, 1h));
 }
 
-BOOST_AUTO_TEST_CASE(a_run_whose_header_is_damaged_is_listed_as_blocked_beside_the_others) {
+BOOST_AUTO_TEST_CASE(a_wait_outlasts_an_outage_or_ends_at_its_own_limit) {
+  RedisServer redis;
+  first.execute(echo);
+  const Host host{on(redis), flow};
+  got(start(host, 7).result());
+  const Client impatient{{.store = redis.url(), .deadline = 500ms}};
+  const Client patient{{.store = redis.url(), .deadline = 1h}};
+  redis.kill();
+  const Future<int> result = impatient.flow(flow, "run").result();
+  BOOST_TEST(contains(refusal<TimedOut>(patient.flow(flow, "run").result(1ms)), "wait on a flow"));
+  BOOST_CHECK_THROW(got(impatient.flow_types()), OutcomeUnknown);
+  redis.restart();
+  BOOST_TEST(got(result) == 7);
+}
+
+BOOST_AUTO_TEST_CASE(a_run_whose_header_is_damaged_is_listed_as_blocked_and_can_be_terminated) {
   const RedisServer redis;
   first.execute(rest);
   const Host host{on(redis), flow};
@@ -193,6 +208,34 @@ BOOST_AUTO_TEST_CASE(a_run_whose_header_is_damaged_is_listed_as_blocked_beside_t
   const std::vector<FlowSummary> runs = got(host.list_flows({.type = "test"})).runs;
   BOOST_TEST(std::ranges::count(runs, FlowState::blocked, &FlowSummary::state) == 1);
   BOOST_TEST(std::ranges::count(runs, FlowState::idle, &FlowSummary::state) == 1);
+
+  got(damaged.publish(inbox, 0));
+  BOOST_REQUIRE(soon([&] { return log.size() > 0; }));
+  BOOST_TEST(contains(log.all().front(), "set aside"));
+  for (int message = 0; message < 3; ++message) got(damaged.publish(inbox, message));
+  const std::string calls = store::redis::make_key("weir:", "flow-0:test", store::redis::Kind::log, "inbox");
+  BOOST_TEST(std::stoi(redis.command({"XLEN", calls})) == 4);
+  const Future<FlowOutcome> ended = damaged.outcome();
+  got(damaged.terminate());
+  BOOST_TEST(got(ended).state == FlowState::terminated);
+  BOOST_TEST(std::stoi(redis.command({"XLEN", calls})) == 0);
+  BOOST_TEST(got(host.list_flows({.type = "test"})).runs.size() == 2);
+}
+
+BOOST_AUTO_TEST_CASE(a_call_to_a_flow_whose_head_is_damaged_is_refused_and_holds_nothing_up) {
+  const RedisServer redis;
+  const std::string damaged = fresh_id();
+  redis.command({"HSET", store::redis::make_key("weir:", "flow-0:test", store::redis::Kind::records, ""),
+                 "@" + damaged, "\xff"});
+  first.execute([&](Context& context, const int& input) {
+    if (input == 0) return dead_end();
+    context.publish(flow, damaged, inbox, 1);
+    context.start(flow, "after", 0);
+    return dead_end();
+  });
+  const Host host{on(redis), flow};
+  BOOST_TEST(records(start(host, 1), "call-refused"));
+  BOOST_TEST(appears(host.flow(flow, "after")));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

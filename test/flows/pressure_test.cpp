@@ -187,4 +187,36 @@ BOOST_AUTO_TEST_CASE(more_executions_than_there_are_threads_can_checkpoint_at_on
   BOOST_TEST(run.outcome().get(60s).outputs.size() == width);
 }
 
+BOOST_AUTO_TEST_CASE(the_names_that_a_handler_writes_count_towards_the_staged_size) {
+  first.execute([](Context& context) {
+    const std::string padding(1000, 'x');
+    for (std::size_t entry = 0; entry * padding.size() <= limits::staged_size.most; ++entry)
+      context.set(stock, padding + std::to_string(entry), 0);
+    return complete(0);
+  });
+  BOOST_TEST(contains(failure().message, "staged size"));
+}
+
+BOOST_AUTO_TEST_CASE(executions_that_are_together_more_than_one_commit_can_hold_are_stopped_and_retried) {
+  constexpr int count = limits::store_call_size.most / limits::value_size.most + 1;
+  Gate held;
+  const auto large = flow.step<std::string>("large").execute(
+      [&](Context& context) { return held.pass(context.stop_token()), complete(0); });
+  const auto last = flow.step("last").wait_for(until(inbox.one())).execute([](Context& context) {
+    return context.get(total) ? dead_end() : (context.set(total, 1), fail("once"));
+  });
+  first.execute([&](Context&, const int& opened) {
+    if (opened == count) return go_to(last);
+    return go_to(large, std::string(limits::value_size.most, 'x')).and_go_to(first, opened + 1);
+  });
+  const Host host{{.store = ":memory:", .lease = 1h}, flow};
+  const Handle run = start(host);
+  BOOST_REQUIRE(held.reached(count));
+  got(run.publish(inbox, 0));
+  BOOST_REQUIRE(run.outcome().get(60s).state == FlowState::failed);
+  held.open();
+  got(run.retry());
+  BOOST_TEST(run.outcome().get(120s).outputs.size() == count);
+}
+
 BOOST_AUTO_TEST_SUITE_END()
