@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "actors/doorbell.hpp"
 #include "actors/receivers.hpp"
 #include "persistence/listing.hpp"
 
@@ -37,7 +38,19 @@ Future<std::optional<std::string>> refusal_in(Future<void> delivered) {
     co_return error.what();
   } catch (const InvalidArgument& error) {
     co_return error.what();
+  } catch (const DecodeError& error) {
+    co_return error.what();
   }
+}
+
+store::Position position_in(const messages::LogPosition& mark) { return {mark.major(), mark.minor()}; }
+
+std::string mark_at(store::Position position, const std::optional<std::string>& refusal = {}) {
+  messages::LogPosition mark;
+  mark.set_major(position.major);
+  mark.set_minor(position.minor);
+  if (refusal) mark.set_refusal(*refusal);
+  return mark.SerializeAsString();
 }
 
 }  // namespace
@@ -51,9 +64,28 @@ Courier::Courier(std::shared_ptr<Services> services, store::Scope scope, std::st
       mark_{fmt::format("<{}:{}{}", scope_.size(), scope_, log_)} {}
 
 Future<store::Position> Courier::deliver(store::Position after, std::stop_token stop) {
+  const auto alive = shared_from_this();
+  try {
+    co_return co_await deliver_page(after, stop);
+  } catch (const OutcomeUnknown&) {
+    throw;
+  } catch (const ShutDown&) {
+    throw;
+  } catch (const Error& error) {
+    services_->log(LogLevel::warning, fmt::format("the outbox of {} is held up: {}", scope_, error.what()));
+  }
+  const auto bell = std::make_shared<Doorbell>();
+  const Timer pause = services_->clock->after(std::chrono::seconds{10}, [bell] { bell->ring(); });
+  // Rung from the pool, as this coroutine ends, and destroys the callback, within the ring.
+  const std::stop_callback on_stop{
+      stop, [bell, pool = services_->callbacks] { pool.run([bell] { bell->ring(); }); }};
+  co_await bell->next_ring();
+  throw OutcomeUnknown{"the outbox is held up"};
+}
+
+Future<store::Position> Courier::deliver_page(store::Position after, std::stop_token stop) {
   constexpr std::size_t page_size = 256;
   constexpr std::size_t most_marks = 1024;
-  const auto alive = shared_from_this();
   const std::vector<store::LogEntry> entries =
       co_await services_->store->read(scope_, log_, after, page_size);
   std::vector<Posted> page;
@@ -77,10 +109,14 @@ Future<store::Position> Courier::deliver(store::Position after, std::stop_token 
 Future<std::size_t> Courier::deliver_first(std::span<const Posted> entries) {
   const auto& [position, first] = entries.front();
   const store::Scope& receiver = first.scope();
-  // A refusal leaves its mark in the outbox's own scope, so that it is not tried a second time.
-  if (!marks_.contains(scope_)) co_await read_mark(scope_);
-  if (!marks_.contains(receiver)) co_await read_mark(receiver);
-  if (has_reached(scope_, position) || has_reached(receiver, position)) co_return 1;
+  if (!marks_.contains(receiver)) {
+    auto read = services_->store->get(receiver, {mark_});
+    auto values = co_await read;
+    marks_[receiver] = std::move(values.front());
+  }
+  const auto mark = store::decode<messages::LogPosition>(marks_.at(receiver));
+  if (position_in(mark) == position && mark.has_refusal()) co_await report(entries.front(), mark.refusal());
+  if (position_in(mark) >= position) co_return 1;
 
   const Route route = route_of(first.kind());
   std::vector<std::string> calls;
@@ -90,42 +126,30 @@ Future<std::size_t> Courier::deliver_first(std::span<const Posted> entries) {
     if (!route.takes_many || position <= singly_through_) break;
   }
   const std::size_t count = calls.size();
-  const store::Postmark sent = postmark(receiver, entries[count - 1].position);
+  store::Postmark sent{mark_, marks_.at(receiver), mark_at(entries[count - 1].position)};
   const std::optional<std::string> refusal =
       co_await refusal_in(route.receive(services_, std::move(calls), sent));
-  if (!refusal) {
-    marks_[receiver] = sent.after;
-    co_return count;
-  }
-  if (count > 1) {
+  if (refusal && count > 1) {
     singly_through_ = entries[count - 1].position;
     co_return 0;
   }
-  // What looks like a refusal may be the effect of this very entry, delivered by an earlier try.
-  co_await read_mark(receiver);
-  if (has_reached(receiver, position)) co_return 1;
-  const store::Postmark own = postmark(scope_, position);
-  marks_.erase(scope_);
-  co_await on_refusal_(first, *refusal, own);
-  co_return 1;
+  if (refusal) {
+    // The receiver's mark settles it, as an earlier try or an earlier owner may deliver this very entry.
+    sent.after = mark_at(position, refusal);
+    auto marked = commit_posted(*services_->store, {.scope = receiver}, sent);
+    co_await marked;
+  }
+  marks_[receiver] = std::move(sent.after);
+  co_return refusal ? 0 : count;
 }
 
-Future<void> Courier::read_mark(store::Scope receiver) {
-  return services_->store->get(receiver, {mark_}).then([this, receiver](auto values) {
-    marks_[receiver] = std::move(values.front());
-  });
-}
-
-bool Courier::has_reached(const store::Scope& receiver, store::Position position) const {
-  const auto mark = store::decode<messages::LogPosition>(marks_.at(receiver));
-  return store::Position{mark.major(), mark.minor()} >= position;
-}
-
-store::Postmark Courier::postmark(const store::Scope& receiver, store::Position position) const {
-  messages::LogPosition mark;
-  mark.set_major(position.major);
-  mark.set_minor(position.minor);
-  return {mark_, marks_.at(receiver), mark.SerializeAsString()};
+Future<void> Courier::report(Posted refused, std::string why) {
+  const std::string key = mark_ + '!';
+  auto read = services_->store->get(scope_, {key});
+  const auto reported = co_await read;
+  if (position_in(store::decode<messages::LogPosition>(reported.front())) >= refused.position) co_return;
+  const store::Postmark postmark{key, reported.front(), mark_at(refused.position)};
+  co_await on_refusal_(refused.outgoing, why, postmark);
 }
 
 }  // namespace weir

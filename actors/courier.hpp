@@ -26,7 +26,9 @@ class Courier : public std::enable_shared_from_this<Courier> {
   Courier(std::shared_ptr<Services> services, store::Scope scope, std::string log, OnRefusal on_refusal);
 
   /// Delivers some entries after a position, and answers with the position that it reached, which is the same
-  /// if there were none. One call is in flight at a time. After OutcomeUnknown, call it again.
+  /// if there were none. One call is in flight at a time. After OutcomeUnknown, call it again. An entry that
+  /// can be neither delivered nor refused holds up those behind it, with a warning, and ends in that error
+  /// too.
   Future<store::Position> deliver(store::Position after, std::stop_token stop);
 
  private:
@@ -35,11 +37,10 @@ class Courier : public std::enable_shared_from_this<Courier> {
     messages::Outgoing outgoing;
   };
 
+  Future<store::Position> deliver_page(store::Position after, std::stop_token stop);
   /// Delivers the first entry, perhaps with those that follow it, and answers with how many are settled.
   Future<std::size_t> deliver_first(std::span<const Posted> entries);
-  Future<void> read_mark(store::Scope receiver);
-  bool has_reached(const store::Scope& receiver, store::Position position) const;
-  store::Postmark postmark(const store::Scope& receiver, store::Position position) const;
+  Future<void> report(Posted refused, std::string why);
 
   const std::shared_ptr<Services> services_;
   const store::Scope scope_;

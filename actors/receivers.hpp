@@ -1,7 +1,7 @@
 #pragma once
 
 // How each kind of work takes entries from an outbox. Each function commits the calls' effects through
-// `commit_posted`, all or none. It refuses them with NotFound, WrongState or InvalidArgument.
+// `commit_posted`, all or none. It refuses them with NotFound, WrongState, InvalidArgument or DecodeError.
 
 #include <memory>
 #include <string>
