@@ -24,6 +24,8 @@ Failure Failure::from(std::exception_ptr error) {
   return failure;
 }
 
+bool Failure::has_type(std::string_view name) const { return std::ranges::find(types, name) != types.end(); }
+
 std::string to_string(const Failure& failure) {
   const std::string_view kind = failure.kind == FailureKind::controller ? "controller error: " : "";
   if (failure.task.empty()) return fmt::format("{}{}", kind, failure.message);

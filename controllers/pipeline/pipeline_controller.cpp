@@ -22,6 +22,7 @@ PipelineActions PipelineController::on_event(const PipelineView& view, const Pip
                  [&](const BreakerRequested& request) {
                    return on_breaker_requested(view, request.task, request.command);
                  },
+                 [&](const NodeLost& lost) { return on_node_lost(view, lost.node, lost.cut_off); },
                  [&](const Heartbeat&) { return on_heartbeat(view); },
                  [&](const TimerFired& timer) { return on_timer(view, timer.tag); },
                  [&](const Ended& ended) {
@@ -67,6 +68,11 @@ PipelineActions PipelineController::on_cancel_requested(const PipelineView& view
 PipelineActions PipelineController::on_breaker_requested(const PipelineView& view, const TaskId& task,
                                                          BreakerCommand command) {
   return otherwise(view, BreakerRequested{task, command});
+}
+
+PipelineActions PipelineController::on_node_lost(const PipelineView& view, const std::string& node,
+                                                 const std::vector<TaskId>& cut_off) {
+  return otherwise(view, NodeLost{node, cut_off});
 }
 
 PipelineActions PipelineController::on_heartbeat(const PipelineView& view) {

@@ -29,15 +29,20 @@ void RunMachine::perform(const StartTask& action) {
 }
 
 void RunMachine::start(std::size_t task) {
-  if (!std::exchange(regions_[region_of(task)].open, true))
+  RegionRuntime& region = regions_[region_of(task)];
+  if (!std::exchange(region.open, true)) {
     effects_.emplace_back(journal_.region_setup(region_of(task)));
-  journal_.change_task(task, [this](TaskProgress& progress) {
+    // Most regions stay here, and then need no commit to say so.
+    region.where = {graph().regions[region_of(task)].on.empty() ? node_ : ""};
+  }
+  journal_.change_task(task, [&](TaskProgress& progress) {
     progress = {.attempt = std::max(progress.attempt + (progress.restart_counts ? 1 : 0), 1),
                 .active = true,
                 .paused = progress.paused,
                 .workers = progress.workers,
                 .started = state().now(),
-                .policy = std::move(progress.policy)};
+                .policy = std::move(progress.policy),
+                .where = region.where};
   });
   const TaskProgress& progress = state().task(task);
   const State outcome = graph().tasks[task].options.finally ? outcome_so_far() : State::completed;
@@ -105,10 +110,12 @@ void RunMachine::perform(const RestartTask& action) {
   });
   journal_.record("task-restart-scheduled", action.task, progress.attempt + (progress.restart_counts ? 1 : 0),
                   due == never ? "held" : fmt::format("in {:.3f}s", Duration{due - state().now()}.count()));
-  if (!whole) return;
+  if (whole) restart_region(region_of(task), due);
+}
 
-  region.restarting = true;
-  for (const std::size_t other : graph().regions[region_of(task)].tasks) {
+void RunMachine::restart_region(std::size_t region, Time due) {
+  regions_[region].restarting = true;
+  for (const std::size_t other : graph().regions[region].tasks) {
     const TaskProgress& sibling = state().task(other);
     // One that is failing or being cancelled is the controller's to answer for.
     const bool troubled =

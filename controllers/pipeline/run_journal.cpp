@@ -26,12 +26,14 @@ messages::TaskRecord to_record(const TaskProgress& task, const std::string& fing
   record.set_consumed(task.consumed);
   record.set_produced(task.produced);
   record.set_policy(task.policy);
+  record.set_node(task.where.node);
+  record.set_waiting(task.where.waiting);
   return record;
 }
 
 TaskProgress from_record(const messages::TaskRecord& record) {
   TaskStatus status = status_of({}, record);
-  return {.state = status.state,
+  return {.state = from_stored(record.state()),
           .attempt = status.attempts,
           .restart_due = status.restart_due,
           .restart_counts = record.restart_counts(),
@@ -43,7 +45,8 @@ TaskProgress from_record(const messages::TaskRecord& record) {
           .ended = status.ended,
           .consumed = record.consumed(),
           .produced = record.produced(),
-          .policy = record.policy()};
+          .policy = record.policy(),
+          .where = {record.node()}};
 }
 
 Params effective_params(const Plan& plan, const RunRequest& request, const StoredRun& stored) {
@@ -147,6 +150,7 @@ void RunJournal::adopt_region(std::size_t region, StoredRun& stored) {
       if (!progress.restart_due) cut_off_.push_back(name(task));
       progress.state = State::ready;
       progress.started = progress.ended = std::nullopt;
+      progress.where = {};
       changed_tasks_.insert(task);
     }
     last_failure_order_ = std::max(last_failure_order_, progress.failure_order);

@@ -47,6 +47,7 @@ void heed_ban(AttemptEnded& ended, std::optional<Failure>& failure, bool region_
 RunMachine::RunMachine(std::shared_ptr<const Plan> plan, const RunRequest& request, StoredRun stored,
                        bool crashed, Time now, MetricsSource metrics)
     : plan_{std::move(plan)},
+      node_{request.node},
       journal_{plan_, request, std::move(stored), crashed, now, std::move(metrics)},
       regions_(plan_->graph.regions.size()) {
   for (std::size_t task = 0; task < plan_->tasks.size(); ++task) {
@@ -156,6 +157,7 @@ std::optional<PipelineEvent> RunMachine::apply(AttemptEnded& ended) {
     progress.active = false;
     progress.stopping = StopReason::none;
     progress.restartable_alone = ended.restartable_alone;
+    progress.where.waiting.clear();
     if (failure) {
       progress.restart_due.reset();
       progress.failure_order = journal_.next_failure_order();

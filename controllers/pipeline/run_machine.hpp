@@ -61,6 +61,7 @@ class RunMachine {
     /// It is to start over when its tasks have stopped and their restarts are due.
     bool restarting = false;
     std::string restart_forbidden;
+    Whereabouts where;
   };
 
   const RunState& state() const { return journal_.state(); }
@@ -99,9 +100,19 @@ class RunMachine {
   void set_paused(const TaskId& task, bool paused);
   void adjust(std::size_t task);
   void call_off_restart(std::size_t task);
+  void restart_region(std::size_t region, Time due);
   void restart_if_ready(std::size_t task);
 
+  // run_placement.cpp: regions on other nodes.
+  std::optional<PipelineEvent> apply(RegionPlaced& placed);
+  std::optional<PipelineEvent> apply(NodeGone& gone);
+  /// Why a region that has lost its node may not start over on another, if it may not.
+  std::string obstacle_to_moving(std::size_t region) const;
+  void move_region(std::size_t region);
+  void fail_region(std::size_t region, const Failure& cause);
+
   std::shared_ptr<const Plan> plan_;
+  std::string node_;
   RunJournal journal_;
   std::vector<RegionRuntime> regions_;
   TimerSet<std::size_t> restarts_;

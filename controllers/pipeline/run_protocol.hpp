@@ -24,6 +24,10 @@ struct RunRequest {
   /// For a nested run: its parent, and a value that invalidates all its completed regions when it changes.
   std::string parent = {};
   std::string salt = {};
+  /// A host took it up, so its regions may go to other hosts that have less to do.
+  bool hosted = false;
+  /// The process that takes it up.
+  std::string node = {};
 };
 
 struct AttemptStarted {
@@ -48,8 +52,29 @@ struct InboxRequest {
   std::uint64_t minor = 0;
 };
 
+/// The node that runs a region, or else why it has none.
+struct Whereabouts {
+  std::string node = {};
+  std::string waiting = {};
+
+  bool operator==(const Whereabouts&) const = default;
+};
+
+struct RegionPlaced {
+  std::size_t region = 0;
+  Whereabouts where = {};
+};
+
+/// The regions went with their node. An AttemptEnded follows for each attempt in them.
+struct NodeGone {
+  std::string node = {};
+  std::vector<std::size_t> regions = {};
+  /// It did not say that it was leaving.
+  bool crashed = false;
+};
+
 /// A Notice is passed on to the listeners, in its turn.
-using RunInput = std::variant<AttemptStarted, AttemptEnded, InboxRequest, Notice>;
+using RunInput = std::variant<AttemptStarted, AttemptEnded, InboxRequest, RegionPlaced, NodeGone, Notice>;
 
 /// A controller's answer to one event.
 struct RunDecision {

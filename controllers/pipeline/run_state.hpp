@@ -13,6 +13,7 @@
 
 #include <weir/pipeline_controller.hpp>
 
+#include "controllers/pipeline/run_protocol.hpp"
 #include "core/pipeline/plan.hpp"
 
 namespace weir {
@@ -43,6 +44,7 @@ struct TaskProgress {
   std::uint64_t consumed = 0;
   std::uint64_t produced = 0;
   std::string policy = {};
+  Whereabouts where = {};
 
   bool live() const { return active || restart_due || stopping != StopReason::none; }
   bool idle() const { return state == State::ready && !live(); }

@@ -17,9 +17,9 @@ namespace {
 using detail::Port;
 using detail::TaskKind;
 
-void sort_unique(std::vector<std::size_t>& indexes) {
-  std::ranges::sort(indexes);
-  indexes.erase(std::unique(indexes.begin(), indexes.end()), indexes.end());
+void sort_unique(auto& values) {
+  std::ranges::sort(values);
+  values.erase(std::unique(values.begin(), values.end()), values.end());
 }
 
 /// Checks a definition while turning it into a plan, one concern at a time.
@@ -164,8 +164,23 @@ class Planner {
         }
       }
       std::ranges::sort(region.tasks);
+      gather_placement(region);
       graph_.regions.push_back(std::move(region));
     }
+  }
+
+  void gather_placement(RegionInfo& region) const {
+    for (const std::size_t task : region.tasks) {
+      const TaskOptions& options = graph_.tasks[task].options;
+      region.on.insert(region.on.end(), options.on.begin(), options.on.end());
+      region.with_owner = region.with_owner || options.with_owner;
+      if (region.with_owner && !region.on.empty()) {
+        refuse(
+            R"(the region of task "{}" must stay with the run's owner, as one that reads standard input does, so it cannot be on "{}")",
+            task, region.on.front());
+      }
+    }
+    sort_unique(region.on);
   }
 
   void link_regions() {

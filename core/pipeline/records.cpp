@@ -132,15 +132,18 @@ RunSummary summary_of(const std::string& id, const messages::RunHeader& header) 
 }
 
 TaskStatus status_of(const TaskId& task, const messages::TaskRecord& record) {
+  const bool waits = record.state() == messages::RUNNING && !record.waiting().empty();
   return {.name = task,
-          .state = from_stored(record.state()),
+          .state = waits ? State::ready : from_stored(record.state()),
           .attempts = record.attempt(),
           .paused = record.paused(),
           .started = optional_time(record.started()),
           .ended = optional_time(record.ended()),
           .restart_due = optional_time(record.restart_due()),
           .failure = record.has_failure() ? std::optional{from_stored(record.failure())} : std::nullopt,
-          .metrics = {.consumed = record.consumed(), .produced = record.produced()}};
+          .metrics = {.consumed = record.consumed(), .produced = record.produced()},
+          .node = record.node(),
+          .waiting = waits ? record.waiting() : ""};
 }
 
 }  // namespace weir

@@ -23,6 +23,7 @@ void check_options(const TaskOptions& options, const detail::TaskBody& body) {
   require(options.stop_timeout >= Duration::zero(), "stop_timeout must not be negative");
   options.retry.validate();
   options.breaker.validate();
+  for (const std::string& label : options.on) check_name(label, "a label");
 
   if (options.autoscale.max_workers != 0) {
     require(body.input != nullptr, "autoscale follows the input queue, and the task has none");

@@ -3,6 +3,9 @@
 #include <exception>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <typeinfo>
+#include <vector>
 
 #include <weir/time.hpp>
 
@@ -35,10 +38,13 @@ struct Failure {
   int attempts = 1;
   /// False for a PermanentError.
   bool retryable = true;
-  /// What was thrown. Null for a failure that was read from the store.
+  /// What was thrown. Null for a failure that was read from the store, and an Error with the same message
+  /// for one that came from another node.
   std::exception_ptr error = nullptr;
   /// From a RetryAfter.
   std::optional<Duration> retry_after = {};
+  /// If it was thrown on another node: the names of its type and of that type's bases.
+  std::vector<std::string> types = {};
 
   /// Describes a thrown exception.
   static Failure from(std::exception_ptr error);
@@ -46,6 +52,7 @@ struct Failure {
   /// Whether what was thrown is an `Exception`.
   template <class Exception>
   bool is() const {
+    if (!types.empty()) return has_type(typeid(Exception).name());
     try {
       if (error) std::rethrow_exception(error);
     } catch (const Exception&) {
@@ -55,6 +62,9 @@ struct Failure {
     }
     return false;
   }
+
+ private:
+  bool has_type(std::string_view name) const;
 };
 
 /// One line that names the task, the number of attempts if there were several, and the cause.

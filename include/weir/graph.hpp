@@ -51,6 +51,9 @@ struct RegionInfo {
   std::vector<std::size_t> needs = {};
   std::vector<std::size_t> needed_by = {};
   bool finally = false;
+  /// What its tasks' options ask of a node, together. The labels are sorted.
+  Labels on = {};
+  bool with_owner = false;
 };
 
 /// The shape of a valid pipeline. Tasks and regions are in the order declared.

@@ -50,9 +50,17 @@ struct BreakerRequested {
   BreakerCommand command = BreakerCommand::reset;
 };
 
+/// A node that ran regions for this run has died, fallen silent for a lease period, or shut down. Unless the
+/// controller cancels them, those regions start over on another node, and use up no attempt.
+struct NodeLost {
+  std::string node = {};
+  /// The tasks that were live there. The end of each follows, as in any restart of a region.
+  std::vector<TaskId> cut_off = {};
+};
+
 using PipelineEvent =
     std::variant<PipelineStarted, PipelineResumed, TaskStarted, TaskCompleted, TaskCancelled, TaskFailed,
-                 CancelRequested, BreakerRequested, Heartbeat, TimerFired, Ended>;
+                 CancelRequested, BreakerRequested, NodeLost, Heartbeat, TimerFired, Ended>;
 
 /// Illegal unless the task is ready and has not been told to start.
 struct StartTask {
@@ -163,6 +171,8 @@ class PipelineController {
   virtual PipelineActions on_cancel_requested(const PipelineView& view);
   virtual PipelineActions on_breaker_requested(const PipelineView& view, const TaskId& task,
                                                BreakerCommand command);
+  virtual PipelineActions on_node_lost(const PipelineView& view, const std::string& node,
+                                       const std::vector<TaskId>& cut_off);
   virtual PipelineActions on_heartbeat(const PipelineView& view);
   virtual PipelineActions on_timer(const PipelineView& view, const std::string& tag);
   virtual void on_pipeline_completed(const PipelineView& view);

@@ -33,6 +33,8 @@ struct RuntimeOptions {
   LogSink log = nullptr;
   /// Real time if null.
   std::shared_ptr<Clock> clock = nullptr;
+  /// What this node has, for the tasks that ask with `TaskOptions::on`.
+  Labels labels = {};
 };
 
 namespace detail {
@@ -88,9 +90,12 @@ class Runtime : public Client {
   /// A known id is resumed, once the lease of a process that died with it has run out. It keeps its params
   /// except for those given now. Completed regions are skipped, unless they, the params or something
   /// upstream changed. A run that failed or was cancelled gets a fresh controller and retry budget.
+  ///
+  /// A region that needs a label which this node lacks goes to a node that has it and hosts the pipeline.
   RunHandle run(const Pipeline& pipeline, std::string id = {}, Params params = {});
 
-  /// Takes up the runs of this pipeline that are submitted through `start`, or whose process died.
+  /// Takes up the runs of this pipeline that are submitted through `start`, or whose process died. Their
+  /// regions spread over the nodes that host the same definition, and this one runs regions for the others.
   void host(const Pipeline& pipeline);
 
   /// Runs an instance of the job here, under a new id if `id` is empty. Throws InvalidJob for a fault that

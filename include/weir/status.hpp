@@ -34,7 +34,7 @@ struct Outcome {
   bool completed() const { return state == State::completed; }
 };
 
-/// A task's figures in one process, over all its attempts. Apart from the first three they only rise.
+/// A task's figures under one owner, over all its attempts. Apart from the first three they only rise.
 struct TaskMetrics {
   std::size_t live_workers = 0;
   std::size_t queue_depth = 0;
@@ -69,6 +69,10 @@ struct TaskStatus {
   std::optional<Failure> failure = {};
   /// In a status from the store, only `consumed` and `produced`, as of the task's last change of state.
   TaskMetrics metrics = {};
+  /// The node of the latest attempt.
+  std::string node = {};
+  /// Why no node runs a task that has been told to start.
+  std::string waiting = {};
 };
 
 struct RunSummary {

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include <weir/codec.hpp>
+#include <weir/labels.hpp>
 #include <weir/policy.hpp>
 #include <weir/task_controller.hpp>
 #include <weir/time.hpp>
@@ -70,6 +71,10 @@ struct TaskOptions {
   bool finally = false;
   /// Change it when the task's code changes, and a resumed run repeats its region and all that follows.
   std::string version = {};
+  /// The task's region runs on a node that has all these labels, and waits while there is none.
+  Labels on = {};
+  /// Keeps the task's region in the process that owns the run, even if the run is hosted.
+  bool with_owner = false;
 };
 
 /// The task's `retry`, `breaker` and `policy` as one. Null if it has none of them.

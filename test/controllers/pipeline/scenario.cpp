@@ -53,6 +53,7 @@ std::string describe_event(const PipelineEvent& event) {
                  [](const TaskFailed& e) { return format("failed {}#{}", e.task, e.attempt); },
                  [](const CancelRequested&) { return format("cancel"); },
                  [](const BreakerRequested& e) { return format("breaker {}", e.task); },
+                 [](const NodeLost& e) { return format("lost {} [{}]", e.node, fmt::join(e.cut_off, " ")); },
                  [](const Heartbeat&) { return format("heartbeat"); },
                  [](const TimerFired& e) { return format("timer {}", e.tag); },
                  [](const Ended& e) { return format("run {}", to_string(e.outcome.state)); }},
@@ -133,6 +134,10 @@ std::string Scenario::step(const std::string& command) {
     machine_->suspend();
   } else if (verb == "heartbeat") {
     if (const auto event = machine_->heartbeat(now_)) deliver(*event);
+  } else if (verb == "place") {
+    machine_->report(RegionPlaced{view().graph().task(task).region, {manner}});
+  } else if (verb == "lose") {
+    machine_->report(NodeGone{"far", {view().graph().task(task).region}, true});
   } else if (verb == "wait") {
     wait(Duration{std::stod(task)});
   } else {

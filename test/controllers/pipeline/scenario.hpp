@@ -32,6 +32,7 @@ struct TaskSpec {
 ///     started T, complete T        the task reports
 ///     fail T, stopped T            the same; they take "permanent", "alone" or "forbidden" after the name
 ///     cancel, terminate, suspend, heartbeat, open-breaker T, reset-breaker T
+///     place T NODE, lose T         the task's region gets a node; that node dies
 ///     wait SECONDS
 ///
 /// The results are the attempts that were started, stopped and adjusted, and the run's end.
