@@ -8,6 +8,8 @@
 
 #include "actors/cluster/presence.hpp"
 #include "actors/pipeline/run.hpp"
+#include "core/pipeline/fingerprints.hpp"
+#include "core/random_id.hpp"
 #include "core/wait.hpp"
 
 namespace weir {
@@ -33,10 +35,12 @@ class Usher final : public Actor<std::monostate> {
 
 }  // namespace
 
-Node::Node(std::shared_ptr<Services> services, Duration lease_period)
+Node::Node(std::shared_ptr<Services> services, Duration lease_period, Labels labels)
     : services_{std::move(services)},
       lease_period_{lease_period},
       name_{process_name()},
+      id_{random_id()},
+      labels_{std::move(labels)},
       usher_{actors_.spawn<Usher>(handler_threads_)} {}
 
 std::shared_ptr<Run> Node::run(std::shared_ptr<const Plan> plan, RunRequest request) {
@@ -60,8 +64,8 @@ std::shared_ptr<Run> Node::run(std::shared_ptr<const Plan> plan, RunRequest requ
 }
 
 std::shared_ptr<Run> Node::run_hosted(std::shared_ptr<const Plan> plan, const std::string& id) {
-  const auto run =
-      std::make_shared<Run>(shared_from_this(), std::move(plan), RunRequest{id}, Run::Origin::host);
+  const auto run = std::make_shared<Run>(shared_from_this(), std::move(plan),
+                                         RunRequest{.id = id, .hosted = true}, Run::Origin::host);
   std::unique_lock lock{mutex_};
   if (stage_ != Stage::open || runs_.contains(id)) return nullptr;
   return launch(run, lock);
@@ -72,8 +76,10 @@ std::shared_ptr<Run> Node::launch(std::shared_ptr<Run> run, std::unique_lock<std
   const auto listed = unfinished_.insert(unfinished_.end(), run);
   lock.unlock();
   run->let_go().on_ready([self = shared_from_this(), by_id](const Future<void>& /*done*/) {
-    const std::lock_guard guard{self->mutex_};
+    std::unique_lock guard{self->mutex_};
     self->runs_.erase(by_id);
+    guard.unlock();
+    self->announce_load();
   });
   run->result().on_ready([self = shared_from_this(), listed](const Future<Outcome>& /*result*/) {
     // Declared first, so that the run is destroyed outside the lock.
@@ -82,6 +88,7 @@ std::shared_ptr<Run> Node::launch(std::shared_ptr<Run> run, std::unique_lock<std
     finished.splice(finished.end(), self->unfinished_, listed);
     self->changed_.notify_all();
   });
+  announce_load();
   run->start();
   return run;
 }
@@ -94,10 +101,11 @@ std::shared_ptr<Run> Node::find(const std::string& id) {
 
 void Node::host(std::shared_ptr<const Plan> plan) {
   const std::string name = plan->graph.name;
+  std::string definition = definition_of(plan->graph);
   std::unique_lock lock{mutex_};
   if (stage_ != Stage::open) throw ShutDown{"the runtime takes no more runs"};
   if (hosts_.contains(name)) throw Conflict{fmt::format(R"(a pipeline named "{}" is hosted already)", name)};
-  hosted_kinds_[name] = plan->job ? "job" : "pipeline";
+  hosted_.push_back({plan->job ? "job" : "pipeline", name, 0, std::move(definition)});
   hosts_[name] = spawn_host(shared_from_this(), std::move(plan));
   lock.unlock();
   announce();
@@ -107,28 +115,46 @@ void Node::announce() {
   std::unique_lock lock{mutex_};
   if (stage_ == Stage::stopping) return;
   if (!presence_) {
-    presence_ = std::make_shared<Presence>(services_, name_, lease_period_, [weak = weak_from_this()] {
-      const auto self = weak.lock();
-      return self ? self->survey() : std::vector<HostedWork>{};
-    });
+    const NodeStatus identity{
+        .name = name_, .started = services_->clock->wall(), .id = id_, .labels = labels_};
+    presence_ = std::make_shared<Presence>(services_, identity, lease_period_,
+                                           [weak = weak_from_this()](NodeStatus& status) {
+                                             if (const auto self = weak.lock()) self->survey(status);
+                                           });
   }
   lock.unlock();
   presence_->refresh();
 }
 
-std::vector<HostedWork> Node::survey() {
-  std::vector<HostedWork> parts;
+void Node::announce_load() {
   std::unique_lock lock{mutex_};
-  for (const auto& [name, kind] : hosted_kinds_) {
-    const auto is_its = [&name](const auto& entry) { return entry.second->pipeline() == name; };
-    parts.push_back({kind, name, static_cast<std::size_t>(std::ranges::count_if(runs_, is_its))});
-  }
+  const std::shared_ptr<Presence> presence = hosts_.empty() ? nullptr : presence_;
+  lock.unlock();
+  if (presence) presence->hasten();
+}
+
+void Node::count_regions(std::ptrdiff_t change) {
+  regions_ += change;
+  if (change != 0) announce_load();
+}
+
+std::size_t Node::runs_of(const std::string& pipeline) {
+  const auto is_its = [&](const auto& entry) { return entry.second->pipeline() == pipeline; };
+  const std::lock_guard lock{mutex_};
+  return static_cast<std::size_t>(std::ranges::count_if(runs_, is_its));
+}
+
+void Node::survey(NodeStatus& status) {
+  std::unique_lock lock{mutex_};
+  status.hosts = hosted_;
+  status.draining = stage_ != Stage::open;
   const auto duties = duties_;
   lock.unlock();
+  status.regions = regions();
+  for (HostedWork& work : status.hosts) work.held = runs_of(work.name);
   for (const auto& duty : duties) {
-    if (auto part = duty->hosted()) parts.push_back(std::move(*part));
+    if (auto part = duty->hosted()) status.hosts.push_back(std::move(*part));
   }
-  return parts;
 }
 
 void Node::reserve(const std::string& what) {
@@ -203,6 +229,7 @@ void Node::retire_hosts() {
 bool Node::drain(Duration limit) {
   std::unique_lock lock{mutex_};
   if (stage_ == Stage::open) stage_ = Stage::draining;
+  if (presence_) presence_->hasten();
   retire_hosts();
   if (stage_ == Stage::draining) stop_duties({StopReason::none}, lock);
   return changed_.wait_until(lock, steady_deadline(limit), [this] { return quiet(); });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <list>
 #include <map>
@@ -27,13 +28,21 @@ class Presence;
 /// is still going after a shutdown keeps it alive. Safe on any thread.
 class Node : public std::enable_shared_from_this<Node> {
  public:
-  Node(std::shared_ptr<Services> services, Duration lease_period);
+  Node(std::shared_ptr<Services> services, Duration lease_period, Labels labels = {});
 
   const std::shared_ptr<Services>& services() const { return services_; }
   ActorSystem& actors() { return actors_; }
   /// Names this process as a lease's holder.
   const std::string& name() const { return name_; }
   Duration lease_period() const { return lease_period_; }
+  /// Tells it from another Runtime of the same process.
+  const std::string& id() const { return id_; }
+  const Labels& labels() const { return labels_; }
+
+  /// Its load: the regions that have a live task here, and the runs of one pipeline that it owns.
+  std::size_t regions() const { return static_cast<std::size_t>(regions_.load()); }
+  std::size_t runs_of(const std::string& pipeline);
+  void count_regions(std::ptrdiff_t change);
 
   /// Gives the run of that id if it is going on here already. Throws ShutDown if no run is taken any more.
   std::shared_ptr<Run> run(std::shared_ptr<const Plan> plan, RunRequest request);
@@ -67,13 +76,17 @@ class Node : public std::enable_shared_from_this<Node> {
   void retire_hosts();
   /// Has the list of nodes show what is hosted now.
   void announce();
-  std::vector<HostedWork> survey();
+  void announce_load();
+  void survey(NodeStatus& status);
   void stop_duties(StopHandler how, std::unique_lock<std::mutex>& lock);
   bool quiet() const { return unfinished_.empty() && duties_.empty(); }
 
   const std::shared_ptr<Services> services_;
   const Duration lease_period_;
   const std::string name_;
+  const std::string id_;
+  const Labels labels_;
+  std::atomic<std::ptrdiff_t> regions_ = 0;
   ActorSystem actors_;
   const ThreadPool worker_threads_{limits::workers.most};
   const ThreadPool handler_threads_{limits::handler_threads.most};
@@ -87,8 +100,8 @@ class Node : public std::enable_shared_from_this<Node> {
   /// Those and the runs whose listeners are still hearing of their end.
   std::list<std::shared_ptr<Run>> unfinished_;
   std::map<std::string, Address<HostMessage>> hosts_;
-  /// The kind, "pipeline" or "job", of each name that has been hosted.
-  std::map<std::string, std::string> hosted_kinds_;
+  /// The pipelines and jobs that have been hosted.
+  std::vector<HostedWork> hosted_;
   std::map<std::string, Address<SchedulerMessage>> schedulers_;
   /// "<run id>/<task>" for each worker whose thread is in use.
   std::list<std::string> workers_;

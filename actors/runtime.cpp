@@ -7,6 +7,7 @@
 
 #include "actors/node.hpp"
 #include "actors/pipeline/run.hpp"
+#include "core/names.hpp"
 #include "core/random_id.hpp"
 
 namespace weir {
@@ -16,6 +17,7 @@ ClientOptions client_options(const RuntimeOptions& options) {
   if (!(options.lease >= std::chrono::milliseconds{10}) || options.lease > std::chrono::years{10}) {
     throw InvalidArgument{"the lease must be between 10 ms and 10 years"};
   }
+  for (const std::string& label : options.labels) check_name(label, "a label");
   return {.store = options.store, .deadline = options.deadline, .log = options.log, .clock = options.clock};
 }
 
@@ -47,7 +49,7 @@ class Runtime::ShutdownTrigger {
 
 Runtime::Runtime(const RuntimeOptions& options)
     : Client{client_options(options)},
-      node_{std::make_shared<Node>(services(), options.lease)},
+      node_{std::make_shared<Node>(services(), options.lease, options.labels)},
       trigger_{std::make_unique<ShutdownTrigger>(node_)} {}
 
 Runtime::~Runtime() { shutdown(); }

@@ -17,6 +17,7 @@ std::string remark(const TaskStatus& task, Time now) {
     return fmt::format("again in {}{}{}", format_duration(*task.restart_due - now), cause.empty() ? "" : ": ",
                        cause);
   }
+  if (!task.waiting.empty()) return "waiting: " + task.waiting;
   if (task.paused) return "paused";
   if (task.metrics.held_by_policy) return "held by its breaker";
   return cause;
@@ -35,10 +36,10 @@ std::string status_table(const RunStatus& status, Time now) {
   for (const Failure& failure : status.failures) run.push_back({"failure", to_string(failure)});
   if (status.tasks.empty()) return format_table(std::move(run));
 
-  std::vector<Row> tasks{{"TASK", "STATE", "ATTEMPTS", "TIME", "NOTE"}};
+  std::vector<Row> tasks{{"TASK", "STATE", "ATTEMPTS", "TIME", "NODE", "NOTE"}};
   for (const TaskStatus& task : status.tasks) {
     tasks.push_back({task.name, std::string{to_string(task.state)}, std::to_string(task.attempts),
-                     time_taken(task, now), remark(task, now)});
+                     time_taken(task, now), task.node, remark(task, now)});
   }
   return format_table(std::move(run)) + '\n' + format_table(std::move(tasks));
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 #include <unordered_map>
 
 #include <weir/limits.hpp>
@@ -39,8 +40,24 @@ int read_workers(const Field& field) {
   return workers;
 }
 
-void refuse_unsupported(const Field& field) {
-  refuse(field.line(), "{} is not supported yet", quote(field.name()));
+Labels read_labels(const Field& field) {
+  Labels labels;
+  for (const Field& item : field.items()) {
+    if (item.filled_text().find(',') != std::string::npos)
+      refuse(item.line(), "the label {} has a comma (write a list as [a, b])", quote(item.text()));
+    labels.push_back(item.text());
+  }
+  if (labels.empty()) field.mismatch("a label, or a list of labels");
+  return labels;
+}
+
+/// No other node hosts the child, so it runs whole where its task does.
+void adopt(CommandTask& task, std::shared_ptr<const tasks::CommandPipeline> child) {
+  std::set<std::string> labels{task.options.on.begin(), task.options.on.end()};
+  for (const CommandTask& inner : child->tasks)
+    labels.insert(inner.options.on.begin(), inner.options.on.end());
+  task.options.on.assign(labels.begin(), labels.end());
+  task.child = std::move(child);
 }
 
 class PipelineReader {
@@ -63,7 +80,7 @@ class PipelineReader {
     for (const Field& task : declared_) pipeline_.tasks.push_back(read_task(task, include));
     check_graph();
     // Files are included only now, or each check would go through all that lies below it once more.
-    for (const auto& [task, path] : inclusions_) pipeline_.tasks[task].child = include.pipeline(path);
+    for (const auto& [task, path] : inclusions_) adopt(pipeline_.tasks[task], include.pipeline(path));
     return {std::make_shared<const tasks::CommandPipeline>(std::move(pipeline_)), params_line_};
   }
 
@@ -112,7 +129,7 @@ class PipelineReader {
         {"finally", [&](const Field& value) { task.options.finally = value.flag(); }},
         {"env", [&](const Field& value) { task.env = read_variables(value); }},
         {"dir", [&](const Field& value) { task.dir = value.filled_text(); }},
-        {"on", refuse_unsupported},
+        {"on", [&](const Field& value) { task.options.on = read_labels(value); }},
     };
     add_policy_keys(keys, task.options);
     field.read(keys);

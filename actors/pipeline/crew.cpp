@@ -1,5 +1,6 @@
 #include "actors/pipeline/crew.hpp"
 
+#include "actors/node.hpp"
 #include "core/overloaded.hpp"
 
 namespace weir {
@@ -7,6 +8,8 @@ namespace weir {
 Crew::Crew(std::shared_ptr<const Tenure> tenure, std::function<void(RunInput)> report,
            std::function<std::string(std::size_t)> saved_policy)
     : tenure_{std::move(tenure)}, report_{std::move(report)}, saved_policy_{std::move(saved_policy)} {}
+
+Crew::~Crew() { tenure_->node->count_regions(-std::ssize(attempts_by_region_)); }
 
 void Crew::carry_out(std::vector<RunEffect> effects) {
   // A task that is started and stopped in one commit, as on resuming a cancelled run, gets no worker.
@@ -38,6 +41,18 @@ void Crew::carry_out(std::vector<RunEffect> effects) {
 void Crew::start(const StartAttempt& start, std::optional<StopReason> stop) {
   const std::size_t region = tenure_->plan->graph.tasks[start.task].region;
   attempts_[start.task] = spawn_task({tenure_, start, gate(start.task)}, regions_.at(region), stop, report_);
+  count_attempt(start.task, +1);
+}
+
+void Crew::attempt_ended(std::size_t task) {
+  if (attempts_.erase(task) > 0) count_attempt(task, -1);
+}
+
+void Crew::count_attempt(std::size_t task, int change) {
+  const std::size_t region = tenure_->plan->graph.tasks[task].region;
+  const std::ptrdiff_t before = std::ssize(attempts_by_region_);
+  if ((attempts_by_region_[region] += change) == 0) attempts_by_region_.erase(region);
+  tenure_->node->count_regions(std::ssize(attempts_by_region_) - before);
 }
 
 void Crew::tell(std::size_t task, TaskMessage message) const {

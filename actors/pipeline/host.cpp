@@ -1,10 +1,13 @@
 #include "actors/pipeline/host.hpp"
 
 #include <bitset>
+#include <deque>
 
 #include <fmt/core.h>
 
 #include "actors/node.hpp"
+#include "actors/pipeline/remote/candidates.hpp"
+#include "actors/pipeline/remote/reception.hpp"
 #include "actors/pipeline/run.hpp"
 
 namespace weir {
@@ -13,6 +16,19 @@ namespace {
 
 /// Offers wake a host at once. Nothing announces an owner's death, so for that it looks this often.
 constexpr Duration look_interval = std::chrono::seconds{1};
+
+Future<Found> find_runs(std::shared_ptr<Node> node, std::string pipeline, Found found) {
+  try {
+    found.runs =
+        co_await node->services()->store->take(RunLayout::scope_at(found.scope), RunLayout::unowned(pipeline),
+                                               found.asked_for, node->lease_period());
+    if (!found.runs.empty()) found.nodes = co_await remote::live_nodes(*node);
+  } catch (const Error& error) {
+    node->services()->log(LogLevel::debug,
+                          fmt::format(R"(looking for runs of "{}": {})", pipeline, error.what()));
+  }
+  co_return found;
+}
 
 class PipelineHost final : public Actor<HostMessage> {
  public:
@@ -25,6 +41,7 @@ class PipelineHost final : public Actor<HostMessage> {
       watches_.push_back(services().store->watch(RunLayout::scope_at(scope), RunLayout::offers(pipeline()),
                                                  self().sender(Look{scope})));
     }
+    reception_.emplace(node_, plan_, [self = self()](std::string id) { self.send(Passed{std::move(id)}); });
     handle(Tick{});
   }
 
@@ -45,20 +62,31 @@ class PipelineHost final : public Actor<HostMessage> {
 
   void handle(Tick /*tick*/) {
     unseen_.set();
+    reception_->forget_dealt();
     tick_ = services().clock->after(look_interval, self().sender(Tick{}));
   }
 
   void handle(const Found& found) {
     looking_.reset(found.scope);
     room_ += found.asked_for;
-    try {
-      const std::vector<store::Member> runs = found.runs.get();
-      if (runs.size() == found.asked_for) unseen_.set(found.scope);
-      for (const store::Member& run : runs) take_up(run.name);
-    } catch (const Error& error) {
-      services().log(LogLevel::debug,
-                     fmt::format(R"(looking for runs of "{}": {})", pipeline(), error.what()));
+    if (found.runs.size() == found.asked_for) unseen_.set(found.scope);
+    if (!found.runs.empty()) {
+      for (const std::string& id :
+           reception_->deal(RunLayout::scope_at(found.scope), found.runs, found.nodes))
+        take_up(id);
     }
+    take_up_passed();
+  }
+
+  void handle(Passed& passed) {
+    passed_.push_back(std::move(passed.id));
+    take_up_passed();
+  }
+
+  /// Looks that are under way may hold all the room. A run for which they leave none is soon offered again.
+  void take_up_passed() {
+    for (; !passed_.empty() && room_ > 0; passed_.pop_front()) take_up(passed_.front());
+    if (looking_.none()) passed_.clear();
   }
 
   /// Scopes take turns, and share the room, so that none starves.
@@ -70,11 +98,9 @@ class PipelineHost final : public Actor<HostMessage> {
       unseen_.reset(scope);
       looking_.set(scope);
       room_ -= wanted;
-      services()
-          .store
-          ->take(RunLayout::scope_at(scope), RunLayout::unowned(pipeline()), wanted, node_->lease_period())
-          .on_ready(
-              [self = self(), scope, wanted](const auto& runs) { self.send(Found{scope, wanted, runs}); });
+      find_runs(node_, pipeline(), {scope, wanted}).then([self = self()](Found found) {
+        self.send(std::move(found));
+      });
     }
   }
 
@@ -100,6 +126,8 @@ class PipelineHost final : public Actor<HostMessage> {
   const std::shared_ptr<Node> node_;
   const std::shared_ptr<const Plan> plan_;
   std::vector<store::Watch> watches_;
+  std::optional<remote::Reception> reception_;
+  std::deque<std::string> passed_;
   Timer tick_;
   std::bitset<RunLayout::scope_count> unseen_;
   std::bitset<RunLayout::scope_count> looking_;

@@ -3,9 +3,10 @@
 #include <fmt/core.h>
 
 #include "actors/node.hpp"
-#include "actors/pipeline/crew.hpp"
+#include "actors/pipeline/remote/deployment.hpp"
 #include "actors/pipeline/run_writer.hpp"
 #include "controllers/pipeline/run_machine.hpp"
+#include "persistence/pipeline/line_layout.hpp"
 
 namespace weir {
 namespace manager_actor {
@@ -42,15 +43,21 @@ class PipelineManager final : public Actor<ManagerMessage> {
     writer_.emplace(lease_, layout_, std::move(claimed.read.header_bytes),
                     header ? std::optional{from_stored(header->state())} : std::nullopt, keep_hosts_away);
 
+    if (header && header->state() == messages::RUNNING)
+      erase_lines(services()->store, layout_, claimed.lease.fence);
+
     setup_.board->show(claimed.read.run);
+    setup_.request.node = setup_.node->name();
     machine_.emplace(setup_.plan, setup_.request, std::move(claimed.read.run), claimed.crashed, clock_.now(),
                      [board = setup_.board](std::size_t task) { return board->metrics(task); });
     const auto tenure = std::make_shared<const Tenure>(
         Tenure{setup_.node, services(), setup_.plan, layout_.id(), machine_->journal().header().round(),
                machine_->view()->params(), clock_, setup_.board, setup_.listeners, progress()});
-    crew_.emplace(
-        tenure, [self = self()](RunInput input) { self.send(std::move(input)); },
-        [this](std::size_t task) { return machine_->journal().state().task(task).policy; });
+    crew_.emplace(remote::Deployment::Setup{
+        tenure, claimed.lease, setup_.request.hosted,
+        [self = self()](RunInput input) { self.send(std::move(input)); },
+        [self = self()](remote::News news) { self.send(std::move(news)); },
+        [this](std::size_t task) { return machine_->journal().state().task(task).policy; }});
     controller_ =
         spawn_controller(tenure, machine_->journal().controller(),
                          [self = self()](ControllerAnswer answer) { self.send(std::move(answer)); });
@@ -147,6 +154,7 @@ class PipelineManager final : public Actor<ManagerMessage> {
     handle(SuspendAttempt{StopReason::lease_lost});
   }
 
+  void handle(remote::News& news) { crew_->hear(std::move(news)); }
   void handle(ProgressReady /*ready*/) {}
   void handle(Tick /*tick*/) { tick_due_ = Time{}; }
 
@@ -193,7 +201,8 @@ class PipelineManager final : public Actor<ManagerMessage> {
     if (!event) return writer_->add(machine_->take_changes());
 
     const auto* const breaker = std::get_if<BreakerRequested>(&*event);
-    auto gate = breaker != nullptr ? crew_->gate(setup_.plan->graph.index(breaker->task)) : nullptr;
+    auto gate = breaker != nullptr ? crew_->route(setup_.plan->graph.index(breaker->task), breaker->command)
+                                   : nullptr;
     cancel_in_hand_ = std::holds_alternative<CancelRequested>(*event);
     consulting_ = true;
     controller_.send(Consultation{std::move(*event), machine_->view(), std::move(gate)});
@@ -208,9 +217,11 @@ class PipelineManager final : public Actor<ManagerMessage> {
 
   void write() {
     if (machine_->outcome()) {
+      crew_->hang_up();
       writer_->release({});
     } else if (stage_ == Stage::suspending && crew_->idle() &&
                (!consulting_ || clock_.now() >= patience_ends_)) {
+      crew_->hang_up();
       writer_->release(setup_.request.parent.empty() ? layout_.offer(pipeline())
                                                      : std::vector<store::Write>{});
     } else if (consulting_ && (cancel_in_hand_ || machine_->cancel_waiting())) {
@@ -255,7 +266,7 @@ class PipelineManager final : public Actor<ManagerMessage> {
   std::shared_ptr<Lease> lease_;
   std::optional<RunMachine> machine_;
   std::optional<RunWriter> writer_;
-  std::optional<Crew> crew_;
+  std::optional<remote::Deployment> crew_;
   std::shared_ptr<Progress> progress_;
   Stage stage_ = Stage::running;
   bool ended_ = false;

@@ -7,6 +7,7 @@
 
 #include "actors/lease.hpp"
 #include "actors/pipeline/controller_actor.hpp"
+#include "actors/pipeline/remote/news.hpp"
 #include "actors/pipeline/task_actor.hpp"
 #include "persistence/pipeline/run_queries.hpp"
 
@@ -45,9 +46,9 @@ struct Tick {};
 
 /// The first two come from outside; the others from the manager's own actors, timers and calls to the store.
 using ManagerMessage =
-    std::variant<SuspendAttempt, LocalRequest, RunInput, ControllerAnswer, manager_actor::Committed,
-                 manager_actor::InboxWoke, manager_actor::InboxRead, manager_actor::ProgressReady,
-                 manager_actor::LeaseInDoubt, manager_actor::Tick>;
+    std::variant<SuspendAttempt, LocalRequest, RunInput, ControllerAnswer, remote::News,
+                 manager_actor::Committed, manager_actor::InboxWoke, manager_actor::InboxRead,
+                 manager_actor::ProgressReady, manager_actor::LeaseInDoubt, manager_actor::Tick>;
 
 struct ManagerSetup {
   std::shared_ptr<Node> node;

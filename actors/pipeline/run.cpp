@@ -60,6 +60,8 @@ Future<Outcome> Run::drive(std::shared_ptr<Run> self) {
       }
       const std::optional<Outcome> outcome = co_await self->manage(claimed);
       if (!outcome) continue;
+      for (const std::size_t task : self->board_->stranded())
+        claimed.read.run.tasks[self->plan_->graph.tasks[task].name].set_state(messages::RUNNING);
       co_await end_orphans(self, possible_nested_runs(self->layout_.id(), claimed.read.run));
       co_return *outcome;
     } catch (const OutcomeUnknown&) {
@@ -73,7 +75,7 @@ Future<Outcome> Run::drive(std::shared_ptr<Run> self) {
   }
 }
 
-/// A run that was resumed only to be wound down never starts the tasks that were cut off, so nothing else
+/// A run that winds down never starts again the tasks that a crash or a lost node cut off, so nothing else
 /// would end their nested runs.
 Future<void> Run::end_orphans(std::shared_ptr<Run> self, std::vector<std::string> ids) {
   const Services& services = *self->services();
@@ -115,8 +117,10 @@ Future<ClaimedRun> Run::claim(std::shared_ptr<Run> self, std::optional<store::Fe
       co_return claimed;
     }
 
-    // After losing the lease, a caller waits for the new owner to end the run, or to die.
-    const bool renewed = first_seen && first_seen->expires != lease.expires && !last_fence;
+    // After losing the lease, a caller waits for the new owner to end the run, or to die. A nested run
+    // waits for the node where its task ran before, which is stopping it.
+    const bool renewed =
+        first_seen && first_seen->expires != lease.expires && !last_fence && self->request_.parent.empty();
     if (renewed || self->origin_ == Origin::host) {
       throw Conflict{
           fmt::format(R"(run "{}" is being run by the live process {})", layout.id(), lease.holder)};

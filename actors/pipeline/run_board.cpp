@@ -1,6 +1,14 @@
 #include "actors/pipeline/run_board.hpp"
 
 namespace weir {
+namespace {
+
+void add_counts(TaskMetrics& total, const TaskMetrics& part) {
+  for (const auto counter : task_counters) total.*counter += part.*counter;
+  for (const auto& [name, amount] : part.custom) total.custom[name] += amount;
+}
+
+}  // namespace
 
 RunBoard::RunBoard(std::shared_ptr<const Plan> plan, const std::string& id)
     : plan_{std::move(plan)},
@@ -56,6 +64,27 @@ void RunBoard::count(std::size_t task, std::string_view metric, std::uint64_t am
   found->second += amount;
 }
 
+void RunBoard::show_remote(std::size_t task, const std::string& line, TaskMetrics metrics) {
+  const std::lock_guard lock{mutex_};
+  remote_[line][task] = std::move(metrics);
+}
+
+void RunBoard::forget_remote(const std::string& line) {
+  const std::lock_guard lock{mutex_};
+  for (const auto& [task, metrics] : remote_[line]) add_counts(meters_[task].ended, metrics);
+  remote_.erase(line);
+}
+
+void RunBoard::strand(std::size_t task) {
+  const std::lock_guard lock{mutex_};
+  stranded_.insert(task);
+}
+
+std::set<std::size_t> RunBoard::stranded() const {
+  const std::lock_guard lock{mutex_};
+  return stranded_;
+}
+
 TaskMetrics RunBoard::metrics(std::size_t task) const {
   // Declared first: if this is the last reference, the queue's items are destroyed outside the lock.
   std::shared_ptr<const InputQueue> queue;
@@ -66,6 +95,14 @@ TaskMetrics RunBoard::metrics(std::size_t task) const {
   for (const Metered* const worker : meter.workers) worker->add_figures(metrics);
   queue = meter.queue.lock();
   if (queue) metrics.queue_depth = queue->depth();
+  for (const auto& [line, tasks] : remote_) {
+    const auto there = tasks.find(task);
+    if (there == tasks.end()) continue;
+    add_counts(metrics, there->second);
+    metrics.live_workers += there->second.live_workers;
+    metrics.queue_depth += there->second.queue_depth;
+    metrics.held_by_policy = metrics.held_by_policy || there->second.held_by_policy;
+  }
   return metrics;
 }
 

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
+#include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string_view>
 #include <vector>
 
@@ -11,6 +14,12 @@
 #include "core/pipeline/records.hpp"
 
 namespace weir {
+
+/// The figures of a task that only rise, but for the custom ones.
+inline constexpr std::array task_counters{&TaskMetrics::workers_started, &TaskMetrics::workers_completed,
+                                          &TaskMetrics::workers_stopped, &TaskMetrics::workers_failed,
+                                          &TaskMetrics::consumed,        &TaskMetrics::produced,
+                                          &TaskMetrics::waits,           &TaskMetrics::stalls};
 
 /// A live worker, as far as its figures go.
 class Metered {
@@ -34,6 +43,14 @@ class RunBoard {
   void worker_ended(std::size_t task, const Metered& worker, State end);
   void count(std::size_t task, std::string_view metric, std::uint64_t amount);
 
+  /// All that the task has done at the other end of a line.
+  void show_remote(std::size_t task, const std::string& line, TaskMetrics metrics);
+  /// The line has ended. Its counts stay in the tasks'.
+  void forget_remote(const std::string& line);
+  /// An attempt was lost with its node, and so could not end what it had nested.
+  void strand(std::size_t task);
+  std::set<std::size_t> stranded() const;
+
   TaskMetrics metrics(std::size_t task) const;
   RunStatus snapshot() const;
 
@@ -48,6 +65,9 @@ class RunBoard {
   mutable std::mutex mutex_;
   RunStatus status_;
   std::vector<Meter> meters_;
+  /// By line, and then by task.
+  std::map<std::string, std::map<std::size_t, TaskMetrics>> remote_;
+  std::set<std::size_t> stranded_;
 };
 
 }  // namespace weir

@@ -141,6 +141,11 @@ Stage<void, void> Pipeline::nest(TaskId name, const Pipeline& child, TaskOptions
   // A change to the child is a change to this task. The child bounds its own stops.
   options.version += fingerprint(plan->graph, plan->graph.options.params, "").whole;
   options.stop_timeout = forever;
+  // No other node hosts the child, so it runs whole where this task does.
+  for (const RegionInfo& region : plan->graph.regions) {
+    options.on.insert(options.on.end(), region.on.begin(), region.on.end());
+    options.with_owner = options.with_owner || region.with_owner;
+  }
   return task(std::move(name), handler, std::move(options));
 }
 

@@ -16,6 +16,8 @@ void fill(output::Task& out, const TaskStatus& task) {
   if (task.ended) *out.mutable_ended() = timestamp(*task.ended);
   if (task.restart_due) *out.mutable_restart_due() = timestamp(*task.restart_due);
   if (task.failure) fill(*out.mutable_failure(), *task.failure);
+  out.set_node(valid_utf8(task.node));
+  out.set_waiting(valid_utf8(task.waiting));
   out.set_consumed(static_cast<double>(task.metrics.consumed));
   out.set_produced(static_cast<double>(task.metrics.produced));
 }
@@ -70,6 +72,7 @@ std::string graph_json(const Graph& graph) {
     output::Graph::Task& added = (*out.mutable_tasks())[valid_utf8(task.name)];
     for (const std::size_t source : task.sources) added.add_from(valid_utf8(graph.tasks[source].name));
     for (const std::size_t needed : task.needs) added.add_needs(valid_utf8(graph.tasks[needed].name));
+    for (const std::string& label : task.options.on) added.add_on(valid_utf8(label));
     added.set_workers(task.options.workers);
     added.set_finally(task.options.finally);
     added.set_region(static_cast<std::uint32_t>(task.region));

@@ -56,4 +56,10 @@ Fingerprints fingerprint(const Graph& graph, const Params& params, std::string_v
   return result;
 }
 
+std::string definition_of(const Graph& graph) {
+  std::vector<std::string> parts{fingerprint(graph, {}, "").whole};
+  for (const TaskInfo& task : graph.tasks) parts.push_back(task.name);
+  return digest(std::move(parts));
+}
+
 }  // namespace weir

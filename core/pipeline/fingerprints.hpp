@@ -21,4 +21,7 @@ struct Fingerprints {
 
 Fingerprints fingerprint(const Graph& graph, const Params& params, std::string_view salt);
 
+/// Equal on two nodes if they have the same tasks in the same order, so that one can run the other's regions.
+std::string definition_of(const Graph& graph);
+
 }  // namespace weir

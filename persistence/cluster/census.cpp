@@ -13,10 +13,15 @@ constexpr auto scope = "nodes";
 /// The ids of the nodes, by when they count as dead. Each has a record of the same name.
 constexpr auto alive = "alive";
 
-NodeStatus to_status(const messages::NodeRecord& record) {
+NodeStatus to_status(const store::Member& member, const messages::NodeRecord& record, store::Score now) {
   NodeStatus node{record.name(), Time{Time::duration{record.started()}}};
   for (const auto& hosted : record.hosts())
-    node.hosts.push_back({hosted.kind(), hosted.name(), hosted.held()});
+    node.hosts.push_back({hosted.kind(), hosted.name(), hosted.held(), hosted.definition()});
+  node.id = member.name;
+  node.labels.assign(record.labels().begin(), record.labels().end());
+  node.regions = record.regions();
+  node.draining = record.draining();
+  node.overdue = member.score - now < record.period_milliseconds() / 2;
   return node;
 }
 
@@ -24,7 +29,7 @@ store::Score score_of(Time time) { return time.time_since_epoch() / std::chrono:
 
 }  // namespace
 
-store::Commit entry(const std::string& id, const NodeStatus& node, Duration period) {
+store::Commit entry(const NodeStatus& node, Duration period) {
   messages::NodeRecord record;
   record.set_name(node.name);
   record.set_started(node.started.time_since_epoch().count());
@@ -33,10 +38,15 @@ store::Commit entry(const std::string& id, const NodeStatus& node, Duration peri
     hosted.set_kind(work.kind);
     hosted.set_name(work.name);
     hosted.set_held(work.held);
+    hosted.set_definition(work.definition);
   }
+  for (const std::string& label : node.labels) record.add_labels(label);
+  record.set_regions(node.regions);
+  record.set_draining(node.draining);
+  record.set_period_milliseconds(store::to_millis(period));
   return {.scope = scope,
-          .writes = {store::Put{id, record.SerializeAsString()},
-                     store::SetScore{alive, id, store::to_millis(period), true}}};
+          .writes = {store::Put{node.id, record.SerializeAsString()},
+                     store::SetScore{alive, node.id, store::to_millis(period), true}}};
 }
 
 store::Commit removal(const std::string& id) {
@@ -62,8 +72,9 @@ Future<std::vector<NodeStatus>> read(std::shared_ptr<store::Store> store) {
   std::ranges::transform(members, ids.begin(), &store::Member::name);
   const store::Values records = co_await store->get(scope, std::move(ids));
   std::vector<NodeStatus> nodes;
-  for (const auto& record : records) {
-    if (record) nodes.push_back(to_status(store::decode<messages::NodeRecord>(record)));
+  for (std::size_t at = 0; at < members.size(); ++at) {
+    if (!records[at]) continue;
+    nodes.push_back(to_status(members[at], store::decode<messages::NodeRecord>(records[at]), score_of(now)));
   }
   std::ranges::sort(nodes, {}, &NodeStatus::started);
   co_return nodes;

@@ -1,6 +1,6 @@
 #pragma once
 
-// The nodes that are alive. Nothing is decided by this list: work belongs to whoever holds its lease.
+// The nodes that are alive. This list says only whom to ask: work belongs to whoever holds its lease.
 
 #include <memory>
 #include <string>
@@ -12,8 +12,8 @@
 
 namespace weir::census {
 
-/// Lists the node under `id` for `period` from now.
-store::Commit entry(const std::string& id, const NodeStatus& node, Duration period);
+/// Lists the node for `period` from now.
+store::Commit entry(const NodeStatus& node, Duration period);
 store::Commit removal(const std::string& id);
 
 /// Removes some of the nodes that died.

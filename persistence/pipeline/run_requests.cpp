@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "core/names.hpp"
+#include "persistence/pipeline/line_layout.hpp"
 
 namespace weir {
 namespace {
@@ -127,6 +128,7 @@ Future<std::optional<store::LeaseState>> end_if_unowned(StorePtr store, RunLayou
       co_await store->acquire(layout.scope(), layout.lease(), "a client", long_enough, std::nullopt);
   if (!grant.fence) co_return grant.state;
 
+  co_await erase_lines(store, layout, *grant.fence);
   const RunRead read = co_await read_run(store, layout, false);
   store::Commit commit{layout.scope()};
   if (read.run.header && read.run.header->state() == messages::RUNNING) {

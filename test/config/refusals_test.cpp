@@ -93,8 +93,11 @@ BOOST_AUTO_TEST_CASE(keys_that_contradict_each_other_are_refused) {
          "p.yaml:3: only one task can have stdin");
 }
 
-BOOST_AUTO_TEST_CASE(jobs_and_labels_are_not_supported_yet) {
-  expect_of_key("on: gpu", R"("on" is not supported yet)");
+BOOST_AUTO_TEST_CASE(labels_that_no_node_could_serve_are_refused) {
+  expect_of_key("on: []", "on must be a label, or a list of labels");
+  expect_of_key("on: 'gpu, eu'", R"(the label "gpu, eu" has a comma)");
+  expect("tasks:\n  a: {run: cat, stdin: true}\n  b: {run: cat, from: a, on: gpu}",
+         R"(p.yaml:3: the region of task "b" must stay with the run's owner)");
 }
 
 BOOST_AUTO_TEST_CASE(what_cannot_reach_a_command_is_refused) {
