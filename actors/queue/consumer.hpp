@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "actors/duty.hpp"
@@ -17,6 +18,7 @@ class ConsumerDuty : public Duty {
 
   Future<void> begin() override;
   void stop(StopHandler how) override;
+  std::optional<HostedWork> hosted() override { return HostedWork{"queue", desk_->queue(), desk_->held()}; }
 
   Desk& desk() const { return *desk_; }
   Future<void> ended() const { return ended_.future(); }

@@ -95,6 +95,11 @@ bool Desk::is_saturated() {
   return waiting_.size() <= (suspect_ ? 1 : 0) && bars_ == 0 && room(now) == 0;
 }
 
+std::size_t Desk::held() {
+  const Lock lock{mutex_};
+  return held_;
+}
+
 void Desk::accept(std::vector<DeliveryPtr> deliveries, std::uint64_t round) {
   if (deliveries.empty()) return;
   const Time now = services_->clock->now();

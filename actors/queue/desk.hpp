@@ -95,6 +95,7 @@ class Desk : public std::enable_shared_from_this<Desk> {
   Future<void> hold_off_for(const Future<void>& change);
   /// Whether no more will be taken until a message here is done with.
   bool is_saturated();
+  std::size_t held();
 
   // desk_orders.cpp: settling and leases.
 
