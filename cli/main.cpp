@@ -14,6 +14,7 @@ int main(int count, char** words) {
     return run_command_line(count, words, [](const Verb& weir) {
       add_pipeline_verbs(weir);
       add_flow_verbs(weir);
+      add_queue_verbs(weir);
       add_job_verbs(weir);
     });
   } catch (const weir::FileError& error) {

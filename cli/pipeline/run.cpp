@@ -5,30 +5,19 @@
 
 #include <boost/uuid/random_generator.hpp>
 #include <boost/uuid/uuid_io.hpp>
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "cli/each_command.hpp"
 #include "cli/job/job_files.hpp"
 #include "cli/pipeline/runnable.hpp"
 #include "cli/signals.hpp"
 #include "cli/text.hpp"
 #include "config/job/job_loader.hpp"
 #include "config/pipeline_loader.hpp"
-#include "tasks/process.hpp"
 
 namespace weir::cli {
 namespace {
-
-/// Undoes what the caller may have left that would break commands.
-void prepare_process() {
-  std::signal(SIGCHLD, SIG_DFL);  // While it is ignored, their exit codes are lost.
-  tasks::raise_descriptor_limit();
-  // The number of a closed standard stream would go to one of our own descriptors.
-  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
-    if (::fcntl(stream, F_GETFD) < 0) ::open("/dev/null", O_RDONLY);
-  }
-}
 
 std::string describe_end(const Outcome& outcome, const Progress& progress) {
   if (outcome.state == State::cancelled) return "was cancelled";
@@ -131,7 +120,7 @@ int exit_code_of(const std::optional<Outcome>& outcome) {
 }  // namespace
 
 int run(Arguments arguments) {
-  prepare_process();
+  prepare_for_commands();
   signals::exit_at_once();
   const Runnable runnable =
       config::is_jsl(arguments.file) ? runnable_job(arguments) : runnable_pipeline(arguments);
