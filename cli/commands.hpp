@@ -10,5 +10,6 @@ void add_pipeline_verbs(const Verb& weir);
 void add_flow_verbs(const Verb& weir);
 void add_queue_verbs(const Verb& weir);
 void add_job_verbs(const Verb& weir);
+void add_cluster_verbs(const Verb& weir);
 
 }  // namespace weir::cli

@@ -16,6 +16,7 @@ int main(int count, char** words) {
       add_flow_verbs(weir);
       add_queue_verbs(weir);
       add_job_verbs(weir);
+      add_cluster_verbs(weir);
     });
   } catch (const weir::FileError& error) {
     fmt::print(stderr, "{}\n", printable(error.what()));

@@ -12,16 +12,6 @@
 namespace weir::cli {
 namespace {
 
-void set_system_properties(Job& job, const Params& given) {
-  job.system_property("user.dir", std::filesystem::current_path());
-  for (const auto& [name, variable] : {std::pair{"user.home", "HOME"}, std::pair{"user.name", "USER"}}) {
-    if (const char* const value = std::getenv(variable)) job.system_property(name, value);
-  }
-  const char* const temporary = std::getenv("TMPDIR");
-  job.system_property("java.io.tmpdir", temporary != nullptr ? temporary : "/tmp");
-  for (const auto& [name, value] : given) job.system_property(name, value);
-}
-
 void tell_of_step(Progress& progress, const Notice& notice) {
   if (notice.kind == NoticeKind::task_started)
     progress.say(notice.task + (notice.attempt > 1 ? " resumed" : " started"));
@@ -44,6 +34,16 @@ std::string in_words(const JobExecution& ended, bool has_run, Duration taken) {
 }
 
 }  // namespace
+
+void set_system_properties(Job& job, const Params& given) {
+  job.system_property("user.dir", std::filesystem::current_path());
+  for (const auto& [name, variable] : {std::pair{"user.home", "HOME"}, std::pair{"user.name", "USER"}}) {
+    if (const char* const value = std::getenv(variable)) job.system_property(name, value);
+  }
+  const char* const temporary = std::getenv("TMPDIR");
+  job.system_property("java.io.tmpdir", temporary != nullptr ? temporary : "/tmp");
+  for (const auto& [name, value] : given) job.system_property(name, value);
+}
 
 Runnable runnable_job(const Arguments& arguments) {
   const auto progress = std::make_shared<Progress>();

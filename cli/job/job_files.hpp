@@ -8,6 +8,8 @@
 
 namespace weir::cli {
 
+/// Those that are given, and the usual ones.
+void set_system_properties(Job& job, const Params& given);
 Runnable runnable_job(const Arguments& arguments);
 std::string check_job(const Arguments& arguments);
 std::string graph_job(const Arguments& arguments);

@@ -51,7 +51,8 @@ std::string resume_command(const Arguments& arguments, bool keeps_params) {
   if (!keeps_params) repeat("--set", arguments.params);
   repeat("--system-property", arguments.system_properties);
   if (!arguments.store_given) return command;
-  const bool may_hold_password = arguments.store.find('@') != std::string::npos;
+  const bool may_hold_password = arguments.store.find_first_of("@%") != std::string::npos ||
+                                 arguments.store.find("password") != std::string::npos;
   return command + " --store " + (may_hold_password ? "URL" : shell_word(arguments.store));
 }
 
@@ -112,12 +113,23 @@ class Attendant {
   bool leaving_ = false;
 };
 
+}  // namespace
+
+void prepare_process() {
+  std::signal(SIGCHLD, SIG_DFL);  // While it is ignored, their exit codes are lost.
+  tasks::raise_descriptor_limit();
+  // The number of a closed standard stream would go to one of our own descriptors.
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (::fcntl(stream, F_GETFD) < 0) ::open("/dev/null", O_RDONLY);
+  }
+}
+
+std::string new_run_id() { return to_string(boost::uuids::random_generator{}()); }
+
 int exit_code_of(const std::optional<Outcome>& outcome) {
   if (!outcome || outcome->state == State::cancelled) return exit_code::cancelled;
   return outcome->completed() ? exit_code::completed : exit_code::failed;
 }
-
-}  // namespace
 
 int run(Arguments arguments) {
   prepare_for_commands();
@@ -130,7 +142,7 @@ int run(Arguments arguments) {
                    .log = [progress](LogLevel level, std::string_view text) { progress->log(level, text); }}};
   if (arguments.id.empty()) {
     // Made here and not by the Runtime, so that the user has it before anything can be stored under it.
-    arguments.id = to_string(boost::uuids::random_generator{}());
+    arguments.id = new_run_id();
     progress->say("run " + arguments.id);
   }
 

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "cli/pipeline/progress.hpp"
@@ -18,5 +19,11 @@ struct Runnable {
   /// Whether running its id again remembers what --set gave.
   bool keeps_params = true;
 };
+
+/// Undoes what the caller may have left that would break commands.
+void prepare_process();
+std::string new_run_id();
+/// Nothing stands for a run that was left to be resumed.
+int exit_code_of(const std::optional<Outcome>& outcome);
 
 }  // namespace weir::cli
