@@ -2,22 +2,17 @@
 
 #include <algorithm>
 #include <atomic>
-#include <csignal>
 #include <cstdlib>
 #include <map>
 #include <random>
-#include <system_error>
 
 #include <boost/test/unit_test.hpp>
-#include <spawn.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <weir/weir.hpp>
 
 #include "test/support/eventually.hpp"
 #include "test/support/redis_server.hpp"
+#include "test/support/self_process.hpp"
 
 namespace weir::test {
 namespace {
@@ -102,41 +97,6 @@ Flow<int, int> saga_type(const Flow<int, int>& shipment) {
   });
   return flow;
 }
-
-/// This program again, running `saga_host`.
-class Host {
- public:
-  explicit Host(std::string store) : store_{std::move(store)} { start(); }
-  ~Host() { kill(); }
-  Host(const Host&) = delete;
-  Host& operator=(const Host&) = delete;
-
-  void kill_and_replace() {
-    BOOST_REQUIRE_MESSAGE(kill(), "the host had ended by itself");
-    start();
-  }
-
- private:
-  void start() {
-    std::string words[] = {"/proc/self/exe", "--run_test=saga_host", "--log_level=error", "--", store_};
-    std::vector<char*> argv(std::size(words) + 1, nullptr);
-    std::ranges::transform(words, argv.begin(), [](std::string& word) { return word.data(); });
-    const int error = ::posix_spawn(&pid_, argv[0], nullptr, nullptr, argv.data(), environ);
-    if (error != 0) throw std::system_error{error, std::generic_category(), "the host did not start"};
-  }
-
-  /// Whether it was alive.
-  bool kill() {
-    if (pid_ == 0) return false;
-    int status = 0;
-    ::kill(pid_, SIGKILL);
-    ::waitpid(std::exchange(pid_, 0), &status, 0);
-    return WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL;
-  }
-
-  std::string store_;
-  pid_t pid_ = 0;
-};
 
 enum class Blow { host, redis, redis_past_the_deadline };
 
@@ -229,10 +189,7 @@ int count_runs(const Client& client, const std::string& type) {
 
 /// The body of the child process.
 BOOST_AUTO_TEST_CASE(saga_host, *boost::unit_test::disabled()) {
-  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-  const auto& arguments = boost::unit_test::framework::master_test_suite();
-  BOOST_REQUIRE_EQUAL(arguments.argc, 2);
-  Runtime runtime{{.store = arguments.argv[1], .lease = 1s}};
+  Runtime runtime{{.store = SelfProcess::arguments().at(0), .lease = 1s}};
   const Flow<int, int> shipment = shipment_type();
   runtime.host(shipment);
   runtime.host(saga_type(shipment));
@@ -249,7 +206,7 @@ BOOST_AUTO_TEST_CASE(every_saga_ends_exactly_once_while_its_host_and_redis_are_k
   const std::map<int, Blow> blows = plan_blows(in_flight, count);
 
   RedisServer redis;
-  Host host{redis.url()};
+  SelfProcess host{"saga_host", {redis.url()}};
   Progress progress;
   const Client impatient{{.store = redis.url(), .deadline = 2s}};
   const auto await_ends = [&](int ends) {
@@ -267,7 +224,7 @@ BOOST_AUTO_TEST_CASE(every_saga_ends_exactly_once_while_its_host_and_redis_are_k
     const auto blow = blows.find(number);
     if (blow == blows.end()) continue;
     if (blow->second == Blow::host) {
-      host.kill_and_replace();
+      host.replace();
       continue;
     }
     redis.kill();

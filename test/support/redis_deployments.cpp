@@ -31,6 +31,20 @@ std::vector<std::string> with_prompt_sync(const std::vector<std::string>& settin
   return joined({"--repl-diskless-sync", "no"}, settings);
 }
 
+std::vector<std::string> with_tls(const Certificates* tls, const std::vector<std::string>& settings) {
+  return tls == nullptr ? settings : joined(tls->settings(), settings);
+}
+
+/// Each node's id and slots, as one node knows them.
+std::set<std::string> slots_known_to(const RedisServer& node) {
+  constexpr std::string_view link_state = "connected";
+  std::set<std::string> owners;
+  std::istringstream lines{node.command({"CLUSTER", "NODES"})};
+  for (std::string line; std::getline(lines, line);)
+    owners.insert(line.substr(0, line.find(' ')) + line.substr(line.find(link_state) + link_state.size()));
+  return owners;
+}
+
 std::string port_of(const RedisServer& server) { return std::to_string(server.port()); }
 std::string id_of(const RedisServer& node) { return node.command({"CLUSTER", "MYID"}); }
 
@@ -115,14 +129,13 @@ void ReplicatedRedis::attach(const RedisServer& replica) const {
   await_sync(replica, *primary_);
 }
 
-SentinelRedis::SentinelRedis(int replicas, const Certificates* tls)
-    : ReplicatedRedis{replicas, tls != nullptr ? tls->settings() : std::vector<std::string>{}}, tls_{tls} {
+SentinelRedis::SentinelRedis(int replicas, const Certificates* tls, const std::vector<std::string>& settings)
+    : ReplicatedRedis{replicas, with_tls(tls, settings)}, tls_{tls} {
   const std::string config =
       fmt::format("sentinel monitor main 127.0.0.1 {} 2\nsentinel down-after-milliseconds main 600000\n",
                   primary_->port());
-  const auto settings = joined(tls != nullptr ? tls->settings() : std::vector<std::string>{},
-                               {"--appendonly", "no", "--sentinel"});
-  for (int i = 0; i < 3; ++i) sentinels_.emplace_back(settings, config);
+  for (int i = 0; i < 3; ++i)
+    sentinels_.emplace_back(with_tls(tls, {"--appendonly", "no", "--sentinel"}), config);
   for (const RedisServer& sentinel : sentinels_)
     expect(sentinel.comes_to_say({"INFO"}, fmt::format("slaves={},", replicas)), "find the replicas");
 }
@@ -219,6 +232,18 @@ void RedisCluster::move(int slot, RedisServer& to) {
 void RedisCluster::fail_over(int slot, RedisServer& replica) {
   replica.command({"CLUSTER", "FAILOVER", "TAKEOVER"});
   std::ranges::replace(owners_, &primary_of(slot), &replica);
+}
+
+void RedisCluster::rejoin(RedisServer& former, const RedisServer& successor) const {
+  former.restart();
+  await_sync(former, successor);
+}
+
+void RedisCluster::await_agreement() const {
+  const auto agrees = [this](const RedisServer& node) {
+    return slots_known_to(node) == slots_known_to(nodes_[0]);
+  };
+  expect(eventually([&] { return std::ranges::all_of(nodes_, agrees); }), "agree on the slots");
 }
 
 std::string sample_redis_config() {

@@ -55,7 +55,8 @@ class ReplicatedRedis {
 class SentinelRedis : public ReplicatedRedis {
  public:
   /// With `tls`, all servers and Sentinels use it.
-  explicit SentinelRedis(int replicas = 2, const Certificates* tls = nullptr);
+  explicit SentinelRedis(int replicas = 2, const Certificates* tls = nullptr,
+                         const std::vector<std::string>& settings = {});
 
   std::string url() const;
   std::deque<RedisServer>& sentinels() { return sentinels_; }
@@ -89,6 +90,10 @@ class RedisCluster {
 
   /// Has a replica take the place of the slot's primary, whether or not that is alive.
   void fail_over(int slot, RedisServer& replica);
+  /// Starts a killed primary again, and waits until it is in step with the one that took its place.
+  void rejoin(RedisServer& former, const RedisServer& successor) const;
+  /// Waits until all nodes agree on who has which slots.
+  void await_agreement() const;
 
  private:
   std::deque<RedisServer> nodes_;

@@ -43,6 +43,13 @@ pid_t spawn(std::vector<std::string> words) {
   ::_exit(127);
 }
 
+auto connect_to(const std::string& socket) {
+  std::unique_ptr<redisContext, decltype(&::redisFree)> context{::redisConnectUnix(socket.c_str()),
+                                                                ::redisFree};
+  if (context->err != 0) throw std::runtime_error{context->errstr};
+  return context;
+}
+
 std::string to_text(const redisReply& reply) {
   if (reply.type == REDIS_REPLY_ERROR) throw std::runtime_error{reply.str};
   if (reply.type == REDIS_REPLY_INTEGER) return std::to_string(reply.integer);
@@ -132,16 +139,28 @@ void RedisServer::thaw() const {
   frozen_ = false;
 }
 
+void RedisServer::lose_replies() const {
+  const auto context = connect_to(socket());
+  ::freeReplyObject(::redisCommand(context.get(), "PING"));
+  freeze();
+  std::this_thread::sleep_for(std::chrono::milliseconds{50});
+  // It replies only after it has read from every connection that is ready, and this one is the last of them.
+  ::redisAppendCommand(context.get(), "CLIENT KILL TYPE normal");
+  ::redisBufferWrite(context.get(), nullptr);
+  thaw();
+  void* reply = nullptr;
+  ::redisGetReply(context.get(), &reply);
+  ::freeReplyObject(reply);
+}
+
 std::string RedisServer::command(const std::vector<std::string>& words) const {
-  const std::unique_ptr<redisContext, decltype(&::redisFree)> context{::redisConnectUnix(socket().c_str()),
-                                                                      ::redisFree};
+  const auto context = connect_to(socket());
   std::vector<const char*> argv;
   std::vector<std::size_t> sizes;
   for (const std::string& word : words) {
     argv.push_back(word.data());
     sizes.push_back(word.size());
   }
-  if (context->err != 0) throw std::runtime_error{context->errstr};
   const std::unique_ptr<void, decltype(&::freeReplyObject)> reply{
       ::redisCommandArgv(context.get(), static_cast<int>(argv.size()), argv.data(), sizes.data()),
       ::freeReplyObject};

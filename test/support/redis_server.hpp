@@ -38,6 +38,8 @@ class RedisServer {
   /// Sends SIGSTOP, and waits for the process to stop.
   void freeze() const;
   void thaw() const;
+  /// Carries out what its clients send in the next moment, and ends their connections before it replies.
+  void lose_replies() const;
   /// Whether it has been neither killed nor frozen.
   bool responsive() const { return pid_ != 0 && !frozen_; }
 

@@ -1,0 +1,109 @@
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <weir/job.hpp>
+
+#include "test/chaos/cluster/workload.hpp"
+
+namespace chaos {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Writes a line with one call, so that neither a kill nor another node can tear it.
+struct Diarist {
+  void operator()(std::string_view kind, int number, std::string_view name = "-") const {
+    // Long enough that a fault often finds a handler at work.
+    std::this_thread::sleep_for(10ms);
+    const std::string line = fmt::format("{} {} {}\n", kind, number, name);
+    if (::write(file, line.data(), line.size()) != std::ssize(line)) throw weir::Error{"the diary is full"};
+  }
+
+  int file;
+};
+
+void count_change(const weir::Context& context, const std::string& what) {
+  context.set(changes[what], context.get(changes[what]).value_or(0) + 1);
+}
+
+weir::Flow<int, int> order_type(Diarist write) {
+  weir::Flow<int, int> flow{order.name()};
+  const auto open = flow.start_step("open");
+  const auto close = flow.step<int>("close");
+  open.execute([=](weir::Context& context, int number) {
+    write("flow", number);
+    count_change(context, "first step");
+    context.enqueue(mail, -number);
+    return go_to(close, number);
+  });
+  close.wait_for([](weir::Context& /*context*/) { return all_of(payments.one(), weir::timer(20ms)); })
+      .execute([](weir::Context& context, int number) {
+        count_change(context, "last step");
+        return weir::complete(number + context.received(payments).at(0));
+      });
+  flow.rpc(discount, [](weir::Context& context, int /*percent*/) {
+    count_change(context, "call");
+    return *context.get(changes["call"]);
+  });
+  return flow;
+}
+
+weir::Pipeline report_pipeline(Diarist write) {
+  weir::Pipeline pipeline{"pipeline"};
+  const auto summed = pipeline
+                          .source<int>("list",
+                                       [](weir::Sink<int>& out) {
+                                         for (int item = 0; item < 20; ++item) out.put(item);
+                                       })
+                          .sink("sum", [](int /*item*/) { std::this_thread::sleep_for(1ms); });
+  const auto report = [write](weir::TaskContext& context) {
+    write("pipeline", std::stoi(context.param("number")));
+  };
+  pipeline.task("report", report).needs(summed);
+  return pipeline;
+}
+
+class Counter final : public weir::ItemReader<int> {
+ public:
+  void open(weir::StepContext& /*context*/, const std::optional<std::string>& checkpoint) override {
+    next_ = std::stoi(checkpoint.value_or("0"));
+  }
+  std::optional<int> read(weir::StepContext& /*context*/) override {
+    return next_ < items_per_job ? std::optional{next_++} : std::nullopt;
+  }
+  std::optional<std::string> checkpoint(weir::StepContext& /*context*/) override {
+    return std::to_string(next_);
+  }
+
+ private:
+  int next_ = 0;
+};
+
+/// Its step's persistent data lists the items, and commits with the reader's checkpoint.
+weir::Job import_job(Diarist write) {
+  weir::Job job{"job"};
+  job.step("import").chunk({.reader = "count", .writer = "list", .item_count = 10});
+  job.artifact<Counter>("count");
+  job.writer<int>("list", [write](weir::StepContext& context, std::span<const int> items) {
+    write("job", std::stoi(context.job().parameters().at("number")));
+    std::string listed = context.persistent_data().value_or("");
+    for (const int item : items) listed += std::to_string(item) + ' ';
+    context.set_persistent_data(listed);
+  });
+  return job;
+}
+
+}  // namespace
+
+void host_everything(weir::Runtime& node, const std::string& diary) {
+  const Diarist write{::open(diary.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC)};
+  node.host(order_type(write));
+  node.host(report_pipeline(write));
+  node.host(import_job(write));
+  node.consume(mail,
+               [write](weir::MessageContext& context, int number) { write("message", number, context.id()); },
+               {.concurrency = 4, .retry = {.attempts = 1000, .delay = 10ms}, .visibility = lease});
+}
+
+}  // namespace chaos
