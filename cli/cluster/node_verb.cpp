@@ -8,6 +8,7 @@
 #include <weir/job.hpp>
 
 #include "cli/cluster/cluster_verbs.hpp"
+#include "cli/each_command.hpp"
 #include "cli/job/job_files.hpp"
 #include "cli/signals.hpp"
 #include "config/job/job_loader.hpp"
@@ -93,7 +94,7 @@ void drain_node(Runtime& runtime, Duration limit) {
 
 int run_node(const Common& common, const NodeArguments& arguments) {
   if (arguments.files.empty()) throw InvalidArgument{"name a file to host; see `weir node --help`"};
-  prepare_process();
+  prepare_for_commands();
   signals::exit_at_once();
   const auto progress = std::make_shared<Progress>();
   StandardStreams streams = Progress::streams(progress);

@@ -115,15 +115,6 @@ class Attendant {
 
 }  // namespace
 
-void prepare_process() {
-  std::signal(SIGCHLD, SIG_DFL);  // While it is ignored, their exit codes are lost.
-  tasks::raise_descriptor_limit();
-  // The number of a closed standard stream would go to one of our own descriptors.
-  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
-    if (::fcntl(stream, F_GETFD) < 0) ::open("/dev/null", O_RDONLY);
-  }
-}
-
 std::string new_run_id() { return to_string(boost::uuids::random_generator{}()); }
 
 int exit_code_of(const std::optional<Outcome>& outcome) {

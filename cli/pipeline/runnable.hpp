@@ -20,8 +20,6 @@ struct Runnable {
   bool keeps_params = true;
 };
 
-/// Undoes what the caller may have left that would break commands.
-void prepare_process();
 std::string new_run_id();
 /// Nothing stands for a run that was left to be resumed.
 int exit_code_of(const std::optional<Outcome>& outcome);
