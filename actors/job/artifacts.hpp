@@ -17,6 +17,11 @@
 
 namespace weir::job {
 
+struct Reach;
+
+/// How long artifacts have to return before they are abandoned. A command is killed after 10 s.
+inline constexpr std::chrono::seconds time_to_stop{15};
+
 /// The object for one occurrence of a ref, with the context that it is given. It may be absent.
 template <class Role>
 class Bound {
@@ -109,6 +114,8 @@ struct StepSite {
   std::function<void(const messages::StepRecord&)> checkpoint;
   /// Throws Stopped if this process is to leave the step to be resumed, and so to do no more of it.
   std::function<void()> check_wanted;
+  /// Null on a node that only runs partitions.
+  const Reach* reach = nullptr;
 
   const jsl::Element& step() const { return plan.element(index); }
 };

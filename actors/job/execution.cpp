@@ -17,9 +17,6 @@ const StepName<Cursor> joining{"join"};
 const StepName<Cursor> ending{"end"};
 const StepName<> announcing{"announce"};
 
-/// A command is killed 10 s after it is asked to stop.
-constexpr std::chrono::seconds time_to_stop{15};
-
 }  // namespace
 
 /// The job as the artifacts of one handler see it.
@@ -101,11 +98,14 @@ Decision Execution::begin(Context& context, const Cursor& cursor) {
 Decision Execution::step(Context& context, const Cursor& cursor) {
   const std::size_t index = controller_.element_at(cursor, jsl::Element::Kind::step);
   const Call call{*this, context, cursor, index};
-  const StepSite site{plan_, index, *setup_.services->clock,
+  const StepSite site{plan_,
+                      index,
+                      *setup_.services->clock,
                       [&](const messages::StepRecord& record) { context.checkpoint(record); },
                       [&] {
                         if (context.stop_requested()) throw Stopped{};
-                      }};
+                      },
+                      setup_.reach.get()};
   std::optional<messages::StepRecord> saved = context.last_heartbeat<messages::StepRecord>();
   if (!saved) saved = context.get(step_records, cursor.at());
   setup_.listeners->announce(

@@ -17,6 +17,8 @@
 
 namespace weir::job {
 
+struct Reach;
+
 /// One execution of a job, for as long as this process owns its run: the handlers of its flow, and what they
 /// share that is never stored. Each handler calls artifacts, asks the JobController where that leads, and
 /// returns the answer as its decision. Safe on any thread.
@@ -29,6 +31,7 @@ class Execution : public std::enable_shared_from_this<Execution> {
     Past past;
     RunClock clock;
     std::shared_ptr<Listeners> listeners;
+    std::shared_ptr<const Reach> reach;
   };
 
   explicit Execution(Setup setup) : setup_{std::move(setup)} {}

@@ -5,10 +5,12 @@
 #include <fmt/core.h>
 
 #include "actors/flow/shard_keeper.hpp"
+#include "actors/job/away/berth.hpp"
 #include "actors/job/execution.hpp"
 #include "actors/node.hpp"
 #include "controllers/job/admission.hpp"
 #include "persistence/job/job_queries.hpp"
+#include "persistence/pipeline/line_layout.hpp"
 #include "persistence/placement.hpp"
 
 namespace weir::job {
@@ -144,8 +146,11 @@ class JobManager : public std::enable_shared_from_this<JobManager> {
     const auto facts = std::make_shared<const detail::JobFacts>(
         detail::JobFacts{name(), layout_.id(), latest.instance(), latest.id(), params_of(latest.parameters()),
                          values_of(plan->document().properties)});
-    execution_ = std::make_shared<Execution>(
-        Execution::Setup{services_, std::move(plan), facts, read_past(instance), clock_, setup_.listeners});
+    const auto reach = std::make_shared<const Reach>(
+        Reach{setup_.node, setup_.plan, setup_.claimed.lease, setup_.request.hosted});
+    erase_lines(services_->store, layout_, setup_.claimed.lease.fence);
+    execution_ = std::make_shared<Execution>(Execution::Setup{
+        services_, std::move(plan), facts, read_past(instance), clock_, setup_.listeners, reach});
     heed(setup_.claimed.inbox, instance);
 
     const std::string type = flow_type(latest.id());

@@ -9,21 +9,12 @@
 
 #include <fmt/core.h>
 
+#include "actors/job/away/berth.hpp"
 #include "actors/job/step_body.hpp"
 #include "core/job/settings.hpp"
 
 namespace weir::job {
 namespace {
-
-/// What a partition tells the step's thread: a collected value, or else its progress and perhaps its end.
-struct PartitionReport {
-  std::uint32_t partition = 0;
-  std::optional<std::string> collected = {};
-  messages::StepProgress progress = {};
-  std::optional<BatchStatus> end = {};
-  std::optional<Failure> failure = {};
-  std::promise<void> handled = {};
-};
 
 /// Brings the partitions' reports to the step's thread, all that are waiting at once.
 class ReportDesk {
@@ -177,48 +168,17 @@ class PartitionedStep {
   void work() {
     // If an end could not be stored here, the step's own end stores it or fails.
     Trial unheard{job_};
-    for (std::size_t at = taken_++; at < unfinished_.size() && !job_.stop.stop_requested(); at = taken_++)
-      unheard.attempt([&] { desk_.send(run_one(unfinished_[at])); });
+    Berth berth{site_, harbour_};
+    const auto send = [this](PartitionReport report) { desk_.send(std::move(report)); };
+    for (std::size_t at = taken_++; at < unfinished_.size() && !job_.stop.stop_requested(); at = taken_++) {
+      Unfinished& next = unfinished_[at];
+      unheard.attempt([&] {
+        send(berth.run(
+            {job_, step_id_, next.partition, plan_.properties[next.partition], std::move(next.progress)},
+            send));
+      });
+    }
     desk_.count_senders(-1);
-  }
-
-  PartitionReport run_one(Unfinished& own) {
-    const auto job = std::make_shared<detail::JobScope>(
-        detail::JobScope{job_.facts, job_.stop, job_.abandon, job_.element});
-    const auto scope = std::make_shared<detail::StepScope>(
-        detail::StepScope{.job = job, .id = step_id_, .partition = own.partition});
-    load(own.progress, *scope);
-    const Workshop workshop{site_.plan.catalogue(), scope};
-    Trial trial{*job, &scope->error};
-    Bound<PartitionCollector> collector;
-
-    const auto collect = [&] {
-      if (!collector) return;
-      PartitionReport report{.collected = collector(&PartitionCollector::collect)};
-      desk_.send(std::move(report));
-    };
-    const auto commit = [&](const messages::StepProgress& progress) {
-      limits::value_size.check(progress.ByteSizeLong(), "the checkpoint");
-      desk_.send({.partition = own.partition, .progress = progress});
-    };
-    trial.attempt([&] {
-      const jsl::Element step = site_.plan.for_partition(site_.index, plan_.properties[own.partition]);
-      scope->properties = values_of(step.properties);
-      collector = workshop.make<PartitionCollector>(step.partition->collector);
-      StepListeners listeners =
-          workshop.make_listeners(step, step.chunk ? detail::roles_of<ChunkListener> : 0);
-      run_body({site_, step, workshop, listeners.of_chunks, own.progress, commit, collect});
-    });
-    trial.attempt([&] {
-      site_.check_wanted();
-      collect();
-    });
-    conclude(*scope, trial);
-    save(*scope, own.progress);
-    return {.partition = own.partition,
-            .progress = std::move(own.progress),
-            .end = scope->status,
-            .failure = trial.failure()};
   }
 
   const StepSite& site_;
@@ -238,9 +198,49 @@ class PartitionedStep {
 
   std::atomic<std::size_t> taken_ = 0;
   ReportDesk desk_;
+  Harbour harbour_{site_};
 };
 
 }  // namespace
+
+PartitionReport run_partition(const StepSite& site, PartitionWork own,
+                              const std::function<void(PartitionReport)>& send) {
+  const auto job = std::make_shared<detail::JobScope>(
+      detail::JobScope{own.job.facts, own.job.stop, own.job.abandon, own.job.element});
+  const auto scope = std::make_shared<detail::StepScope>(
+      detail::StepScope{.job = job, .id = own.step_id, .partition = own.partition});
+  load(own.progress, *scope);
+  const Workshop workshop{site.plan.catalogue(), scope};
+  Trial trial{*job, &scope->error};
+  Bound<PartitionCollector> collector;
+
+  const auto collect = [&] {
+    if (!collector) return;
+    PartitionReport report{.collected = collector(&PartitionCollector::collect)};
+    send(std::move(report));
+  };
+  const auto commit = [&](const messages::StepProgress& progress) {
+    limits::value_size.check(progress.ByteSizeLong(), "the checkpoint");
+    send({.partition = own.partition, .progress = progress});
+  };
+  trial.attempt([&] {
+    const jsl::Element step = site.plan.for_partition(site.index, own.properties);
+    scope->properties = values_of(step.properties);
+    collector = workshop.make<PartitionCollector>(step.partition->collector);
+    StepListeners listeners = workshop.make_listeners(step, step.chunk ? detail::roles_of<ChunkListener> : 0);
+    run_body({site, step, workshop, listeners.of_chunks, own.progress, commit, collect});
+  });
+  trial.attempt([&] {
+    site.check_wanted();
+    collect();
+  });
+  conclude(*scope, trial);
+  save(*scope, own.progress);
+  return {.partition = own.partition,
+          .progress = std::move(own.progress),
+          .end = scope->status,
+          .failure = trial.failure()};
+}
 
 void run_partitions(const StepSite& site, const Workshop& workshop, messages::StepRecord& record,
                     Trial& trial) {

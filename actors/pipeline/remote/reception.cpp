@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "actors/job/away/guest.hpp"
 #include "actors/node.hpp"
 #include "actors/pipeline/remote/candidates.hpp"
 #include "actors/pipeline/remote/log_tail.hpp"
@@ -24,7 +25,13 @@ Reception::Reception(std::shared_ptr<Node> node, std::shared_ptr<const Plan> pla
       try {
         const auto invitation = Codec<messages::Invitation>::decode(entry.value);
         if (invitation.host() != node->id()) continue;
-        invitation.line().empty() ? on_run(invitation.run()) : open_outpost(node, plan, invitation);
+        if (invitation.line().empty()) {
+          on_run(invitation.run());
+        } else if (plan->job) {
+          job::lend_thread(node, plan, invitation);
+        } else {
+          open_outpost(node, plan, invitation);
+        }
       } catch (const Error& error) {
         complain(error);
       }

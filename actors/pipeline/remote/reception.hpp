@@ -18,7 +18,8 @@ class Node;
 
 namespace weir::remote {
 
-/// A host's dealings with the other hosts of its pipeline. It runs regions for those that invite it to.
+/// A host's dealings with the other hosts of its pipeline. It runs regions, or partitions, for those that
+/// invite it to.
 class Reception {
  public:
   /// `on_run` gets, on any thread, the id of each run that another host passes to this one.
