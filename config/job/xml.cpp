@@ -168,12 +168,19 @@ Xml parse_xml(std::string_view bytes) {
   static std::once_flag initialised;
   std::call_once(initialised, xmlInitParser);
   if (bytes.empty()) refuse(1, "the file is empty");
+  // Piece by piece, as the library takes no more than 10 MB at once.
+  const auto feed = [](void* source, char* buffer, int room) {
+    std::string_view& rest = *static_cast<std::string_view*>(source);
+    const std::size_t size = rest.copy(buffer, static_cast<std::size_t>(room));
+    rest.remove_prefix(size);
+    return static_cast<int>(size);
+  };
   const auto free = [](xmlParserCtxt* parser) {
     xmlFreeDoc(parser->myDoc);
     xmlFreeParserCtxt(parser);
   };
   const std::unique_ptr<xmlParserCtxt, decltype(free)> parser{
-      xmlCreateMemoryParserCtxt(bytes.data(), static_cast<int>(bytes.size())), free};
+      xmlCreateIOParserCtxt(nullptr, nullptr, feed, nullptr, &bytes, XML_CHAR_ENCODING_NONE), free};
   if (!parser) throw std::bad_alloc{};
   return XmlBuilder{*parser}.parse();
 }

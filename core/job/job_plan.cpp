@@ -88,6 +88,7 @@ void JobPlan::place(std::size_t index) {
   check_id(placed.id);
   if (placed.id == document_.id || !indexes_.emplace(placed.id.value, index).second)
     blame(placed.id, "its id is already in use");
+  if (placed.partition) partitioned_.emplace(index, placed).first->second.partition->properties.clear();
   substitution_.apply(placed);
   check_parts(placed);
   links.start_limit = number_in(placed.start_limit, "start-limit", 0, 0);
@@ -188,7 +189,7 @@ void JobPlan::check_artifacts(Missing missing) const {
 }
 
 jsl::Element JobPlan::for_partition(std::size_t step, const Params& properties) const {
-  jsl::Element copy = definition_->document.elements[step];
+  jsl::Element copy = partitioned_.at(step);
   checking(*definition_, &copy, [&] {
     substitution_.apply(copy, &properties);
     ArtifactCheck{catalogue_, Missing::refused}(copy);

@@ -66,6 +66,8 @@ class JobPlan {
   jsl::Document document_;
   std::vector<Links> links_;
   std::unordered_map<std::string, std::size_t> indexes_;
+  /// As written, but without the plan's properties, of which each partition needs only its own.
+  std::unordered_map<std::size_t, jsl::Element> partitioned_;
   bool restartable_ = true;
   std::vector<std::string> warnings_;
 };

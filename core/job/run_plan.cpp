@@ -5,10 +5,12 @@
 namespace weir {
 
 std::shared_ptr<const Plan> make_plan(const Job& job) {
-  auto frozen = std::make_shared<const detail::JobDefinition>(job.definition());
-  job::JobPlan{frozen, std::nullopt}.check_artifacts();
-  return std::make_shared<const Plan>(
-      Plan{{job.name()}, {}, nullptr, job.definition().listeners, std::move(frozen)});
+  auto plan = std::make_shared<Plan>();
+  plan->job = std::make_shared<const detail::JobDefinition>(job.definition());
+  job::JobPlan{plan->job, std::nullopt}.check_artifacts();
+  plan->graph.name = job.name();
+  plan->listeners = job.definition().listeners;
+  return plan;
 }
 
 }  // namespace weir
