@@ -1,5 +1,7 @@
 #include "cli/tables.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "cli/text.hpp"
@@ -45,7 +47,8 @@ std::string status_table(const RunStatus& status, Time now) {
 }
 
 std::string list_table(const RunPage& page) {
-  std::vector<Row> rows{{"ID", "PIPELINE", "STATE", "CREATED", "TIME"}};
+  const bool has_job = std::ranges::any_of(page.runs, &RunSummary::is_job);
+  std::vector<Row> rows{{"ID", has_job ? "NAME" : "PIPELINE", "STATE", "CREATED", "TIME"}};
   for (const RunSummary& run : page.runs) {
     rows.push_back({run.id, run.pipeline, std::string{to_string(run.state)}, format_time(run.created),
                     run.ended ? format_duration(*run.ended - run.created) : ""});

@@ -1,11 +1,12 @@
 #include <csignal>
 #include <memory>
 #include <optional>
+#include <ranges>
 #include <utility>
 
 #include <boost/uuid/random_generator.hpp>
 #include <boost/uuid/uuid_io.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "cli/each_command.hpp"
@@ -40,20 +41,21 @@ Runnable runnable_pipeline(const Arguments& arguments) {
           }};
 }
 
-std::string resume_command(const Arguments& arguments, bool keeps_params) {
+std::string resume_command(const Arguments& arguments) {
   std::string command =
       fmt::format("weir run {} --id {}", shell_word(arguments.file), shell_word(arguments.id));
-  const auto repeat = [&](std::string_view option, const Params& values) {
-    for (const auto& [name, value] : values)
-      command += fmt::format(" {} {}", option, shell_word(fmt::format("{}={}", name, value)));
-  };
   if (!arguments.artifacts.empty()) command += " --artifacts " + shell_word(arguments.artifacts);
-  if (!keeps_params) repeat("--set", arguments.params);
-  repeat("--system-property", arguments.system_properties);
   if (!arguments.store_given) return command;
   const bool may_hold_password = arguments.store.find_first_of("@%") != std::string::npos ||
                                  arguments.store.find("password") != std::string::npos;
   return command + " --store " + (may_hold_password ? "URL" : shell_word(arguments.store));
+}
+
+/// It does not show their values, which may be secrets.
+void remind_of(std::string_view option, const Params& values, Progress& progress) {
+  if (values.empty()) return;
+  progress.say(fmt::format("a restart has only what it is given, so repeat {} for {}", option,
+                           fmt::join(std::views::keys(values), ", ")));
 }
 
 /// Stays with a run until it ends, and turns signals into requests.
@@ -147,8 +149,11 @@ int run(Arguments arguments) {
   progress->finish();
   progress->say(fmt::format("run {} {}", arguments.id, end));
   const int code = exit_code_of(outcome);
-  if (code != exit_code::completed)
-    progress->say("to resume: " + resume_command(arguments, runnable.keeps_params));
+  if (code != exit_code::completed) {
+    progress->say("to resume: " + resume_command(arguments));
+    if (!runnable.keeps_params) remind_of("--set", arguments.params, *progress);
+    remind_of("--system-property", arguments.system_properties, *progress);
+  }
   return attendant.signal() ? exit_code::after_signal(*attendant.signal()) : code;
 }
 
