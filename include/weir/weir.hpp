@@ -9,6 +9,7 @@
 #include <weir/error.hpp>
 #include <weir/flow.hpp>
 #include <weir/future.hpp>
+#include <weir/job.hpp>
 #include <weir/limits.hpp>
 #include <weir/nodes.hpp>
 #include <weir/pipeline.hpp>
