@@ -22,6 +22,8 @@ Route route_of(Outgoing::Kind kind) {
       return {receive_flow_call, false};
     case Outgoing::ENQUEUE:
       return {receive_messages, true};
+    case Outgoing::APPEND:
+      return {receive_appends, true};
     default:
       throw DecodeError{"an outbox has an entry of a kind that this version does not know"};
   }

@@ -20,5 +20,7 @@ using Receiver = Future<void>(std::shared_ptr<Services> services, std::vector<st
 Receiver receive_flow_call;
 /// Takes any number of PostedMessage.
 Receiver receive_messages;
+/// Takes AppendCalls, and refuses none.
+Receiver receive_appends;
 
 }  // namespace weir

@@ -2,6 +2,7 @@
 
 #include "actors/flow/front_desk.hpp"
 #include "actors/flow/newsroom.hpp"
+#include "actors/processor/appender.hpp"
 #include "actors/queue/enqueuer.hpp"
 
 namespace weir {
@@ -15,7 +16,8 @@ Services::Services(ClientOptions options)
           {.deadline = options.deadline, .clock = clock, .log = log, .create = options.create_store})},
       news{std::make_shared<flow::Newsroom>(store)},
       desks{std::make_shared<flow::FrontDesks>()},
-      enqueuers{std::make_shared<queue::Enqueuers>(store, clock)} {}
+      enqueuers{std::make_shared<queue::Enqueuers>(store, clock)},
+      appender{std::make_shared<processor::Appender>(store, real_clock)} {}
 
 void Services::close(Duration limit) {
   if (!closing.request_stop()) return;

@@ -19,6 +19,10 @@ namespace queue {
 class Enqueuers;
 }
 
+namespace processor {
+class Appender;
+}
+
 /// What a Client, and all the work of a Runtime, stand on.
 struct Services {
   explicit Services(ClientOptions options);
@@ -43,6 +47,7 @@ struct Services {
   const std::shared_ptr<flow::Newsroom> news;
   const std::shared_ptr<flow::FrontDesks> desks;
   const std::shared_ptr<queue::Enqueuers> enqueuers;
+  const std::shared_ptr<processor::Appender> appender;
   /// Runs users' code other than workers: controllers, listeners, continuations and stop callbacks.
   const ThreadPool callbacks{limits::callback_threads};
   std::stop_source closing;

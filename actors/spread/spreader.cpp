@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "core/random_id.hpp"
+#include "persistence/news.hpp"
 
 namespace weir::spread {
 namespace {
@@ -36,10 +37,7 @@ Future<std::vector<Listing>> read_roster(std::shared_ptr<store::Store> store, Gr
 
 }  // namespace
 
-void Group::announce(std::vector<store::Write>& writes) const {
-  writes.emplace_back(store::Append{name, {}});
-  writes.emplace_back(store::TrimToLength{name, 1});
-}
+void Group::announce(std::vector<store::Write>& writes) const { store::announce(writes, name); }
 
 Future<std::vector<std::string>> members_of(std::shared_ptr<store::Store> store, Group group) {
   return read_roster(std::move(store), std::move(group)).then([](const std::vector<Listing>& roster) {

@@ -27,7 +27,7 @@ Share share_of(std::string_view bidder, std::vector<Bidder> bidders, std::size_t
       --leases;
     }
   }
-  Share share{.leads = true};
+  Share share{.leads = true, .bidders = hands.size()};
   for (const auto& [rank, hand] : hands) {
     if (hand.bidder.name == bidder) {
       share.leases = hand.dealt;

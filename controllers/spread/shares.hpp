@@ -22,6 +22,8 @@ struct Share {
   bool leads = false;
   /// Where among the leases to begin looking, so that bidders seldom reach for the same.
   std::size_t offset = 0;
+  /// Including this one.
+  std::size_t bidders = 1;
 };
 
 /// Divides `leases` as evenly as the capacities allow. All who know the same bidders agree, and their shares

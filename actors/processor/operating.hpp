@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "actors/doorbell.hpp"
+#include "actors/services.hpp"
+
+namespace weir::processor {
+
+/// As `AnyProcessor::caught_up`. `on_begin` gets the position, and a bell that cuts the wait between looks.
+Future<void> await_catching_up(std::shared_ptr<Services> services, std::string name,
+                               std::function<void(std::uint64_t, const std::shared_ptr<Doorbell>&)> on_begin);
+
+}  // namespace weir::processor

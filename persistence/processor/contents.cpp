@@ -1,0 +1,123 @@
+#include "persistence/processor/contents.hpp"
+
+#include <weir/limits.hpp>
+
+#include "persistence/listing.hpp"
+#include "persistence/processor/log_queries.hpp"
+
+namespace weir::processor {
+namespace {
+
+using Stored = std::vector<std::optional<std::string>>;
+
+Future<std::uint64_t> read_epoch(const StorePtr& store, const Layout& layout) {
+  return store->get(layout.scope(), {layout.header()}).then([](const Stored& header) {
+    return store::decode<Header>(header.front()).epoch();
+  });
+}
+
+Positions to_positions(const std::optional<std::string>& record) {
+  const auto sequence = store::decode<messages::LetterSequence>(record);
+  return {sequence.positions().begin(), sequence.positions().end()};
+}
+
+}  // namespace
+
+Future<std::optional<std::string>> read_state(StorePtr store, Layout layout, std::string map,
+                                              std::string key) {
+  const std::uint64_t epoch = co_await read_epoch(store, layout);
+  const std::vector<std::string> names{layout.state(epoch) + prefix_of(map) + key};
+  co_return (co_await store->get(layout.scope(), names)).front();
+}
+
+Future<std::vector<std::pair<std::string, std::string>>> read_state_page(StorePtr store, Layout layout,
+                                                                         std::string map, std::string after,
+                                                                         std::size_t limit) {
+  limits::page_size.check(limit, "the page");
+  const std::uint64_t epoch = co_await read_epoch(store, layout);
+  const auto score = static_cast<store::Score>(epoch);
+  const std::string prefix = layout.state(epoch) + prefix_of(map);
+  const store::IndexRange range{.max = score, .after = store::Member{prefix + after, score}, .limit = limit};
+  const std::vector<store::Member> members =
+      co_await store->range(layout.scope(), layout.state_index(), range);
+  std::vector<std::string> names;
+  for (const store::Member& member : members) {
+    if (member.name.starts_with(prefix)) names.push_back(member.name);
+  }
+  const Stored values = co_await store->get(layout.scope(), names);
+  std::vector<std::pair<std::string, std::string>> entries;
+  for (std::size_t at = 0; at < names.size(); ++at) {
+    if (values[at]) entries.emplace_back(names[at].substr(prefix.size()), *values[at]);
+  }
+  co_return entries;
+}
+
+Future<bool> has_state(const StorePtr& store, const Layout& layout, std::uint64_t epoch) {
+  return store
+      ->range(layout.scope(), layout.state_index(), {.min = static_cast<store::Score>(epoch), .limit = 1})
+      .then([](const std::vector<store::Member>& found) { return !found.empty(); });
+}
+
+Future<void> sweep_state(StorePtr store, Layout layout, std::uint64_t epoch) {
+  const store::IndexRange earlier{.max = static_cast<store::Score>(epoch) - 1,
+                                  .limit = limits::page_size.most};
+  for (;;) {
+    const std::vector<store::Member> page =
+        co_await store->range(layout.scope(), layout.state_index(), earlier);
+    if (page.empty()) co_return;
+    store::Commit commit{.scope = layout.scope()};
+    for (const store::Member& member : page) {
+      commit.writes.emplace_back(store::Erase{member.name});
+      commit.writes.emplace_back(store::RemoveMember{layout.state_index(), member.name});
+    }
+    co_await store->commit(std::move(commit));
+  }
+}
+
+Future<Sequences> read_sequences(StorePtr store, Layout layout, Segment segment) {
+  std::vector<std::string> keys = co_await read_names(store, layout.scope(), layout.parked());
+  std::erase_if(keys, [&](const std::string& key) { return !segment.owns(key); });
+  Sequences sequences;
+  if (keys.empty()) co_return sequences;
+  std::vector<std::string> names;
+  names.reserve(keys.size());
+  for (const std::string& key : keys) names.push_back(layout.sequence(key));
+  const Stored records = co_await store->get(layout.scope(), names);
+  for (std::size_t at = 0; at < keys.size(); ++at) {
+    if (records[at]) sequences[keys[at]] = to_positions(records[at]);
+  }
+  co_return sequences;
+}
+
+Future<Positions> read_sequence(const StorePtr& store, const Layout& layout, const std::string& key) {
+  return store->get(layout.scope(), {layout.sequence(key)}).then([](const Stored& record) {
+    return to_positions(record.front());
+  });
+}
+
+Future<std::vector<EventLetter>> read_letters(StorePtr store, Layout layout, std::string key,
+                                              std::vector<std::uint64_t> positions) {
+  std::vector<std::string> names;
+  names.reserve(positions.size());
+  for (const std::uint64_t position : positions) names.push_back(layout.letter(position));
+  const Stored records = co_await store->get(layout.scope(), names);
+  std::vector<EventLetter> letters;
+  for (std::size_t at = 0; at < positions.size(); ++at) {
+    if (records[at]) letters.push_back(decode_letter(*records[at], key, positions[at]));
+  }
+  co_return letters;
+}
+
+void store_sequence(const Layout& layout, const std::string& key, const Positions& positions,
+                    std::vector<store::Write>& writes) {
+  if (positions.empty()) {
+    writes.emplace_back(store::Erase{layout.sequence(key)});
+    writes.emplace_back(store::RemoveMember{layout.parked(), key});
+    return;
+  }
+  messages::LetterSequence sequence;
+  sequence.mutable_positions()->Add(positions.begin(), positions.end());
+  writes.emplace_back(store::Put{layout.sequence(key), sequence.SerializeAsString()});
+}
+
+}  // namespace weir::processor
