@@ -1,5 +1,7 @@
 #include "actors/pipeline/remote/deployment.hpp"
 
+#include <fmt/core.h>
+
 #include "actors/node.hpp"
 #include "actors/pipeline/remote/line.hpp"
 #include "actors/pipeline/remote/signals.hpp"
@@ -78,6 +80,8 @@ void Deployment::dispatch(std::size_t region, Away& away) {
   const Link& link = links_.at(away.line);
   away.stage = Away::Stage::sent;
   setup_.report(RegionPlaced{region, {link.node.name}});
+  // Whoever ran the pipeline here would look here for what it prints.
+  if (!setup_.spreads) tell_user(region, "runs on " + link.node.name);
   for (const std::size_t task : graph().regions[region].tasks) {
     if (!graph().tasks[task].per_item || !has_policy(graph().tasks[task].options)) continue;
     crew_.forget_policy(task);
@@ -143,6 +147,12 @@ std::shared_ptr<CallGate> Deployment::route(std::size_t task, BreakerCommand com
   links_.at(away->second.line).line->send(std::move(signal));
   flush();
   return nullptr;
+}
+
+void Deployment::tell_user(std::size_t region, std::string_view what) const {
+  const TaskId& first = graph().tasks[graph().regions[region].tasks.front()].name;
+  tenure().services->log(LogLevel::info,
+                         fmt::format(R"(the region of task "{}" in run "{}" {})", first, tenure().id, what));
 }
 
 void Deployment::flush() const {

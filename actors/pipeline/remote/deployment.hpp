@@ -76,6 +76,7 @@ class Deployment {
   void dispatch(std::size_t region, Away& away);
   void accept(const Link& link, messages::Signal& signal);
   void cut_off(std::size_t task);
+  void tell_user(std::size_t region, std::string_view what) const;
   void flush() const;
 
   // deployment_nodes.cpp: choosing nodes, and losing them.

@@ -70,9 +70,7 @@ void Deployment::place(std::size_t region, std::vector<Candidate>& nodes) {
     const std::string why = why_unplaced(nodes, info.on);
     if (std::exchange(away.waiting, why) == why) return;
     setup_.report(RegionPlaced{region, {.waiting = why}});
-    tenure().services->log(LogLevel::info,
-                           fmt::format(R"(task "{}" of run "{}" waits: {})",
-                                       graph().tasks[info.tasks.front()].name, tenure().id, why));
+    tell_user(region, "waits: " + why);
   } else if (chosen->id == tenure().node->id()) {
     setup_.report(RegionPlaced{region, {chosen->name}});
     for (const std::size_t task : info.tasks) {

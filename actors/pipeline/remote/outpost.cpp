@@ -83,11 +83,11 @@ class Outpost final : public Actor<Message> {
     if (stage_ >= Stage::stopping) return;
     std::vector<RunEffect> effects;
     for (Signal& signal : signals) {
-      if (signal.has_briefing()) brief(signal.briefing());
-      std::optional<RunEffect> effect = order_in(signal);
-      if (effect) {
+      if (signal.has_briefing()) {
+        brief(signal.briefing());
+      } else if (std::optional<RunEffect> effect = order_in(signal, plan_->graph)) {
         effects.push_back(prepared(std::move(*effect)));
-      } else if (!signal.has_briefing()) {
+      } else {
         crew_.value().carry_out(std::exchange(effects, {}));
         obey(signal);
       }

@@ -120,8 +120,11 @@ Signal order_signal(const RunEffect& effect) {
   return signal;
 }
 
-std::optional<RunEffect> order_in(const Signal& signal) {
+std::optional<RunEffect> order_in(const Signal& signal, const Graph& graph) {
   const std::size_t subject = signal.subject();
+  const bool of_region = signal.kind_case() == Signal::kOpen || signal.kind_case() == Signal::kClose;
+  if (subject >= (of_region ? graph.regions.size() : graph.tasks.size()))
+    throw DecodeError{"an order names a task or region that the pipeline lacks"};
   const Signal::Start& start = signal.start();
   switch (signal.kind_case()) {
     case Signal::kOpen:

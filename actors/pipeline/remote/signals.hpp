@@ -25,8 +25,8 @@ Signal order_signal(const RunEffect& effect);
 /// For what a task's actor reports.
 Signal report_signal(const RunInput& input, const Graph& graph);
 
-// These give nothing for a signal of another kind.
-std::optional<RunEffect> order_in(const Signal& signal);
+// These give nothing for a signal of another kind. The first throws DecodeError for an unknown subject.
+std::optional<RunEffect> order_in(const Signal& signal, const Graph& graph);
 std::optional<RunInput> report_in(const Signal& signal, const Graph& graph);
 
 TaskMetrics metrics_of(const Signal::Figures& figures);
