@@ -163,6 +163,11 @@ void Node::reserve(const std::string& what) {
   if (!reserved_.insert(what).second) throw Conflict{what + " is hosted already"};
 }
 
+void Node::free(const std::string& what) {
+  const std::lock_guard lock{mutex_};
+  reserved_.erase(what);
+}
+
 void Node::take_on(const std::shared_ptr<Duty>& duty) {
   std::unique_lock lock{mutex_};
   if (stage_ != Stage::open) throw ShutDown{"the runtime takes no more work"};

@@ -53,6 +53,7 @@ class Node : public std::enable_shared_from_this<Node> {
   void host(std::shared_ptr<const Plan> plan);
   /// Throws Conflict if `what`, such as `a flow type named "order"`, has been reserved here before.
   void reserve(const std::string& what);
+  void free(const std::string& what);
   /// Begins the duty, and stops it at a drain or a shutdown. Throws ShutDown after either.
   void take_on(const std::shared_ptr<Duty>& duty);
   /// Keeps the actor that `spawn` gives until a drain or a shutdown.
