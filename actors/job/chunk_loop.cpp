@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <ranges>
 
 #include "actors/job/step_body.hpp"
 #include "controllers/job/error_policy.hpp"
@@ -55,6 +54,11 @@ class ChunkLoop {
     const messages::StepProgress& last = body_.progress;
     reader_(&AnyReader::open, last.has_reader() ? std::optional{last.reader()} : std::nullopt);
     reader_is_open_ = true;
+    open_writer();
+  }
+
+  void open_writer() {
+    const messages::StepProgress& last = body_.progress;
     writer_(&AnyWriter::open, last.has_writer() ? std::optional{last.writer()} : std::nullopt);
     writer_is_open_ = true;
   }
@@ -76,16 +80,18 @@ class ChunkLoop {
     } catch (const RollBack& retry) {
       const std::exception_ptr error = close();
       metrics_ = metrics_before;
+      scope_.persistent = data_before;
       report_rollback(retry.cause);
       if (error) std::rethrow_exception(error);
-      scope_.persistent = data_before;
       to_redo_ = std::max(to_redo_, consumed_);
       at_end_ = false;
       return open();
     } catch (...) {
       body_.site.check_wanted();
-      for (const auto counter : {&StepMetrics::read, &StepMetrics::written, &StepMetrics::filtered})
+      for (const auto counter :
+           {&StepMetrics::read, &StepMetrics::written, &StepMetrics::filtered, &StepMetrics::commits})
         metrics_.*counter = metrics_before.*counter;
+      scope_.persistent = data_before;
       // A listener's error must not hide the cause.
       const Failure cause = Failure::from(std::current_exception());
       Trial{*scope_.job}.attempt([&] { report_rollback(cause); });
@@ -158,20 +164,27 @@ class ChunkLoop {
       tell(&ChunkListener::after_write, list);
     }
     tell(&ChunkListener::after_chunk);
-    if (!call(writing, [] {}, [&] { commit(); }, list)) metrics_.written = written_before;
+
+    messages::StepProgress progress;
+    if (!call(writing, [] {}, [&] { progress = take_checkpoints(); }, list)) {
+      // The list is said to be skipped, so the writer must not keep it.
+      metrics_.written = written_before;
+      writer_is_open_ = false;
+      writer_(&AnyWriter::close);
+      open_writer();
+      progress = take_checkpoints();
+    }
+    progress.set_retries(retries_);
+    ++metrics_.commits;
+    body_.commit(progress);
+    body_.progress = std::move(progress);
   }
 
-  void commit() {
+  messages::StepProgress take_checkpoints() {
     messages::StepProgress progress;
     if (auto position = reader_(&AnyReader::checkpoint)) progress.set_reader(std::move(*position));
     if (auto position = writer_(&AnyWriter::checkpoint)) progress.set_writer(std::move(*position));
-    progress.set_retries(retries_);
-    save(scope_, progress);
-    const auto commits = std::ranges::find(counters, &StepMetrics::commits) - counters.begin();
-    progress.set_metrics(static_cast<int>(commits), metrics_.commits + 1);
-    body_.commit(progress);
-    ++metrics_.commits;
-    body_.progress = std::move(progress);
+    return progress;
   }
 
   /// Makes a call that can be skipped or retried. False if it was skipped.

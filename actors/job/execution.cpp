@@ -17,13 +17,23 @@ const StepName<Cursor> joining{"join"};
 const StepName<Cursor> ending{"end"};
 const StepName<> announcing{"announce"};
 
+/// A process that is to leave the job to another starts no more of it.
+void check_wanted(const Context& context) {
+  if (context.stop_requested()) throw Stopped{};
+}
+
 }  // namespace
 
 /// The job as the artifacts of one handler see it.
 class Execution::Call {
  public:
   Call(Execution& execution, const Context& context, const Cursor& cursor, std::optional<std::size_t> element)
-      : on_suspension_{context.stop_token(), [stop = stop_] { stop.request_stop(); }},
+      : on_suspension_{context.stop_token(),
+                       [stop = stop_, interrupt = interrupt_] {
+                         stop.request_stop();
+                         interrupt.request_stop();
+                       }},
+        on_abandon_{execution.abandoned_.get_token(), [interrupt = interrupt_] { interrupt.request_stop(); }},
         // From the pool, so that one artifact's slow stop hook holds up no other's.
         on_stop_{execution.stopping_.get_token(),
                  [stop = stop_, pool = execution.setup_.services->callbacks] {
@@ -36,7 +46,9 @@ class Execution::Call {
             .element = element ? cursor.at() : "",
             .transient =
                 execution.transient_of(element ? execution.plan_.links(*element).branch : std::nullopt),
-            .exit_status = cursor.exit_status()})} {
+            .exit_status = cursor.exit_status(),
+            .interrupt = interrupt_.get_token(),
+            .resumed = context.attempt() > 1})} {
     if (execution.stopping_.stop_requested()) stop_.request_stop();
   }
 
@@ -50,7 +62,9 @@ class Execution::Call {
 
  private:
   std::stop_source stop_;
+  std::stop_source interrupt_;
   const std::stop_callback<std::function<void()>> on_suspension_;
+  const std::stop_callback<std::function<void()>> on_abandon_;
   const std::stop_callback<std::function<void()>> on_stop_;
   const std::shared_ptr<detail::JobScope> scope_;
 };
@@ -88,6 +102,7 @@ Decision Execution::begin(Context& context, const Cursor& cursor) {
   Trial trial{*call.scope()};
   trial.attempt([&] {
     for (const auto& [listener, properties] : job_listeners()) {
+      check_wanted(context);
       JobContext own{call.scope(), properties};
       listener->before_job(own);
     }
@@ -102,9 +117,7 @@ Decision Execution::step(Context& context, const Cursor& cursor) {
                       index,
                       *setup_.services->clock,
                       [&](const messages::StepRecord& record) { context.checkpoint(record); },
-                      [&] {
-                        if (context.stop_requested()) throw Stopped{};
-                      },
+                      [&] { check_wanted(context); },
                       setup_.reach.get()};
   std::optional<messages::StepRecord> saved = context.last_heartbeat<messages::StepRecord>();
   if (!saved) saved = context.get(step_records, cursor.at());
@@ -165,6 +178,7 @@ Decision Execution::end(Context& context, const Cursor& cursor) {
   std::vector<JobListenerInUse> listeners;
   trial.attempt([&] { listeners = job_listeners(); });
   for (const JobListenerInUse& listener : listeners) {
+    check_wanted(context);
     call.scope()->status = trial.failure() ? BatchStatus::failed : batch_status(cursor.ending().status());
     JobContext own{call.scope(), listener.properties};
     trial.attempt([&] { listener.object->after_job(own); });

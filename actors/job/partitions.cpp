@@ -12,6 +12,7 @@
 #include "actors/job/away/berth.hpp"
 #include "actors/job/step_body.hpp"
 #include "core/job/settings.hpp"
+#include "core/random_id.hpp"
 
 namespace weir::job {
 namespace {
@@ -48,6 +49,12 @@ class ReportDesk {
   int senders_ = 0;
 };
 
+std::string digest_of(const PartitionPlan& plan) {
+  std::vector<std::string> parts{std::to_string(plan.partitions)};
+  for (const Params& properties : plan.properties) parts.push_back(to_stored(properties).SerializeAsString());
+  return id_from(Codec<std::vector<std::string>>::encode(parts));
+}
+
 class PartitionedStep {
  public:
   PartitionedStep(const StepSite& site, const Workshop& workshop, messages::StepRecord& record, Trial& trial)
@@ -82,18 +89,22 @@ class PartitionedStep {
     Bound<PartitionMapper> mapper = workshop_.make<PartitionMapper>(declared_.mapper);
     plan_ = mapper ? mapper(&PartitionMapper::map) : plan_in(declared_);
     limits::partitions.check(plan_.partitions, "the mapper's plan");
-    if (plan_.override_saved && record_.has_partitions()) {
+    // What this execution itself has saved under the same plan still counts after a crash.
+    const std::string digest = digest_of(plan_);
+    if (plan_.override_saved && record_.has_partitions() && record_.plan() != digest) {
       reduce(&PartitionReducer::rollback);
       record_.clear_partitions();
       record_.clear_completed_partitions();
       record_.clear_open_partitions();
       scope_.metrics = {};
     }
+    plan_.properties.resize(record_.has_partitions() ? record_.partitions() : plan_.partitions);
+    site_.plan.check_outputs(site_.index, plan_.properties);
+    record_.set_plan(digest);
     if (!record_.has_partitions()) {
       record_.set_partitions(static_cast<std::uint32_t>(plan_.partitions));
       checkpoint();
     }
-    plan_.properties.resize(record_.partitions());
     record_.mutable_completed_partitions()->resize((record_.partitions() + 7) / 8);
     for (std::uint32_t partition = 0; partition < record_.partitions(); ++partition) {
       if ((record_.completed_partitions()[partition / 8] & bit_of(partition)) != 0) continue;
@@ -118,14 +129,12 @@ class PartitionedStep {
     for (auto reports = desk_.receive(); !reports.empty(); reports = desk_.receive()) handle(reports);
   }
 
-  /// The analyzer hears of an end before it is stored, so that what it saves commits together with that.
+  /// The analyzer hears of a report before it is stored, so that what it saves commits together with that.
   void handle(std::vector<PartitionReport>& reports) {
     try {
       site_.check_wanted();
       for (PartitionReport& report : reports) take(report);
-      if (!std::ranges::all_of(reports,
-                               [](const PartitionReport& report) { return report.collected.has_value(); }))
-        checkpoint();
+      checkpoint();
       for (PartitionReport& report : reports) report.handled.set_value();
     } catch (...) {
       for (PartitionReport& report : reports) report.handled.set_exception(std::current_exception());
@@ -136,7 +145,7 @@ class PartitionedStep {
     const auto analyze = [&](auto hook, const auto&... arguments) {
       if (analyzer_) trial_.attempt([&] { analyzer_(hook, arguments...); });
     };
-    if (report.collected) return analyze(&PartitionAnalyzer::analyze_data, *report.collected);
+    if (report.collected) analyze(&PartitionAnalyzer::analyze_data, *report.collected);
 
     messages::StepProgress& saved = (*record_.mutable_open_partitions())[report.partition];
     const StepMetrics before = metrics_of(saved);
@@ -151,10 +160,12 @@ class PartitionedStep {
     }
     analyze(&PartitionAnalyzer::analyze_status, *report.end, saved.exit_status());
     saved.clear_exit_status();
-    if (report.end != BatchStatus::completed) return;
+    const bool completed = report.end == BatchStatus::completed;
+    if (completed || !(saved.has_reader() || saved.has_writer() || saved.has_persistent_data()))
+      record_.mutable_open_partitions()->erase(report.partition);
+    if (!completed) return;
     char& bits = (*record_.mutable_completed_partitions())[report.partition / 8];
     bits = static_cast<char>(bits | bit_of(report.partition));
-    record_.mutable_open_partitions()->erase(report.partition);
   }
 
   void checkpoint() {
@@ -207,6 +218,8 @@ PartitionReport run_partition(const StepSite& site, PartitionWork own,
                               const std::function<void(PartitionReport)>& send) {
   const auto job = std::make_shared<detail::JobScope>(
       detail::JobScope{own.job.facts, own.job.stop, own.job.abandon, own.job.element});
+  job->interrupt = own.job.interrupt;
+  job->resumed = own.job.resumed;
   const auto scope = std::make_shared<detail::StepScope>(
       detail::StepScope{.job = job, .id = own.step_id, .partition = own.partition});
   load(own.progress, *scope);
@@ -215,28 +228,35 @@ PartitionReport run_partition(const StepSite& site, PartitionWork own,
   Bound<PartitionCollector> collector;
 
   const auto collect = [&] {
-    if (!collector) return;
-    PartitionReport report{.collected = collector(&PartitionCollector::collect)};
+    std::optional<std::string> collected;
+    site.check_wanted();
+    if (collector) trial.attempt([&] { collected = collector(&PartitionCollector::collect); });
+    return collected;
+  };
+  const auto commit = [&](messages::StepProgress& progress) {
+    PartitionReport report{own.partition, collect()};
+    save(*scope, progress);
+    limits::value_size.check(progress.ByteSizeLong(), "the checkpoint");
+    report.progress = progress;
     send(std::move(report));
   };
-  const auto commit = [&](const messages::StepProgress& progress) {
-    limits::value_size.check(progress.ByteSizeLong(), "the checkpoint");
-    send({.partition = own.partition, .progress = progress});
+  // The chunk has been written, so it is committed before an error of the collector's counts.
+  const auto after_commit = [&] {
+    if (trial.failure()) std::rethrow_exception(trial.failure()->error);
   };
   trial.attempt([&] {
     const jsl::Element step = site.plan.for_partition(site.index, own.properties);
     scope->properties = values_of(step.properties);
     collector = workshop.make<PartitionCollector>(step.partition->collector);
     StepListeners listeners = workshop.make_listeners(step, step.chunk ? detail::roles_of<ChunkListener> : 0);
-    run_body({site, step, workshop, listeners.of_chunks, own.progress, commit, collect});
+    run_body({site, step, workshop, listeners.of_chunks, own.progress, commit, after_commit});
   });
-  trial.attempt([&] {
-    site.check_wanted();
-    collect();
-  });
+  std::optional<std::string> collected;
+  trial.attempt([&] { collected = collect(); });
   conclude(*scope, trial);
   save(*scope, own.progress);
   return {.partition = own.partition,
+          .collected = std::move(collected),
           .progress = std::move(own.progress),
           .end = scope->status,
           .failure = trial.failure()};

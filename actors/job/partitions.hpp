@@ -6,7 +6,7 @@
 
 namespace weir::job {
 
-/// What a partition tells the step's thread: a collected value, or else its progress and perhaps its end.
+/// What a partition tells the step's thread: its progress, with what it has collected and perhaps its end.
 struct PartitionReport {
   std::uint32_t partition = 0;
   std::optional<std::string> collected = {};

@@ -15,8 +15,8 @@ struct StepBody {
   std::vector<Bound<ChunkListener>>& listeners;
   /// As last committed. The body starts from it, and keeps it up to date.
   messages::StepProgress& progress;
-  /// Returns once the progress is durable.
-  std::function<void(const messages::StepProgress&)> commit;
+  /// Adds what the scope holds to the checkpoints, and returns once that is durable.
+  std::function<void(messages::StepProgress&)> commit;
   /// May be null.
   std::function<void()> after_commit;
 };

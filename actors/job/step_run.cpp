@@ -34,26 +34,38 @@ messages::StepRecord run_step(const StepSite& site, messages::StepRecord record,
   Trial trial{*scope->job, &scope->error};
   StepListeners listeners;
 
-  const auto commit = [&](const messages::StepProgress& progress) {
+  const auto commit = [&](messages::StepProgress& progress) {
+    save(*scope, progress);
     messages::StepRecord checkpoint = record;
     *checkpoint.mutable_progress() = progress;
     checkpoint.set_job_exit_status(scope->job->exit_status);
     site.checkpoint(checkpoint);
   };
-  const auto run = [&] {
+  const auto prepare = [&] {
     listeners =
         workshop.make_listeners(step, step.partition ? detail::roles_of<StepListener> : step_listener_roles);
-    for (Bound<StepListener>& listener : listeners.of_step) listener(&StepListener::before_step);
-    if (!trial.is_going_well()) return;
+    for (Bound<StepListener>& listener : listeners.of_step) {
+      site.check_wanted();
+      listener(&StepListener::before_step);
+    }
+  };
+  const auto run = [&] {
     if (step.partition) return run_partitions(site, workshop, record, trial);
+    if (!trial.is_going_well()) return;
     run_body({site, step, workshop, listeners.of_chunks, *record.mutable_progress(), commit, nullptr});
   };
-  if (trial.is_going_well()) trial.attempt(run);
+  // A step that was cut off has begun, so its hooks must hear of its end even if that is all that is left.
+  if (trial.is_going_well() || scope->job->resumed) {
+    trial.attempt(prepare);
+    site.check_wanted();
+    if (!trial.failure()) trial.attempt(run);
+  }
   site.check_wanted();
 
   for (Bound<StepListener>& listener : listeners.of_step) {
     scope->status = trial.status();
     trial.attempt([&] { listener(&StepListener::after_step); });
+    site.check_wanted();
   }
   conclude(*scope, trial);
   save(*scope, *record.mutable_progress());

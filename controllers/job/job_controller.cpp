@@ -40,6 +40,7 @@ messages::StepRecord inheritance(const messages::StepRecord& before) {
   record = before;
   record.clear_ended();
   record.clear_failure();
+  record.clear_plan();
   record.clear_job_exit_status();
   forget_this_execution(*record.mutable_progress());
   for (auto& [partition, progress] : *record.mutable_open_partitions()) forget_this_execution(progress);

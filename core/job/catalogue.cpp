@@ -1,6 +1,7 @@
 #include "core/job/catalogue.hpp"
 
 #include <algorithm>
+#include <filesystem>
 #include <ranges>
 
 #include <boost/core/demangle.hpp>
@@ -39,12 +40,16 @@ std::string type_name(const std::type_info& type) {
   return type == typeid(std::string) ? "std::string" : boost::core::demangle(type.name());
 }
 
+/// Null if it is absent.
+const jsl::Text* property_in(const jsl::Artifact& artifact, const std::string& name) {
+  const auto from_last = artifact.properties | std::views::reverse;
+  const auto found = std::ranges::find(from_last, jsl::Text{name}, &jsl::Property::name);
+  return found == from_last.end() ? nullptr : &found->value;
+}
+
 void check_required(const jsl::Artifact& artifact, const ArtifactMaker& maker) {
-  const jsl::Text* value = nullptr;
-  for (const jsl::Property& property : artifact.properties) {
-    if (property.name.open()) return;
-    if (property.name.value == maker.required) value = &property.value;
-  }
+  if (std::ranges::any_of(artifact.properties, &jsl::Text::open, &jsl::Property::name)) return;
+  const jsl::Text* const value = property_in(artifact, maker.required);
   if (value != nullptr && maker.required_is_code && value->origin != jsl::Text::Origin::literal) {
     blame(
         *value,
@@ -83,6 +88,16 @@ const ArtifactMaker* Catalogue::look_up(const std::string& ref, Roles roles) con
   if (first == makers_.size()) return nullptr;
   // A later one with the same pattern has replaced it.
   return &makers_[*std::ranges::find_if(by_pattern_.at(makers_[first].pattern) | std::views::reverse, plays)];
+}
+
+std::optional<std::string> Catalogue::output_of(const jsl::Element& step) const {
+  if (!step.chunk || step.chunk->writer.ref.open()) return std::nullopt;
+  const jsl::Artifact& writer = step.chunk->writer;
+  const ArtifactMaker* const maker = look_up(writer.ref.value, roles_of<detail::AnyWriter>);
+  if (maker == nullptr || !maker->required_is_output) return std::nullopt;
+  const jsl::Text* const path = property_in(writer, maker->required);
+  if (path == nullptr || path->open()) return std::nullopt;
+  return std::filesystem::path{path->value}.lexically_normal().string();
 }
 
 const ArtifactMaker* ArtifactCheck::check(const jsl::Artifact& artifact, Roles roles) const {

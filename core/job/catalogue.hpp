@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
+#include <string>
 #include <string_view>
 #include <unordered_map>
 #include <vector>
@@ -19,6 +21,8 @@ class Catalogue {
   const detail::ArtifactMaker& find(const jsl::Artifact& artifact, detail::Roles roles) const;
   /// Null if there is none.
   const detail::ArtifactMaker* look_up(const std::string& ref, detail::Roles roles) const;
+  /// The file that a step's writer replaces, if it has one and that is known.
+  std::optional<std::string> output_of(const jsl::Element& step) const;
 
  private:
   const std::vector<detail::ArtifactMaker>& makers_;

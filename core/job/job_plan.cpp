@@ -1,6 +1,7 @@
 #include "core/job/job_plan.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "core/job/fault.hpp"
 #include "core/job/settings.hpp"
@@ -186,6 +187,41 @@ void JobPlan::check_artifacts(Missing missing) const {
   checking(*definition_, nullptr, [&] { ArtifactCheck{catalogue_, missing}(document_); });
   for (const jsl::Element& checked : document_.elements)
     checking(*definition_, &checked, [&] { ArtifactCheck{catalogue_, missing}(checked); });
+  check_outputs();
+}
+
+void JobPlan::check_outputs() const {
+  // For a file and a split, the flow that writes it.
+  std::map<std::pair<std::string, std::size_t>, std::size_t> writers;
+  for (std::size_t index = 0; index < links_.size(); ++index) {
+    const jsl::Element& step = element(index);
+    const std::optional<std::string> path = catalogue_.output_of(step);
+    if (!path) continue;
+    checking(*definition_, &step, [&] {
+      if (step.partition && plan_in(*step.partition).partitions > 1)
+        blame(step.chunk->writer.ref, "all its partitions would write {}; take the path from partitionPlan",
+              in_quotes(*path));
+      for (auto flow = links_[index].branch; flow; flow = links_[*element(*flow).parent].branch) {
+        const std::size_t first = writers.try_emplace({*path, *element(*flow).parent}, *flow).first->second;
+        if (first != *flow)
+          blame(step.chunk->writer.ref, "{} writes {} too", describe(element(first)), in_quotes(*path));
+      }
+    });
+  }
+}
+
+void JobPlan::check_outputs(std::size_t step, const std::vector<Params>& partitions) const {
+  if (!element(step).chunk) return;
+  std::unordered_map<std::string, std::size_t> writers;
+  for (std::size_t partition = 0; partition < partitions.size(); ++partition) {
+    const std::optional<std::string> path = catalogue_.output_of(for_partition(step, partitions[partition]));
+    const std::size_t first = path ? writers.try_emplace(*path, partition).first->second : partition;
+    if (first == partition) continue;
+    checking(*definition_, &element(step), [&] {
+      blame(element(step).chunk->writer.ref, "partitions {} and {} would both write {}", first, partition,
+            in_quotes(*path));
+    });
+  }
 }
 
 jsl::Element JobPlan::for_partition(std::size_t step, const Params& properties) const {

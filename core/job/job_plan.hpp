@@ -42,6 +42,8 @@ class JobPlan {
   void check_artifacts(Missing missing = Missing::refused) const;
   /// A step as the partition with these properties sees it. Throws InvalidJob.
   jsl::Element for_partition(std::size_t step, const Params& properties) const;
+  /// Throws InvalidJob if two of a step's partitions, which have these properties, would write one file.
+  void check_outputs(std::size_t step, const std::vector<Params>& partitions) const;
 
   const jsl::Document& document() const { return document_; }
   const jsl::Element& element(std::size_t index) const { return document_.elements[index]; }
@@ -58,6 +60,7 @@ class JobPlan {
   std::optional<std::size_t> target_of(const jsl::Text& target, std::size_t from) const;
   void check_restart_position(const jsl::Text& position) const;
   void check_loops();
+  void check_outputs() const;
 
   const std::shared_ptr<const detail::JobDefinition> definition_;
   const std::optional<Params> parameters_;

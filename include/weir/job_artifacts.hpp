@@ -238,7 +238,8 @@ class PartitionMapper : public virtual JobArtifact {
 
 class PartitionCollector : public virtual JobArtifact {
  public:
-  /// Runs in a partition, after each checkpoint and once at its end.
+  /// Runs in a partition, once its checkpoints have been taken and once at its end. What the analyzer saves
+  /// of the value commits together with those.
   virtual std::string collect(StepContext& context) = 0;
 };
 

@@ -39,6 +39,8 @@ struct JobScope {
   std::shared_ptr<std::any> transient = std::make_shared<std::any>();
   BatchStatus status = BatchStatus::started;
   std::string exit_status = {};
+  std::stop_token interrupt = {};
+  bool resumed = false;
 };
 
 /// A step, or one of its partitions.
@@ -90,6 +92,9 @@ class ArtifactContext {
   /// Throwing Stopped is then no failure.
   std::stop_token stop_token() const { return job_->stop; }
   bool stop_requested() const { return job_->stop.stop_requested(); }
+  /// For cleaning up, which should outlast an operator's stop. Raised by a shutdown, a lost lease or
+  /// `terminate`.
+  std::stop_token interrupt_token() const { return job_->interrupt; }
   /// Raised when the run is terminated, or this process gives up waiting: the time to use force.
   std::stop_token abandon_token() const { return job_->abandon; }
 
@@ -144,6 +149,8 @@ class StepContext : public ArtifactContext {
   const Params& step_properties() const { return step_->properties; }
   /// From 0. Nothing outside a partition.
   std::optional<std::size_t> partition() const { return step_->partition; }
+  /// Whether a crash, a shutdown or a lost lease cut this step execution off before.
+  bool resumed() const { return job_->resumed; }
   /// The same in every attempt at this step or partition in this instance, and in no other.
   std::string idempotency_key() const;
 

@@ -145,7 +145,7 @@ class CommandArtifact final : public Batchlet, public Decider, public JobListene
     try {
       // The hooks that follow a stop must not be stopped by it.
       supervise(job, std::move(variables), input,
-                errand.role.starts_with("after-") ? job.abandon_token() : job.stop_token());
+                errand.role.starts_with("after-") ? job.interrupt_token() : job.stop_token());
     } catch (...) {
       errand.on_failure(letterbox.status("status"));
       setter(job)(letterbox.status("job-status"));

@@ -24,7 +24,7 @@ CommandSite site_with(const StandardStreams& streams) {
 Job make_job(const CommandJob& job, CommandSite site) {
   const auto shared = std::make_shared<const CommandSite>(std::move(site));
   Job made{job.definition};
-  made.add(own_command(shared)).add(line_reader(shared->dir)).add(line_writer(shared->dir));
+  made.add(own_command(shared)).add(line_reader(shared)).add(line_writer(shared));
   for (const auto& [pattern, command] : job.commands) made.add(given_command(pattern, command, shared));
   return made;
 }
@@ -35,11 +35,11 @@ Job::Job(std::string name) : Job{detail::JobDefinition{{std::move(name)}}} {}
 
 Job::Job(detail::JobDefinition definition)
     : definition_{std::make_shared<detail::JobDefinition>(std::move(definition))} {
+  const auto site = std::make_shared<const tasks::CommandSite>(tasks::site_with({}));
   // They come first, so that no pattern hides them.
   definition_->artifacts.insert(
       definition_->artifacts.begin(),
-      {tasks::own_command(std::make_shared<const tasks::CommandSite>(tasks::site_with({}))),
-       tasks::line_reader(), tasks::line_writer()});
+      {tasks::own_command(site), tasks::line_reader(site), tasks::line_writer(site)});
   definition_->system_properties.insert(
       {{"file.separator", "/"}, {"path.separator", ":"}, {"line.separator", "\n"}});
 }

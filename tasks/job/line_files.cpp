@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <filesystem>
+#include <thread>
 
 #include <boost/crc.hpp>
 #include <fcntl.h>
@@ -22,15 +23,22 @@ namespace {
 /// A regular file that is locked while it is open, so that no step writes what another reads or writes.
 class LockedFile {
  public:
-  LockedFile(std::string path, int flags, int lock)
-      : path_{std::move(path)},
+  LockedFile(const CommandSite& site, const StepContext& step, int flags, int lock, bool has_checkpoint)
+      : path_{std::filesystem::path{site.dir} / step.property("path")},
         file_{::open(path_.c_str(), flags | O_CLOEXEC | O_NONBLOCK, 0666), "open " + path_} {
     struct stat facts{};
     check(::fstat(file_.get(), &facts), "examine");
     if (!S_ISREG(facts.st_mode))
       throw Error{path_ + " is not a regular file, so a step could not resume in it"};
-    if (::flock(file_.get(), lock | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-      throw Error{path_ + " is in use by another reader or writer"};
+    const auto is_in_use = [&] { return ::flock(file_.get(), lock | LOCK_NB) != 0 && errno == EWOULDBLOCK; };
+    if (!is_in_use()) return;
+    if (!has_checkpoint && !step.resumed()) throw Error{path_ + " is in use by another reader or writer"};
+    // The step's last owner may be frozen, and write once more when it wakes.
+    site.on_error_line(step.step_name(), fmt::format("waiting for another process to let go of {}", path_));
+    while (is_in_use()) {
+      if (step.stop_requested()) throw Stopped{};
+      std::this_thread::sleep_for(std::chrono::milliseconds{50});
+    }
   }
   /// A command that is being started has a copy of the descriptor for a moment, which would keep the lock.
   ~LockedFile() { ::flock(file_.get(), LOCK_UN); }
@@ -99,11 +107,11 @@ class LockedFile {
 
 class LineReader final : public ItemReader<std::string> {
  public:
-  explicit LineReader(const std::string& dir) : dir_{dir} {}
+  explicit LineReader(std::shared_ptr<const CommandSite> site) : site_{std::move(site)} {}
 
   void open(StepContext& context, const std::optional<std::string>& checkpoint) override {
     raw_ = context.find_property<bool>("raw").value_or(false);
-    file_.emplace(dir_ / context.property("path"), O_RDONLY, LOCK_SH);
+    file_.emplace(*site_, context, O_RDONLY, LOCK_SH, checkpoint.has_value());
     offset_ = file_->offset_in(checkpoint);
     buffer_.clear();
     unread_ = {};
@@ -160,7 +168,7 @@ class LineReader final : public ItemReader<std::string> {
     return size;
   }
 
-  const std::filesystem::path dir_;
+  const std::shared_ptr<const CommandSite> site_;
   std::optional<LockedFile> file_;
   bool raw_ = false;
   std::string buffer_;
@@ -171,10 +179,10 @@ class LineReader final : public ItemReader<std::string> {
 
 class LineWriter final : public ItemWriter<std::string> {
  public:
-  explicit LineWriter(const std::string& dir) : dir_{dir} {}
+  explicit LineWriter(std::shared_ptr<const CommandSite> site) : site_{std::move(site)} {}
 
   void open(StepContext& context, const std::optional<std::string>& checkpoint) override {
-    file_.emplace(dir_ / context.property("path"), checkpoint ? O_RDWR : O_RDWR | O_CREAT, LOCK_EX);
+    file_.emplace(*site_, context, checkpoint ? O_RDWR : O_RDWR | O_CREAT, LOCK_EX, checkpoint.has_value());
     size_ = file_->offset_in(checkpoint);
     file_->cut_to(size_);
     if (!checkpoint) file_->sync_folder();
@@ -209,7 +217,7 @@ class LineWriter final : public ItemWriter<std::string> {
   void close(StepContext& /*context*/) override { file_.reset(); }
 
  private:
-  const std::filesystem::path dir_;
+  const std::shared_ptr<const CommandSite> site_;
   std::optional<LockedFile> file_;
   std::uint64_t size_ = 0;
   std::string buffer_;
@@ -217,16 +225,17 @@ class LineWriter final : public ItemWriter<std::string> {
 
 detail::ArtifactMaker with_path(detail::ArtifactMaker maker) {
   maker.required = "path";
+  maker.required_is_output = maker.writes != nullptr;
   return maker;
 }
 
 }  // namespace
 
-detail::ArtifactMaker line_reader(std::string dir) {
-  return with_path(detail::maker_of<LineReader>("weir.lineReader", std::move(dir)));
+detail::ArtifactMaker line_reader(std::shared_ptr<const CommandSite> site) {
+  return with_path(detail::maker_of<LineReader>("weir.lineReader", std::move(site)));
 }
-detail::ArtifactMaker line_writer(std::string dir) {
-  return with_path(detail::maker_of<LineWriter>("weir.lineWriter", std::move(dir)));
+detail::ArtifactMaker line_writer(std::shared_ptr<const CommandSite> site) {
+  return with_path(detail::maker_of<LineWriter>("weir.lineWriter", std::move(site)));
 }
 
 }  // namespace weir::tasks

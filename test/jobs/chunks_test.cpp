@@ -198,11 +198,11 @@ BOOST_AUTO_TEST_CASE(a_restart_opens_both_at_the_last_checkpoint_with_the_persis
   const JobExecution first = run_as("x");
   BOOST_TEST(ran() == "open-reader@ open-writer@ [1,2] error-read4 chunk-error close-writer close-reader");
   BOOST_TEST(counted(first) == "read 2 written 2 filtered 0 commits 1 rollbacks 1 skips 0+0+0");
-  BOOST_TEST(*first.steps.at(0).persistent_data == "123");
+  BOOST_TEST(*first.steps.at(0).persistent_data == "12");
   const JobExecution second = run_as("x");
   BOOST_TEST(ran() == "open-reader@2 open-writer@w2 [3,4] [5] close-writer close-reader");
   BOOST_TEST(counted(second) == "read 3 written 3 filtered 0 commits 2 rollbacks 0 skips 0+0+0");
-  BOOST_TEST(*second.steps.at(0).persistent_data == "123345");
+  BOOST_TEST(*second.steps.at(0).persistent_data == "12345");
 }
 
 BOOST_AUTO_TEST_CASE(errors_of_opening_closing_and_listeners_are_never_skipped_or_retried) {
@@ -285,6 +285,12 @@ BOOST_AUTO_TEST_CASE(a_failed_commit_counts_as_a_failed_write) {
   declare(2, {.retryable = flaky});
   run();
   BOOST_TEST(ran() == "[1,2] error-commit2 retry-write(1,2) chunk-error [1] [2]");
+
+  hears_streams = true;
+  faults["commit4"] = 1;
+  declare(5, {.item_count = 2, .skippable = flaky});
+  BOOST_TEST(counted(run()) == "read 5 written 3 filtered 0 commits 3 rollbacks 0 skips 0+0+1");
+  CHECK_CONTAINS(ran(), "[3,4] error-commit4 skip-write(3,4) close-writer open-writer@w2 [5]");
 }
 
 BOOST_AUTO_TEST_CASE(the_nearest_listed_type_decides_and_exclude_wins_a_tie) {

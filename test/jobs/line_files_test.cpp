@@ -1,6 +1,11 @@
+#include "tasks/job/line_files.hpp"
+
 #include <csignal>
 #include <filesystem>
 #include <random>
+
+#include <fcntl.h>
+#include <sys/file.h>
 
 #include "test/jobs/fixture.hpp"
 #include "test/support/child_process.hpp"
@@ -152,6 +157,43 @@ BOOST_FIXTURE_TEST_CASE(a_step_cannot_write_over_its_input_or_use_what_it_could_
   dir.write("out", "kept\n");
   CHECK_CONTAINS(run().failure.value().message, "No such file");
   BOOST_TEST(dir.read("out") == "kept\n");
+}
+
+BOOST_FIXTURE_TEST_CASE(a_step_that_goes_on_waits_for_its_last_owner_to_let_go_of_the_output, LineFiles) {
+  dir.write("in", "a\nb\nc\n");
+  run_as("x", {{"bad", "c"}});
+  const int frozen = ::open((dir / "out").c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
+  BOOST_REQUIRE(::flock(frozen, LOCK_EX) == 0);
+  Collected<std::string> lines;
+  job.add(tasks::line_writer(std::make_shared<const tasks::CommandSite>(
+      tasks::site_with({.on_error_line = [&](const TaskId& /*step*/, std::string_view line) {
+        lines.add(std::string{line});
+      }}))));
+  const RunHandle handle = runtime->run(job, "x");
+  BOOST_REQUIRE(eventually([&] { return lines.size() == 1; }));
+  BOOST_REQUIRE(::write(frozen, "late\n", 5) == 5);
+  ::close(frozen);
+  BOOST_TEST(handle.result().get().completed());
+  BOOST_TEST(dir.read("out") == "a\nb\nc\n");
+}
+
+BOOST_FIXTURE_TEST_CASE(partitions_or_flows_that_would_write_one_file_are_refused_before_any_does, Jobs) {
+  const auto declare = [&] {
+    job = Job{"j"};
+    job.processor<std::string>("pass", [](StepContext&, const std::string& line) { return line; });
+    job.mapper("two", [](StepContext&) { return PartitionPlan{.partitions = 2, .threads = 1}; });
+    return job;
+  };
+  const jsl::Chunk chunk = copying(dir.write("in", "a\n"), dir / "out", 1);
+  declare().step("a").chunk(chunk).partition({.partitions = 2});
+  CHECK_CONTAINS(refusal(), "all its partitions would write");
+  declare().step("a").chunk(chunk).partition({.mapper = "two"});
+  CHECK_CONTAINS(run().failure.value().message, "partitions 0 and 1 would both write");
+  const JobElement split = declare().split("s");
+  split.flow("f").split("inner").flow("g").step("a").chunk(chunk);
+  split.flow("h").step("b").chunk(copying(dir / "in", dir / "./out", 1));
+  CHECK_CONTAINS(refusal(), R"(step "b": flow "f" writes)");
+  BOOST_TEST(!std::filesystem::exists(dir / "out"));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

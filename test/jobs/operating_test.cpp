@@ -305,6 +305,21 @@ BOOST_AUTO_TEST_CASE(a_shutdown_leaves_the_execution_to_go_on_with_its_own_param
   CHECK_CONTAINS(joined(log.all()), "keeps the parameters");
 }
 
+BOOST_AUTO_TEST_CASE(a_shutdown_interrupts_an_after_hook_and_starts_no_other) {
+  struct Lingering : StepListener {
+    explicit Lingering(Jobs* fixture) : jobs{fixture} {}
+    void after_step(StepContext& context) override {
+      jobs->trace.add(jobs->gate.hold(context.interrupt_token()) ? "over" : "interrupted");
+    }
+    Jobs* jobs;
+  };
+  job.artifact<Lingering>("lingering", this);
+  step(job, "a").listener("lingering").listener("lingering");
+  start_held({});
+  runtime->shutdown();
+  BOOST_TEST(ran() == "a interrupted");
+}
+
 BOOST_AUTO_TEST_CASE(an_execution_without_an_owner_is_stopped_by_the_next_or_at_once_by_terminate) {
   reopen_on_file();
   declare_chain();

@@ -146,6 +146,56 @@ BOOST_AUTO_TEST_CASE(an_override_discards_what_was_saved_and_may_change_the_coun
   BOOST_TEST(parts() == "p0 p1 p2");
 }
 
+BOOST_AUTO_TEST_CASE(an_override_keeps_what_the_same_execution_saved_under_the_same_plan) {
+  reopen_on_file();
+  declare({.mapper = "mapper"});
+  runtime->run(job, "x", {{"count", "2"}, {"p1", "hold"}, {"override", ""}});
+  BOOST_REQUIRE(gate.reached());
+  reopen_on_file();
+  gate.open();
+  run_as("x");
+  BOOST_TEST(ran() == "before begin map p1 c1.0 COMPLETED/hold completing committed after");
+}
+
+BOOST_AUTO_TEST_CASE(a_step_that_was_cut_off_and_then_stopped_still_tells_its_reducer_and_listeners) {
+  reopen_on_file();
+  declare({});
+  runtime->run(job, "x", {{"p0", "hold"}});
+  BOOST_REQUIRE(gate.reached());
+  reopen_on_file();
+  runtime->job("x").stop().get();
+  BOOST_TEST(steps_of(run_as("x")) == "a=STOPPED/STOPPED");
+  BOOST_TEST(ran() == "before begin rollback rolled-back after");
+}
+
+BOOST_AUTO_TEST_CASE(what_the_analyzer_saves_commits_with_the_chunk_that_it_was_collected_from) {
+  struct Adder : ItemWriter<int>, PartitionCollector, PartitionAnalyzer {
+    explicit Adder(Gate* held_at) : gate{held_at} {}
+    void write(StepContext& context, std::span<const int> items) override {
+      if (items[0] == 3) gate->pass(context.stop_token());
+      context.transient() = std::to_string(items[0]);
+    }
+    std::string collect(StepContext& context) override {
+      const std::any last = std::exchange(context.transient(), {});
+      return last.has_value() ? std::any_cast<std::string>(last) : "";
+    }
+    void analyze_data(StepContext& context, const std::string& collected) override {
+      context.set_persistent_data(context.persistent_data().value_or("") + collected);
+    }
+    Gate* gate;
+  };
+  reopen_on_file();
+  job.artifact<Adder>("adder", &gate)
+      .step("a")
+      .chunk({.reader = {"counter", {{"last", 4}}}, .writer = "adder", .item_count = 1})
+      .partition({.collector = "adder", .analyzer = "adder"});
+  runtime->run(job, "x");
+  BOOST_REQUIRE(gate.reached());
+  reopen_on_file();
+  gate.open();
+  BOOST_TEST(run_as("x").steps.at(0).persistent_data.value() == "1234");
+}
+
 BOOST_AUTO_TEST_CASE(a_completed_step_that_starts_again_runs_all_its_partitions) {
   declare({.mapper = "mapper"}).allow_start_if_complete().fail_on("*");
   run_as("x", {{"count", "2"}});

@@ -133,7 +133,7 @@ std::optional<PartitionReport> Berth::run_away(PartitionWork& work,
     PartitionSignal::Answer& answer = *reply.mutable_answer();
     try {
       send(report_in(heard->report(), work.partition));
-      if (!heard->report().has_collected()) work.progress = heard->report().progress();
+      work.progress = heard->report().progress();
     } catch (const Error& error) {
       answer.set_error(error.what());
     }

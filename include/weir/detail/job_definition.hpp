@@ -44,6 +44,8 @@ struct ArtifactMaker {
   /// A property that each occurrence must have, and whether it may not come from a substitution.
   std::string required = {};
   bool required_is_code = false;
+  /// It is the path of a file that a writer replaces, so no two that may run side by side can share it.
+  bool required_is_output = false;
 };
 
 template <class T, class... Arguments>
