@@ -252,14 +252,16 @@ ShutdownReport Node::shutdown(Duration limit) {
   retire_hosts();
   const std::list<std::shared_ptr<Run>> runs = unfinished_;
   lock.unlock();
-  const auto unlisted = presence_ ? std::optional{presence_->leave()} : std::nullopt;
+  const Promise<void> unlisted;
+  if (presence_) presence_->leave().on_ready([unlisted](const auto& /*result*/) { unlisted.set_value(); });
   for (const auto& run : runs) run->suspend(StopReason::shutdown, limit - reserve);
   lock.lock();
   stop_duties({StopReason::shutdown, limit - reserve}, lock);
   changed_.wait_until(lock, deadline, [this] { return quiet(); });
   lock.unlock();
 
-  if (unlisted) unlisted->wait_for(std::min<Duration>(reserve, deadline - std::chrono::steady_clock::now()));
+  if (presence_)
+    unlisted.future().wait_for(std::min<Duration>(reserve, deadline - std::chrono::steady_clock::now()));
   for (const auto& run : runs) run->give_up();
   actors_.stop();
   handler_threads_.wake();
