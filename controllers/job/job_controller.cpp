@@ -115,7 +115,7 @@ class JobController::Walk {
   // These give the element to arrive at next, or nothing once the cursor has made its move.
 
   std::optional<std::size_t> arrive(std::size_t at) {
-    if (plan_.may_loop()) {
+    if (plan_.links(at).may_recur) {
       if (std::ranges::count(cursor_.visited(), id(at)) > 0)
         return fail(at, "the job came back here, and may not loop");
       cursor_.add_visited(id(at));

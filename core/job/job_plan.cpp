@@ -59,6 +59,26 @@ void check_parts(const jsl::Element& element) {
   forbid(element.kind == ElementKind::split && !element.transitions.empty(), "transitions");
 }
 
+/// For each node, whether it is on a cycle or can be reached from one.
+std::vector<bool> at_or_after_cycles(const Prerequisites& before, const Prerequisites& after) {
+  std::vector<bool> remains(before.size(), true);
+  std::vector<std::size_t> waiting(before.size());
+  std::vector<std::size_t> free;
+  for (std::size_t node = 0; node < before.size(); ++node) {
+    waiting[node] = before[node].size();
+    if (waiting[node] == 0) free.push_back(node);
+  }
+  while (!free.empty()) {
+    const std::size_t node = free.back();
+    free.pop_back();
+    remains[node] = false;
+    for (const std::size_t next : after[node]) {
+      if (--waiting[next] == 0) free.push_back(next);
+    }
+  }
+  return remains;
+}
+
 }  // namespace
 
 JobPlan::JobPlan(std::shared_ptr<const detail::JobDefinition> definition, std::optional<Params> parameters)
@@ -145,6 +165,7 @@ void JobPlan::check_restart_position(const jsl::Text& position) const {
 void JobPlan::check_loops() {
   Prerequisites certain(links_.size());
   Prerequisites possible(links_.size());
+  Prerequisites successors(links_.size());
   for (std::size_t index = 0; index < links_.size(); ++index) {
     const std::vector<jsl::Transition>& transitions = element(index).transitions;
     std::vector<std::optional<std::size_t>> ways;
@@ -156,7 +177,9 @@ void JobPlan::check_loops() {
     }
     if (falls_through) ways.push_back(links_[index].next);
     for (const auto& way : ways) {
-      if (way) possible[*way].push_back(index);
+      if (!way) continue;
+      possible[*way].push_back(index);
+      successors[index].push_back(*way);
     }
     if (ways.front() && std::ranges::count(ways, ways.front()) == std::ssize(ways))
       certain[*ways.front()].push_back(index);
@@ -176,6 +199,10 @@ void JobPlan::check_loops() {
     throw InvalidJob{tell(loop, "the job has a loop")};
   if (const auto loop = order_nodes(possible).cycle; !loop.empty())
     warnings_.push_back(tell(loop, "the job fails if it takes this loop"));
+  const std::vector<bool> after_loop = at_or_after_cycles(possible, successors);
+  const std::vector<bool> before_loop = at_or_after_cycles(successors, possible);
+  for (std::size_t index = 0; index < links_.size(); ++index)
+    links_[index].may_recur = after_loop[index] && before_loop[index];
 }
 
 std::optional<std::size_t> JobPlan::find(const std::string& id) const {

@@ -30,6 +30,8 @@ class JobPlan {
     /// 0 is none.
     std::uint64_t start_limit = 0;
     bool starts_if_complete = false;
+    /// It may lie on a loop, so an arrival at it has to be remembered.
+    bool may_recur = false;
   };
 
   /// Without parameters, what depends on them is left unchecked, and the plan is not fit to run. Throws
@@ -51,7 +53,6 @@ class JobPlan {
   std::optional<std::size_t> find(const std::string& id) const;
   const Catalogue& catalogue() const { return catalogue_; }
   bool restartable() const { return restartable_; }
-  bool may_loop() const { return !warnings_.empty(); }
   const std::vector<std::string>& warnings() const { return warnings_; }
 
  private:
