@@ -107,6 +107,8 @@ class PipelineReader {
     CommandTask task{.name = TaskId{field.name()}, .options = defaults_};
     std::optional<Field> work;
     std::optional<Field> artifacts;
+    std::optional<Field> source_key;
+    const auto taking = [&](const Field& value) { return source_key.emplace(value); };
     const auto work_of_kind = [&](CommandKind kind) {
       return [&, kind](const Field& value) {
         if (work)
@@ -121,6 +123,12 @@ class PipelineReader {
         {"pipeline", work_of_kind(CommandKind::pipeline)},
         {"job", work_of_kind(CommandKind::job)},
         {"artifacts", [&](const Field& value) { artifacts = value; }},
+        {"queue", work_of_kind(CommandKind::queue)},
+        {"drain", [&](const Field& value) { task.taking.drain = taking(value).flag(); }},
+        {"in_flight", [&](const Field& value) { task.taking.in_flight = taking(value).positive_integer(); }},
+        {"visibility", [&](const Field& value) { task.taking.visibility = taking(value).duration(); }},
+        {"max_deliveries",
+         [&](const Field& value) { task.taking.retry.attempts = taking(value).positive_integer(); }},
         {"from", [&](const Field& value) { task.from = read_links(value); }},
         {"needs", [&](const Field& value) { task.needs = read_links(value); }},
         {"stdin", [&](const Field& value) { task.reads_standard_input = claim_standard_input(value); }},
@@ -134,9 +142,12 @@ class PipelineReader {
     add_policy_keys(keys, task.options);
     field.read(keys);
 
-    if (!work) refuse(field.line(), "task {} needs one of run, each, pipeline and job", quote(task.name));
+    if (!work)
+      refuse(field.line(), "task {} needs one of run, each, pipeline, job and queue", quote(task.name));
     if (artifacts && task.kind != CommandKind::job)
       refuse(artifacts->line(), "only a job task can have artifacts");
+    if (source_key && (task.kind != CommandKind::queue || task.reads_standard_input || !task.from.empty()))
+      refuse(source_key->line(), "only a queue task without input can have {}", source_key->name());
     if (task.kind == CommandKind::pipeline) {
       task.child = std::make_shared<const tasks::CommandPipeline>();
       inclusions_.emplace_back(pipeline_.tasks.size(), *work);

@@ -8,6 +8,7 @@
 #include <weir/limits.hpp>
 
 #include "tasks/handlers.hpp"
+#include "tasks/queue_task.hpp"
 #include "tasks/version.hpp"
 
 namespace weir::tasks {
@@ -21,6 +22,7 @@ constexpr std::chrono::seconds time_to_die{5};
 
 TaskOptions engine_options(const PlannedTask& task, Versions& versions) {
   TaskOptions options = task.options;
+  options.stateless = task.tracked;
   options.capacity = limits::queued_chunks;
   options.version = versions.of(task);
   options.with_owner = task.reads_standard_input;
@@ -45,7 +47,9 @@ void add_task(Pipeline& pipeline, const std::shared_ptr<Handlers>& handlers, con
   };
   const Stream<Chunk> input = pipeline.from<Chunk>(task.from);
 
-  if (task.prints_per_line()) {
+  if (task.kind == CommandKind::queue) {
+    add_queue_task(pipeline, task, options);
+  } else if (task.prints_per_line()) {
     const auto make_handler = [handlers] {
       return [handlers, printer = handlers->printer()](TaskContext& context, const Chunk& line) mutable {
         handlers->print_line(context, line, printer);

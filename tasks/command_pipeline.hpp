@@ -21,6 +21,8 @@ enum class CommandKind {
   pipeline,
   /// A JSL file.
   job,
+  /// A queue, which `command` names: its messages or, with input, its lines.
+  queue,
 };
 
 /// One task of a pipeline file.
@@ -30,6 +32,8 @@ struct CommandTask {
   std::string command = {};
   std::shared_ptr<const CommandPipeline> child = nullptr;
   std::shared_ptr<const CommandJob> job = nullptr;
+  /// For a queue that is a source.
+  QueueSourceOptions taking = {};
   std::vector<TaskId> from = {};
   std::vector<TaskId> needs = {};
   Params env = {};

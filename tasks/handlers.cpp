@@ -72,7 +72,10 @@ void Handlers::handle_stream(const TaskContext& context, Source<Chunk>* in, Sink
   if (task_.role == Role::standard_output) {
     WorkerPrinter own = printer();
     const auto print = [&] {
-      for (const Chunk& chunk : *in) own.print(context, chunk);
+      for (const Chunk& chunk : *in) {
+        own.print(context, chunk);
+        if (task_.tracked) in->finish();
+      }
     };
     if (!reaches_reader(print)) in->close();
     return;

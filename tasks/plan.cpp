@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include <boost/pending/disjoint_sets.hpp>
+#include <fmt/core.h>
 
 namespace weir::tasks {
 namespace {
@@ -33,6 +34,11 @@ struct Edges {
 };
 
 bool is_each(const CommandTask& task) { return task.kind == CommandKind::each; }
+bool is_queue(const CommandTask& task) { return task.kind == CommandKind::queue; }
+bool is_queue_source(const CommandTask& task) {
+  return is_queue(task) && task.from.empty() && !task.reads_standard_input;
+}
+bool takes_lines(const CommandTask& task) { return is_each(task) || is_queue(task); }
 bool has_several_workers(const CommandTask& task) { return task.options.workers > 1; }
 
 PlannedTask adapter(const CommandTask& task, Role role) {
@@ -50,12 +56,13 @@ Tasks with_adapters(const std::vector<CommandTask>& declared) {
   tasks.reserve(declared.size());
   for (const CommandTask& task : declared) {
     PlannedTask planned{task};
-    if (task.reads_standard_input && (is_each(task) || has_several_workers(task) || !task.from.empty())) {
+    if (task.reads_standard_input && (takes_lines(task) || has_several_workers(task) || !task.from.empty())) {
       planned.from.push_back(tasks.emplace_back(adapter(task, Role::standard_input)).name);
     }
     tasks.push_back(std::move(planned));
-    if (is_each(task) && task.options.ordered && has_several_workers(task) &&
-        !subscribed_to.contains(task.name)) {
+    const bool needs_edge =
+        is_queue_source(task) || (is_each(task) && task.options.ordered && has_several_workers(task));
+    if (needs_edge && !subscribed_to.contains(task.name)) {
       tasks.push_back(adapter(task, Role::standard_output));
     }
   }
@@ -74,14 +81,38 @@ void choose_framing(Tasks& tasks, const Edges& edges, Framing parent) {
     for (const std::size_t reader : edges.subscribers[index]) {
       if (has_several_workers(tasks[reader]) || edges.sources[reader].size() > 1)
         require(Framing::whole_lines);
-      if (is_each(tasks[reader])) require(Framing::single_lines);
+      if (takes_lines(tasks[reader])) require(Framing::single_lines);
+    }
+  }
+}
+
+/// A command that takes its whole input holds every message until it exits, so its queue must come to an end.
+void trace_queues(Tasks& tasks, const Edges& edges) {
+  for (std::size_t source = 0; source < tasks.size(); ++source) {
+    if (!is_queue_source(tasks[source])) continue;
+    std::set<std::size_t> seen{source};
+    for (std::vector<std::size_t> reached{source}; !reached.empty();) {
+      const std::size_t index = reached.back();
+      reached.pop_back();
+      PlannedTask& task = tasks[index];
+      task.tracked = true;
+      if (!takes_lines(task) && task.role == Role::declared &&
+          (!tasks[source].taking.drain || tasks[source].taking.in_flight)) {
+        throw InvalidPipeline{
+            fmt::format(
+                R"(task "{}" would hold the messages of "{}" until it exits: make it an each, or give the queue drain: true and no in_flight)",
+                task.name, tasks[source].name),
+            {task.name}};
+      }
+      std::ranges::copy_if(edges.subscribers[index], std::back_inserter(reached),
+                           [&](std::size_t next) { return seen.insert(next).second; });
     }
   }
 }
 
 void choose_conduits(Tasks& tasks, const Edges& edges) {
   const auto is_run = [](const PlannedTask& task) {
-    return task.kind == CommandKind::run && task.role == Role::declared;
+    return task.kind == CommandKind::run && task.role == Role::declared && !task.tracked;
   };
   for (std::size_t index = 0; index < tasks.size(); ++index) {
     PlannedTask& writer = tasks[index];
@@ -102,7 +133,7 @@ void choose_spooling(Tasks& tasks, const Edges& edges, bool parent) {
     if (!is_each(tasks[task]) && has_policy(tasks[task].options)) retried[regions.find_set(task)] = true;
   }
   for (std::size_t task = 0; task < tasks.size(); ++task)
-    tasks[task].spools = retried[regions.find_set(task)];
+    tasks[task].spools = retried[regions.find_set(task)] && !tasks[task].tracked;
 }
 
 }  // namespace
@@ -113,6 +144,7 @@ std::vector<PlannedTask> plan(const CommandPipeline& commands, Printing parent) 
   for (std::size_t task = 0; task < tasks.size(); ++task) {
     tasks[task].has_subscribers = !edges.subscribers[task].empty();
   }
+  trace_queues(tasks, edges);
   choose_framing(tasks, edges, parent.framing);
   choose_conduits(tasks, edges);
   choose_spooling(tasks, edges, parent.spools);

@@ -26,6 +26,9 @@ struct PlannedTask : CommandTask {
   Framing framing = Framing::anywhere;
   /// Its region may be retried, so what it prints is held until the region has completed.
   bool spools = false;
+  /// It is a queue's source or downstream of one, so a message is acknowledged once this task has finished
+  /// with it.
+  bool tracked = false;
 
   bool prints() const { return !has_subscribers; }
   /// Such a task waits for the standard output inside its calls. That wait is no part of its timeout.

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "cli/each_command.hpp"
@@ -36,10 +38,12 @@ int work(const Common& common, const QueueArguments& arguments) {
     context.acknowledge();
   };
 
+  ConsumerOptions options = arguments.work;
+  options.retry.max_delay = std::max(options.retry.max_delay, options.retry.delay);
   Runtime runtime{{.store = common.store, .lease = common.lease}};
   const QueueHandle queue = runtime.queue(arguments.name);
   signals::queue();
-  runtime.consume(Queue<std::string>{arguments.name}, handler, arguments.work);
+  runtime.consume(Queue<std::string>{arguments.name}, handler, options);
   return command->attend(runtime, arguments.drain ? std::optional{queue.drained()} : std::nullopt);
 }
 

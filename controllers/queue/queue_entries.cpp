@@ -107,10 +107,10 @@ void QueueRules::leave_group(const std::string& id, const std::string& group) {
   records_.put(layout::after(id), std::nullopt);
   records_.put(layout::before(next.id()), before);
   if (before) return;
-  const std::optional<Time> due = next.delayed() ? records_.time_in(layout::held, next.id()) : std::nullopt;
+  const Time due = next.delayed() ? records_.time_in(layout::held, next.id()).value_or(Time{}) : Time{};
   records_.place(layout::held, next.id(), std::nullopt);
   records_.place(layout::line(next.priority()), next.id(),
-                 due > records_.now() ? When{*due} : When{Duration::zero()});
+                 due > records_.now() ? When{due} : When{Duration::zero()});
   records_.ring(layout::bell);
 }
 

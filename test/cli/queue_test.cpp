@@ -71,7 +71,7 @@ BOOST_AUTO_TEST_CASE(the_options_of_put_reach_the_messages) {
   const std::string listed = weir({"queue", "list", "q", "--json"}).out;
   CHECK_HAS(
       listed,
-      R"("held_back":true,"payload":"2","attributes":{"x":"y"},"abridged":false,"priority":2,"group":"a","key":"k")");
+      R"("held_back":true,"attributes":{"x":"y"},"abridged":false,"priority":2,"group":"a","key":"k")");
   CHECK_HAS(weir({"queue", "stats", "q", "--json"}).out, R"("duplicates":1)");
   CHECK_HAS(shell("echo untabbed | weir queue put q --grouped").err, "line 1: it has no tab");
   CHECK_HAS(shell("echo x | weir queue put q --priority 10").err, "from 0 to 9");
@@ -129,6 +129,46 @@ BOOST_AUTO_TEST_CASE(a_worker_whose_output_fails_stops_and_loses_nothing) {
   shell("seq 3 | weir queue put q");
   BOOST_TEST(shell(R"(weir queue work q --each 'echo "$1"' > /dev/full)").code == 1);
   CHECK_HAS(weir({"queue", "stats", "q", "--json"}).out, R"("ready":3)");
+}
+
+BOOST_AUTO_TEST_CASE(the_sample_pipeline_carries_one_queue_into_another) {
+  folder.write("bin/convert", "#!/bin/bash\n[[ $1 != broken ]]");
+  shell("chmod +x bin/convert; printf '%s\\n' a b | weir queue put images");
+  const std::string run = "PATH=$PWD/bin:$PATH weir run " WEIR_SOURCE_DIR "/config/thumbnails.yaml";
+  BOOST_TEST(shell(run).code == 0);
+  folder.write("print.yaml", "tasks: {all: {queue: thumbnails, drain: true}}");
+  BOOST_TEST(shell("weir run print.yaml | sort").out == "small-a\nsmall-b\n");
+  CHECK_HAS(weir({"queue", "stats", "thumbnails", "--json"}).out, R"("acknowledged":2)");
+
+  BOOST_TEST(shell("echo broken | weir queue put images > /dev/null; " + run).code == 1);
+  CHECK_HAS(weir({"queue", "list", "images", "--json"}).out, R"("deliveries":1,"last_error":"exit code 1)");
+}
+
+BOOST_AUTO_TEST_CASE(commands_that_take_a_whole_queue_acknowledge_it_only_when_the_last_succeeds) {
+  folder.write("fill.yaml", "tasks: {fill: {queue: q, stdin: true}}");
+  folder.write("sum.yaml", R"(
+params: {CODE: 0}
+tasks:
+  read: {queue: q, drain: true}
+  sort: {run: sort -rn, from: read}
+  last: {run: 'tail -n 1; exit $CODE', from: sort}
+)");
+  BOOST_TEST(shell("seq 500 | weir run fill.yaml").code == 0);
+  BOOST_TEST(weir({"run", "sum.yaml", "--set", "CODE=1"}).code == 1);
+  CHECK_HAS(weir({"queue", "stats", "q", "--json"}).out, R"("acknowledged":0)");
+  BOOST_TEST(weir({"run", "sum.yaml"}).out == "1\n");
+  CHECK_HAS(weir({"queue", "stats", "q", "--json"}).out, R"("acknowledged":500)");
+}
+
+BOOST_AUTO_TEST_CASE(a_file_that_misuses_a_queue_is_refused_at_its_line) {
+  const auto refusal = [&](const std::string& tasks) {
+    return weir({"check", folder.write("p.yaml", "tasks:\n" + tasks)}).err;
+  };
+  CHECK_HAS(refusal("  a: {queue: q}\n  b: {run: sort, from: a}"), "p.yaml:3: task \"b\" would hold");
+  CHECK_HAS(refusal("  a: {run: ls, drain: true}"),
+            "p.yaml:2: only a queue task without input can have drain");
+  CHECK_HAS(refusal("  a: {queue: q, visibility: 0s}"), "p.yaml:2: task \"a\": visibility");
+  CHECK_HAS(refusal("  a: {queue: q, stdin: true}\n  b: {run: cat, from: a}"), "no output");
 }
 
 BOOST_AUTO_TEST_SUITE_END()
