@@ -62,6 +62,9 @@ class TaskWorker final : public detail::Worker,
   /// Like `checkpoint`. False if it was skipped, because the state of a hook would not be exact.
   bool try_checkpoint(std::string position);
 
+  /// For a batch task that finishes its items one by one: gives away the claim of the item that it just took.
+  Claim hand_over_claim();
+
   TaskContext context() override { return TaskContext{shared_from_this()}; }
   TakeStatus take(void* slot, Duration limit, const std::stop_token& give_up) override;
   bool put(detail::Port port, void* item, bool wait) override;

@@ -72,6 +72,13 @@ void TaskWorker::for_each_claim(const std::function<void(const Claim&)>& visit) 
   visit(backlog_.watched());
 }
 
+Claim TaskWorker::hand_over_claim() {
+  const std::lock_guard lock{claims_lock_};
+  Claim claim = claims_.empty() ? Claim{} : std::move(claims_.back());
+  claims_.clear();
+  return claim;
+}
+
 void TaskWorker::finish_items() {
   finished_through_ = consumed_.value();
   if (!attempt_.plan().tracked) return;

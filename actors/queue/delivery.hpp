@@ -32,9 +32,9 @@ struct Handout {
 class Delivery {
  public:
   Delivery(std::shared_ptr<const Handout> from, std::string id, const std::string& record)
-      : handout{std::move(from)},
-        damaged{!read_message(record, message)},
-        receipt{std::move(id), message.turn(), handout->rate_tag} {
+      : handout{std::move(from)} {
+    read_message(record, message);
+    receipt = {std::move(id), message.turn(), handout->rate_tag};
     if (message.has_payload()) payload = std::move(*message.mutable_payload());
   }
 
@@ -48,8 +48,7 @@ class Delivery {
   const std::shared_ptr<const Handout> handout;
   Message message;
   std::optional<std::string> payload;
-  const bool damaged;
-  const Receipt receipt;
+  Receipt receipt;
 
   std::atomic<bool> auto_acknowledge = true;
   std::atomic<StopReason> stop_reason = StopReason::none;
@@ -58,7 +57,7 @@ class Delivery {
   std::atomic<bool> timed_out = false;
   /// The handler has said that it failed, by a nack or a rejection.
   std::atomic<bool> refused = false;
-  /// An earlier try at acknowledging it may have taken effect.
+  /// An earlier try at settling it may have taken effect.
   std::atomic<bool> in_doubt = false;
 
  private:
@@ -81,6 +80,8 @@ class Delivery {
   /// The settlement that has been asked for, and has not failed.
   std::optional<Request::Kind> settlement_;
   bool settled_ = false;
+  /// The latest that failed while the handler ran. It stands in for the automatic acknowledgement.
+  std::unique_ptr<Request> failed_settlement_;
   /// Made when somebody wants to hear of it.
   std::optional<Promise<void>> result_;
 };

@@ -77,11 +77,9 @@ std::size_t Desk::free_slots() const {
 
 std::size_t Desk::room(Time now) const {
   if (paused_ || stopping_ || suspect_ || bars_ > 0 || judge_.closed_until() > now) return 0;
-  // With one delivery, a crash is the end of every message here, so there are none but those being handled.
-  const bool takes_ahead = judge_.max_deliveries() > 1;
-  if (orders_.size() > (takes_ahead ? limits::messages_per_commit : 0)) return 0;
+  if (orders_.size() > (at_last_chances_ ? 0 : limits::messages_per_commit)) return 0;
 
-  const std::size_t ahead = takes_ahead ? pace_.ahead() : 0;
+  const std::size_t ahead = at_last_chances_ ? 0 : pace_.ahead();
   const std::size_t wanted = static_cast<std::size_t>(options_.concurrency) + ahead;
   std::size_t room = wanted - std::min(wanted, running_ + waiting_.size());
   if (room < ahead / 2) return 0;
@@ -105,7 +103,10 @@ void Desk::accept(std::vector<DeliveryPtr> deliveries, std::uint64_t round) {
   const Time now = services_->clock->now();
   const auto suspect = std::ranges::find_if(
       deliveries, [this](const DeliveryPtr& own) { return judge_.suspects(own->message); });
+  const auto is_last = [this](const DeliveryPtr& own) { return judge_.is_last_delivery(own->message); };
+  const bool any_last = std::ranges::any_of(deliveries, is_last);
   const Lock lock{mutex_};
+  at_last_chances_ = any_last;
   const bool wanted = round == round_ && !paused_ && !stopping_;
   wary_ = suspect != deliveries.end();
   if (wanted && wary_) {
@@ -122,6 +123,13 @@ void Desk::accept(std::vector<DeliveryPtr> deliveries, std::uint64_t round) {
       give_back(delivery);
     }
     deliveries_.push_back(std::move(delivery));
+  }
+  if (at_last_chances_) {
+    const auto startable =
+        waiting_.begin() + static_cast<std::ptrdiff_t>(std::min(free_slots(), waiting_.size()));
+    const auto endangered = std::find_if(startable, waiting_.end(), is_last);
+    if (!suspect_) give_back(static_cast<std::size_t>(endangered - waiting_.begin()));
+    pace_ = {};
   }
   call_for_runner();
 }

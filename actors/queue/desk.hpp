@@ -70,6 +70,7 @@ class Desk : public std::enable_shared_from_this<Desk> {
   const std::string& queue() const { return queue_; }
   const ConsumerOptions& options() const { return options_; }
   Judge& judge() { return judge_; }
+  Failure timeout_failure() const;
 
   // desk.cpp: for the actor.
 
@@ -180,6 +181,8 @@ class Desk : public std::enable_shared_from_this<Desk> {
   DeliveryPtr suspect_;
   /// The last message taken was such a one, so the next may be too.
   bool wary_ = false;
+  /// Some of the last taken had no delivery to spare. A crash would be their end, so they never wait here.
+  bool at_last_chances_ = false;
 
   std::vector<Order> orders_;
   /// What must end before more is taken: orders that bar it, and changes that are held off for.

@@ -83,7 +83,7 @@ bool Desk::make_call(Call& call, std::optional<Request>& request) {
 /// Gives a settlement if the handler is not to be called.
 std::optional<Request> Desk::prepare(Call& call) {
   Delivery& delivery = *call.delivery;
-  if (delivery.damaged)
+  if (delivery.message.damaged())
     return Request{.kind = Request::Kind::bury, .error = "the message's record cannot be decoded"};
   if (relays_) delivery.auto_acknowledge = false;
   if (!call.handler && !relays_) {
@@ -153,6 +153,10 @@ void Desk::await_call(Call call, const Future<void>& result) {
   });
 }
 
+Failure Desk::timeout_failure() const {
+  return {fmt::format("the handler timed out after {}s", options_.timeout.count()), FailureKind::timeout};
+}
+
 std::optional<Request> Desk::weigh(Call& call, const std::exception_ptr& error) {
   Delivery& delivery = *call.delivery;
   delivery.timeout_ = {};
@@ -161,8 +165,7 @@ std::optional<Request> Desk::weigh(Call& call, const std::exception_ptr& error) 
   bool quit_early = delivery.stop_reason != StopReason::none &&
                     (error ? failure->is<Stopped>() : delivery.handler_knows.load());
   if (delivery.timed_out) {
-    failure = Failure{fmt::format("the handler timed out after {}s", options_.timeout.count()),
-                      FailureKind::timeout};
+    failure = timeout_failure();
     quit_early = false;
   }
   if (quit_early) failure.reset();
@@ -195,6 +198,8 @@ void Desk::end_call(Call& call, std::optional<Request> request) {
   --running_;
   if (closed_) return;
   if (call.handler) idle_handlers_.push_back(std::move(call.handler));
+  if (request && request->kind == Request::Kind::acknowledge && delivery->failed_settlement_)
+    request = *delivery->failed_settlement_;
   const bool turned_away = request && request->kind == Request::Kind::give_back;
   if (turned_away) {
     give_back(0);

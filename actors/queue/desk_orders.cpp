@@ -131,10 +131,14 @@ void Desk::fail(Order& order, const Failure& failure) {
   renewal_due_ = std::min(renewal_due_, now);
   if (!settles) return;
   delivery.settlement_.reset();
-  if (order.request.kind == Request::Kind::acknowledge) delivery.in_doubt = true;
+  delivery.in_doubt = true;
 
   // While the handler runs, or has kept the settling to itself, another try is up to it.
-  if (closed_ || (delivery.stage_ == Stage::running && !delivery.lost_)) return;
+  if (closed_) return;
+  if (delivery.stage_ == Stage::running && !delivery.lost_ && !relays_) {
+    delivery.failed_settlement_ = std::make_unique<Request>(std::move(order.request));
+    return;
+  }
   if (!delivery.auto_acknowledge && !relays_ && !delivery.lost_) return;
   if (now < delivery.lease_ends_) return this->order(order.delivery, std::move(order.request));
   let_go(delivery);

@@ -55,10 +55,21 @@ std::vector<Enqueuer::Pending> Enqueuer::next_batch() {
 
 Future<void> Enqueuer::send(std::vector<Pending> batch) {
   std::vector<Enqueued> results(batch.size());
+  // For each item, the QueueFull that it or an earlier one of the same call met.
+  std::vector<std::exception_ptr> full(batch.size());
   const auto enqueue_each = by_rule([&](QueueRules& rules, std::size_t item) {
     const Draft& draft = batch[item].message.draft();
-    results[item] =
-        draft.refusal ? Enqueued{.error = draft.refusal} : rules.enqueue(batch[item].id, draft.message, true);
+    const Batch* const call = batch[item].batch();
+    full[item] = call == nullptr                               ? nullptr
+                 : item > 0 && batch[item - 1].batch() == call ? full[item - 1]
+                                                               : call->full;
+    if (draft.refusal || full[item]) {
+      results[item] = {.error = draft.refusal ? draft.refusal : full[item]};
+      return;
+    }
+    results[item] = rules.enqueue(batch[item].id, draft.message, true);
+    if (results[item].error && Failure::from(results[item].error).is<QueueFull>())
+      full[item] = results[item].error;
   });
   const auto make = [&](Records& records, std::size_t first, std::size_t end) {
     controls_ = store::RecordIs{layout::controls, records.get(layout::controls)};
@@ -80,9 +91,12 @@ Future<void> Enqueuer::send(std::vector<Pending> batch) {
     std::ranges::move(waiting_, std::back_inserter(batch));
     waiting_.clear();
   }
-  for (std::size_t item = 0; item < batch.size(); ++item)
-    answer(batch[item],
-           item < changed.items ? std::move(results[item]) : failure(batch[item], changed.error));
+  for (std::size_t item = 0; item < batch.size(); ++item) {
+    const bool committed_item = item < changed.items;
+    if (committed_item && full[item] && batch[item].batch() != nullptr)
+      batch[item].batch()->full = full[item];
+    answer(batch[item], committed_item ? std::move(results[item]) : failure(batch[item], changed.error));
+  }
 }
 
 Enqueued Enqueuer::failure(const Pending& pending, const std::exception_ptr& error) {

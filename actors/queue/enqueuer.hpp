@@ -29,11 +29,15 @@ class Enqueuer : public std::enable_shared_from_this<Enqueuer> {
     std::vector<Enqueued> results;
     Promise<std::vector<Enqueued>> answer;
     std::size_t size = 0;
+    /// Once one message finds the queue full, the rest are refused too, so that none overtakes it.
+    std::exception_ptr full = nullptr;
   };
   struct Pending {
     Envelope message;
     std::string id;
     std::variant<Promise<Enqueued>, std::shared_ptr<Batch>> caller;
+
+    Batch* batch() const { return caller.index() == 0 ? nullptr : std::get<1>(caller).get(); }
   };
 
   void start_sending(std::unique_lock<std::mutex>& lock);

@@ -15,8 +15,8 @@ Sighting sighting_in(const store::Snapshot& seen) {
   };
   std::size_t index = 0;
   for (; index < layout::priorities; ++index) outlook.first_due = std::min(outlook.first_due, first(index));
-  for (Time* time : {&outlook.first_lease_end, &outlook.first_review, &outlook.first_window_end,
-                     &outlook.first_death, &outlook.first_rate_lapse}) {
+  for (Time* time : {&outlook.first_held, &outlook.first_lease_end, &outlook.first_review,
+                     &outlook.first_window_end, &outlook.first_death, &outlook.first_rate_lapse}) {
     *time = first(index++);
   }
   if (!seen.counts.empty()) {
@@ -86,8 +86,8 @@ Future<store::Transferred> take_messages(store::Store& store, const store::Scope
 
 Future<Sighting> look_at_queue(store::Store& store, const store::Scope& scope, const Controls& last) {
   store::Look look{.scope = scope, .records = {layout::controls, layout::epoch}, .firsts = layout::lines()};
-  look.firsts.insert(look.firsts.end(),
-                     {layout::flight, layout::keys, layout::windows, layout::dead, layout::recent});
+  look.firsts.insert(look.firsts.end(), {layout::held, layout::flight, layout::keys, layout::windows,
+                                         layout::dead, layout::recent});
   if (last.max_in_flight() > 0 || last.rate_count() > 0) look.counts = {layout::flight, layout::recent};
   return store.look(std::move(look)).then(sighting_in);
 }

@@ -31,7 +31,11 @@ Future<void> MessageContext::reject(std::string reason) const {
 }
 
 Future<void> MessageContext::release() const {
-  return delivery_->handout->desk->settle(delivery_, {queue::Request::Kind::release});
+  queue::Desk& desk = *delivery_->handout->desk;
+  // A message that always times out must run out of deliveries.
+  return desk.settle(delivery_, delivery_->timed_out
+                                    ? desk.judge().after_failure(delivery_->message, desk.timeout_failure())
+                                    : queue::Request{queue::Request::Kind::release});
 }
 
 bool MessageContext::auto_acknowledge() const { return delivery_->auto_acknowledge; }

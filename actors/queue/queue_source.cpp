@@ -1,7 +1,6 @@
 // A queue as a pipeline's source.
 
 #include <algorithm>
-#include <condition_variable>
 #include <map>
 #include <thread>
 
@@ -9,7 +8,10 @@
 
 #include "actors/node.hpp"
 #include "actors/pipeline/task_worker.hpp"
+#include "actors/queue/changes.hpp"
 #include "actors/queue/consumer.hpp"
+#include "actors/queue/errands.hpp"
+#include "actors/queue/message_watcher.hpp"
 #include "core/queue/layout.hpp"
 #include "core/random_id.hpp"
 #include "persistence/listing.hpp"
@@ -19,127 +21,6 @@
 namespace weir {
 namespace queue {
 namespace {
-
-void settle_message(const DeliveryPtr& delivery, Request request) {
-  delivery->handout->desk->settle_quietly(delivery, std::move(request));
-}
-
-/// What the source shares with its messages, which may outlive it.
-struct Tracking {
-  /// The messages that have been emitted, and are not yet being settled.
-  std::atomic<std::size_t> unfinished = 0;
-  /// The inputs of the tasks at which its items end.
-  std::vector<std::weak_ptr<InputQueue>> last_inputs;
-  /// A task downstream has a checkpoint hook, so a finished message waits until that state is stored.
-  bool awaits_checkpoints = false;
-  std::mutex mutex;
-  std::vector<DeliveryPtr> finished;
-
-  void settle_finished(Request::Kind how) {
-    const std::lock_guard lock{mutex};
-    for (const DeliveryPtr& delivery : finished) settle_message(delivery, {how});
-    unfinished -= finished.size();
-    finished.clear();
-  }
-
-  bool has_readers() const {
-    return std::ranges::any_of(last_inputs, [](const std::weak_ptr<InputQueue>& weak) {
-      const std::shared_ptr<InputQueue> input = weak.lock();
-      return input && !input->discarding();
-    });
-  }
-};
-
-/// Settles a message by what becomes of its item.
-class MessageWatcher final : public ItemWatcher {
- public:
-  MessageWatcher(DeliveryPtr delivery, std::shared_ptr<Tracking> tracking)
-      : delivery_{std::move(delivery)}, tracking_{std::move(tracking)} {}
-
-  /// Only a message whose own item failed uses up a delivery.
-  ~MessageWatcher() override {
-    if (!finished_) {
-      settle_message(delivery_, failure_ ? verdict() : Request{Request::Kind::interrupt});
-      if (emitted_) --tracking_->unfinished;
-    }
-    passed_.set_value();
-  }
-
-  const DeliveryPtr& delivery() const { return delivery_; }
-  Future<void> when_passed() const { return passed_.future(); }
-
-  void emitted() {
-    emitted_ = true;
-    ++tracking_->unfinished;
-  }
-
-  void passed() override { passed_.set_value(); }
-
-  void finished(bool skipped) override {
-    if (skipped && !tracking_->has_readers()) return;
-    finished_ = true;
-    if (tracking_->awaits_checkpoints) {
-      const std::lock_guard lock{tracking_->mutex};
-      tracking_->finished.push_back(delivery_);
-      return;
-    }
-    settle_message(delivery_, {Request::Kind::acknowledge});
-    --tracking_->unfinished;
-  }
-
-  void failed(const Failure& failure) override {
-    const std::lock_guard lock{tracking_->mutex};
-    failure_ = failure;
-  }
-
- private:
-  Request verdict() const {
-    try {
-      return delivery_->handout->desk->judge().after_failure(delivery_->message, *failure_);
-    } catch (...) {
-      return {.kind = Request::Kind::bury, .error = failure_->message};
-    }
-  }
-
-  const DeliveryPtr delivery_;
-  const std::shared_ptr<Tracking> tracking_;
-  const Promise<void> passed_;
-  std::optional<Failure> failure_;
-  bool emitted_ = false;
-  bool finished_ = false;
-};
-
-/// Carries messages from the consumer's threads to the source's.
-class Arrivals {
- public:
-  using Watchers = std::vector<std::shared_ptr<MessageWatcher>>;
-
-  void add(std::shared_ptr<MessageWatcher> message) {
-    const std::lock_guard lock{mutex_};
-    if (closed_) return;
-    waiting_.push_back(std::move(message));
-    changed_.notify_one();
-  }
-
-  /// Waits in real time, and gives none if `limit` passes or the token is raised.
-  Watchers take(const std::stop_token& stop, std::chrono::milliseconds limit) {
-    std::unique_lock lock{mutex_};
-    changed_.wait_for(lock, stop, limit, [this] { return !waiting_.empty(); });
-    return std::exchange(waiting_, {});
-  }
-
-  Watchers close() {
-    const std::lock_guard lock{mutex_};
-    closed_ = true;
-    return std::exchange(waiting_, {});
-  }
-
- private:
-  std::mutex mutex_;
-  std::condition_variable_any changed_;
-  Watchers waiting_;
-  bool closed_ = false;
-};
 
 /// A run that is in progress goes on through its node's drain, and so does this.
 class SourceDuty final : public ConsumerDuty {
@@ -159,6 +40,7 @@ class QueueSource {
         drains_{options.drain},
         stop_{worker.control().handler_token()} {
     tracking_->awaits_checkpoints = !worker.attempt().plan().hooked.empty();
+    acknowledge_checkpointed();
     const std::size_t enough =
         std::clamp<std::size_t>(survey(worker.attempt().start.task), 1, limits::unfinished_items);
     const auto relay = [arrivals = arrivals_, tracking = tracking_](const DeliveryPtr& delivery) {
@@ -187,7 +69,10 @@ class QueueSource {
   ~QueueSource() {
     consumer_->stop({StopReason::cancelled});
     arrivals_->close();
-    if (!leaves_rest_to_region_) tracking_->settle_finished(Request::Kind::interrupt);
+    if (!leaves_rest_to_region_) {
+      for (const DeliveryPtr& delivery : tracking_->take_finished(true))
+        settle_message(delivery, {Request::Kind::interrupt});
+    }
     worker_.set_pausing(false);
   }
 
@@ -198,8 +83,7 @@ class QueueSource {
       check();
       for (std::shared_ptr<MessageWatcher>& message : messages) put(std::move(message), make_item);
       if (tracking_->awaits_checkpoints && tracking_->unfinished > 0) acknowledge_behind_checkpoint();
-      if (messages.empty() && tracking_->unfinished > 0 && consumer_->desk().is_saturated())
-        worker_.set_pausing(true);
+      if (messages.empty() && is_held_up_by_batches(pause > 0ms)) worker_.set_pausing(true);
       if (messages.empty() && pause > 0ms && drains_ && holds_all_that_is_left()) break;
       const bool idle = !drains_ && tracking_->unfinished == 0 && pause > 0ms;
       pause = messages.empty() ? std::clamp(2 * pause, 1ms, idle ? 1000ms : 50ms) : 0ms;
@@ -213,7 +97,8 @@ class QueueSource {
       // A worker that finishes only by completing has kept them out of any checkpoint.
       return worker_.region()->on_completed(
           [tracking = tracking_, ended = consumer_->ended()](const std::stop_token&) {
-            tracking->settle_finished(Request::Kind::acknowledge);
+            for (const DeliveryPtr& delivery : tracking->take_finished(true))
+              settle_message(delivery, {Request::Kind::acknowledge});
             ended.get();
           });
     }
@@ -235,6 +120,7 @@ class QueueSource {
       if (plan.tasks[task].main_edges.empty()) tracking_->last_inputs.emplace_back(region->ports(task).input);
       for (const std::size_t next : plan.tasks[task].main_edges) {
         const std::size_t gathers = std::min(plan.tasks[next].body.gathers, limits::unfinished_items);
+        feeds_batches_ = feeds_batches_ || gathers > 1;
         const std::size_t weight = std::min(weights[task] * gathers, limits::unfinished_items);
         if (!weights.emplace(next, weight).second) continue;
         const TaskOptions& options = plan.graph.tasks[next].options;
@@ -247,6 +133,7 @@ class QueueSource {
 
   void check() const {
     if (worker_.control().stopped() || stop_.stop_requested()) throw Stopped{};
+    if (!consumer_) return;
     if (const std::optional<std::string> why = consumer_->desk().failed_acknowledgement())
       throw AcknowledgementError{*why};
   }
@@ -269,12 +156,26 @@ class QueueSource {
     try {
       make_item(MessageContext{message->delivery()}, [&](void* item) {
         message->emitted();
+        if (tracking_->awaits_checkpoints) since_checkpoint_.push_back(message->delivery()->receipt.id);
         worker_.put_watched(item, std::move(message));
       });
     } catch (...) {
       if (!message) throw;
       message->failed(Failure::from(std::current_exception()));
     }
+  }
+
+  /// Whether no more messages can come until those in a partial batch are done.
+  bool is_held_up_by_batches(bool ask_store) {
+    if (!feeds_batches_ || on_their_way() == 0) return false;
+    if (consumer_->desk().is_saturated()) return true;
+    if (!ask_store) return false;
+    seen_ = await([this] { return look_at_queue(*tenure_.services->store, scope_, seen_.controls); }).outlook;
+    return seen_.waits_for_flight();
+  }
+
+  std::size_t on_their_way() const {
+    return worker_.region()->ports(worker_.attempt().start.task).ledger->on_their_way();
   }
 
   bool holds_all_that_is_left() {
@@ -289,21 +190,46 @@ class QueueSource {
     const QueueStats stats = await([&] { return read_stats(store, scope_); });
     // Those that are on their way may yet fail and come back.
     return stats.depth() == stats.in_flight && stats.in_flight <= tracking_->unfinished &&
-           worker_.region()->ports(worker_.attempt().start.task).ledger->on_their_way() == 0;
+           on_their_way() == 0;
   }
 
+  /// The checkpoint's position names the messages that the hooks' states have gained, so that each counts
+  /// once.
   void acknowledge_behind_checkpoint() {
-    const std::string mark = random_id();
-    if (!worker_.try_checkpoint(mark)) return;
+    if (since_checkpoint_.size() > limits::concurrency.most) return;
+    const std::string position = Codec<std::vector<std::string>>::encode(since_checkpoint_);
+    if (!worker_.try_checkpoint(position)) return;
+    since_checkpoint_.clear();
     const RunLayout run{tenure_.id};
-    for (;; std::this_thread::sleep_for(std::chrono::milliseconds{1})) {
-      const auto stored = await([&] {
-        return tenure_.services->store->get(run.scope(), {run.checkpoint(worker_.attempt().info().name)});
-      });
-      if (store::decode<messages::Checkpoint>(stored.front()).position() == mark)
-        return tracking_->settle_finished(Request::Kind::acknowledge);
+    const auto read = [&] {
+      return tenure_.services->store->get(run.scope(), {run.checkpoint(worker_.attempt().info().name)});
+    };
+    while (store::decode<messages::Checkpoint>(await(read).front()).position() != position) {
       check();
+      std::this_thread::sleep_for(std::chrono::milliseconds{1});
     }
+    // The next checkpoint forgets them, so it waits for this.
+    std::vector<Future<void>> acknowledged;
+    std::ranges::transform(
+        tracking_->take_finished(false), std::back_inserter(acknowledged),
+        [](const DeliveryPtr& delivery) { return MessageContext{delivery}.acknowledge(); });
+    for (const Future<void>& one : acknowledged) await([&] { return one; });
+  }
+
+  /// The last attempt may have ended between a checkpoint and its acknowledgements.
+  void acknowledge_checkpointed() const {
+    const std::optional<std::string>& position = worker_.resume_position();
+    if (!position || !tracking_->awaits_checkpoints) return;
+    const auto ids =
+        std::make_shared<std::vector<std::string>>(Codec<std::vector<std::string>>::decode(*position));
+    std::erase_if(*ids, std::not_fn(is_message_id));
+    await([&] {
+      const auto rule = [ids, epoch = random_id()](QueueRules& rules, std::size_t item) {
+        rules.acknowledge_without_receipt((*ids)[item], epoch + (*ids)[item]);
+      };
+      return apply_rule(tenure_.services->store, scope_, ids->size(), rule)
+          .then(std::mem_fn(&Changed::check));
+    });
   }
 
   TaskWorker& worker_;
@@ -314,6 +240,10 @@ class QueueSource {
   const std::shared_ptr<Tracking> tracking_ = std::make_shared<Tracking>();
   const std::shared_ptr<Arrivals> arrivals_ = std::make_shared<Arrivals>();
   std::shared_ptr<ConsumerDuty> consumer_;
+  bool feeds_batches_ = false;
+  Outlook seen_;
+  /// With hooks downstream, the ids that have been emitted since the last checkpoint.
+  std::vector<std::string> since_checkpoint_;
   bool leaves_rest_to_region_ = false;
 };
 

@@ -59,14 +59,16 @@ Request Judge::after_nack(const Message& message, std::optional<Duration> delay)
 
 Request Judge::retry_unless_last(const Message& message, std::optional<Duration> delay,
                                  std::string error) const {
-  if (!delay || delivery_number(message) >= most_deliveries(message, max_deliveries_))
-    return {.kind = Request::Kind::bury, .error = std::move(error)};
+  if (!delay || is_last_delivery(message)) return {.kind = Request::Kind::bury, .error = std::move(error)};
   return {Request::Kind::retry, *delay, std::move(error)};
 }
 
+bool Judge::is_last_delivery(const Message& message) const {
+  return delivery_number(message) >= most_deliveries(message, max_deliveries_);
+}
+
 bool Judge::suspects(const Message& message) const {
-  const bool on_its_last = delivery_number(message) >= most_deliveries(message, max_deliveries_);
-  return message.expiries() >= (on_its_last ? 1U : 2U);
+  return message.expiries() >= (is_last_delivery(message) ? 1U : 2U);
 }
 
 }  // namespace weir::queue

@@ -31,6 +31,7 @@ class Judge {
   Request after_failure(const Message& message, const Failure& failure,
                         std::optional<Duration> asked_for = {});
   Request after_nack(const Message& message, std::optional<Duration> delay);
+  bool is_last_delivery(const Message& message) const;
   /// Whether it may be what crashes its consumers, and so must not take others with it.
   bool suspects(const Message& message) const;
 

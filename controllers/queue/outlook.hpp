@@ -13,6 +13,7 @@ struct Outlook {
   Time now = {};
   Controls controls = {};
   Time first_due = never;
+  Time first_held = never;
   Time first_lease_end = never;
   Time first_review = never;
   Time first_window_end = never;
@@ -24,9 +25,18 @@ struct Outlook {
 
   bool is_stopped() const { return controls.paused() || stamped(controls.suspended_until()) > now; }
 
+  bool is_at_capacity() const {
+    return controls.max_in_flight() > 0 && in_flight >= controls.max_in_flight();
+  }
+
+  /// Whether messages wait, and none can be taken until some in flight has ended.
+  bool waits_for_flight() const {
+    if (is_at_capacity()) return first_due != never || first_held != never;
+    return first_held != never && first_due > now;
+  }
+
   Time takeable_at() const {
-    if (controls.paused() || (controls.max_in_flight() > 0 && in_flight >= controls.max_in_flight()))
-      return never;
+    if (controls.paused() || is_at_capacity()) return never;
     const bool rate_used_up = controls.rate_count() > 0 && within_rate_period >= controls.rate_count();
     return std::max(
         {first_due, stamped(controls.suspended_until()), rate_used_up ? first_rate_lapse : Time{}});

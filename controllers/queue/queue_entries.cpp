@@ -33,12 +33,12 @@ std::optional<std::string> QueueRules::deduplicate(const messages::NewMessage& m
   const std::optional<std::string> record = records_.get(layout::deduplication(message.deduplicate()));
   if (!record || !key.ParseFromString(*record)) return std::nullopt;
   if (key.has_until()) return stamped(key.until()) > records_.now() ? std::optional{key.id()} : std::nullopt;
+  std::optional<Message> earlier = load(key.id());
+  if (!earlier || earlier->holds() != message.deduplicate()) return std::nullopt;
   if (!message.debounce()) return key.id();
 
   // Once the earlier message may have been seen, this one is news, and must not be dropped.
-  std::optional<Message> earlier = load(key.id());
-  const std::optional<Place> place =
-      earlier && earlier->turn() == 0 ? find(key.id(), *earlier) : std::nullopt;
+  const std::optional<Place> place = earlier->turn() == 0 ? find(key.id(), *earlier) : std::nullopt;
   if (!place || place->index == &layout::flight || place->time <= records_.now()) return std::nullopt;
   erase(key.id(), *earlier, *place->index);
   add(key.id(), message);
@@ -82,7 +82,13 @@ void QueueRules::add(const std::string& id, const messages::NewMessage& message)
 
 void QueueRules::line_up(const std::string& id, const std::string& group, unsigned priority, When due) {
   const std::optional<std::string> last = group.empty() ? std::nullopt : records_.get(layout::last_of(group));
-  if (!group.empty()) records_.put(layout::last_of(group), id);
+  if (!group.empty()) {
+    messages::GroupPlace place;
+    place.set_group(group);
+    if (last) place.set_previous(*last);
+    records_.put(layout::place(id), place.SerializeAsString());
+    records_.put(layout::last_of(group), id);
+  }
   records_.place(last ? layout::held : layout::line(priority), id, due);
   if (!last) return records_.ring(layout::bell);
 
@@ -91,22 +97,26 @@ void QueueRules::line_up(const std::string& id, const std::string& group, unsign
   link.set_priority(priority);
   link.set_delayed(due != When{Duration::zero()});
   records_.put(layout::after(*last), link.SerializeAsString());
-  records_.put(layout::before(id), last);
 }
 
-void QueueRules::leave_group(const std::string& id, const std::string& group) {
-  const std::optional<std::string> before = records_.get(layout::before(id));
-  const std::optional<std::string> after = records_.get(layout::after(id));
-  if (before) {
-    records_.put(layout::before(id), std::nullopt);
-    records_.put(layout::after(*before), after);
-  }
-  if (!after) return records_.put(layout::last_of(group), before);
+void QueueRules::leave_group(const std::string& id) {
+  const std::optional<std::string> stored_place = records_.get(layout::place(id));
+  std::optional<std::string> after = records_.get(layout::after(id));
+  messages::GroupPlace place;
+  messages::GroupLink next;
+  if (!stored_place || !place.ParseFromString(*stored_place)) return;
+  records_.put(layout::place(id), std::nullopt);
+  if (after) records_.put(layout::after(id), std::nullopt);
+  if (after && !next.ParseFromString(*after)) after.reset();
 
-  const auto next = Codec<messages::GroupLink>::decode(*after);
-  records_.put(layout::after(id), std::nullopt);
-  records_.put(layout::before(next.id()), before);
-  if (before) return;
+  const bool is_head = place.previous().empty();
+  if (!is_head) records_.put(layout::after(place.previous()), after);
+  if (!after)
+    return records_.put(layout::last_of(place.group()),
+                        is_head ? std::nullopt : std::optional{place.previous()});
+  records_.put(layout::place(next.id()), stored_place);
+  if (!is_head) return;
+
   const Time due = next.delayed() ? records_.time_in(layout::held, next.id()).value_or(Time{}) : Time{};
   records_.place(layout::held, next.id(), std::nullopt);
   records_.place(layout::line(next.priority()), next.id(),
@@ -115,7 +125,7 @@ void QueueRules::leave_group(const std::string& id, const std::string& group) {
 }
 
 void QueueRules::retire(const std::string& id, Message& message) {
-  if (!message.group().empty()) leave_group(id, message.group());
+  if (!message.group().empty() || message.damaged()) leave_group(id);
   if (message.holds().empty()) return;
   const std::string name = layout::deduplication(message.holds());
   messages::DeduplicationKey key;
@@ -172,6 +182,18 @@ bool QueueRules::remove(const std::string& id, std::optional<MessageState> only,
   }
   erase(id, *message, *place->index);
   return true;
+}
+
+void QueueRules::acknowledge_without_receipt(const std::string& id, const std::string& new_epoch) {
+  std::optional<Message> message = load(id);
+  const std::optional<Place> place = message ? find(id, *message) : std::nullopt;
+  if (!place) return;
+  if (place->index == &layout::flight) {
+    leave_flight(id, *message, KeyGates::Result::success);
+    records_.put(layout::epoch, new_epoch);
+  }
+  records_.count(layout::acknowledged);
+  erase(id, *message, *place->index);
 }
 
 void QueueRules::expire_dead(const std::string& id) {

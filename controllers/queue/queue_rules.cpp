@@ -86,7 +86,10 @@ void QueueRules::reclaim(const std::string& id, int max_deliveries, const std::s
   std::optional<Message> message = load(id);
   if (records_.time_in(layout::flight, id).value_or(never) > records_.now()) return;
   records_.put(layout::epoch, new_epoch);
-  if (!message) return records_.place(layout::flight, id, std::nullopt);
+  if (!message) {
+    leave_group(id);
+    return records_.place(layout::flight, id, std::nullopt);
+  }
 
   leave_flight(id, *message, KeyGates::Result::none);
   records_.count(layout::expiries);

@@ -70,6 +70,8 @@ class QueueRules {
   bool redrive(const std::string& id, Duration delay);
   /// False if there is no such message, or it is not in that state.
   bool remove(const std::string& id, std::optional<MessageState> only, const std::string& new_epoch);
+  /// For a message whose effects are known to be stored, wherever it is by now.
+  void acknowledge_without_receipt(const std::string& id, const std::string& new_epoch);
   /// Deletes a dead message that has been kept for long enough.
   void expire_dead(const std::string& id);
   /// Forgets a deduplication key whose window has ended.
@@ -102,7 +104,7 @@ class QueueRules {
   /// The id that the message is a duplicate of.
   std::optional<std::string> deduplicate(const messages::NewMessage& message);
   void line_up(const std::string& id, const std::string& group, unsigned priority, When due);
-  void leave_group(const std::string& id, const std::string& group);
+  void leave_group(const std::string& id);
   /// Lets go of the message's group and deduplication key.
   void retire(const std::string& id, Message& message);
   void erase(const std::string& id, Message& message, const std::string& index);

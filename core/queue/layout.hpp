@@ -26,7 +26,7 @@ inline const std::string deaths = "#deaths";
 inline std::string body(const std::string& id) { return "body:" + id; }
 inline std::string last_of(const std::string& group) { return "group:" + group; }
 inline std::string after(const std::string& id) { return "after:" + id; }
-inline std::string before(const std::string& id) { return "before:" + id; }
+inline std::string place(const std::string& id) { return "place:" + id; }
 inline std::string deduplication(const std::string& key) { return "unique:" + key; }
 inline std::string key_state(const std::string& key) { return "key:" + key; }
 

@@ -53,6 +53,7 @@ bool read_message(const std::string& record, Message& message) {
   if (message.ParseFromString(record)) return true;
   message.Clear();
   message.set_payload(record);
+  message.set_damaged(true);
   return false;
 }
 

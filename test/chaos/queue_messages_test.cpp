@@ -16,8 +16,8 @@
 #include <weir/weir.hpp>
 
 #include "test/support/eventually.hpp"
-#include "test/support/own_process.hpp"
 #include "test/support/redis_server.hpp"
+#include "test/support/self_process.hpp"
 
 namespace weir::test {
 namespace messages_under_fire {
@@ -81,10 +81,13 @@ std::vector<std::string> enqueue_numbers(const Client& client, int first, int en
 
 /// The body of the child processes. Each success marks its byte of a file that they share.
 BOOST_AUTO_TEST_CASE(message_consumer, *boost::unit_test::disabled()) {
-  const std::vector<std::string> arguments = OwnProcess::arguments();
+  const std::vector<std::string> arguments = SelfProcess::arguments();
   const int marks = ::open(arguments.at(1).c_str(), O_WRONLY | O_CREAT, 0600);
-  const auto handler = [marks](MessageContext& context, int number) {
-    if (number == poison) std::raise(SIGKILL);
+  const auto handler = [&](MessageContext& context, int number) {
+    if (number == poison) {
+      std::ofstream{arguments.at(1) + ".poisoned"};
+      std::raise(SIGKILL);
+    }
     if (always_fails(number) || (fails_at_first(number) && context.delivery() == 1))
       throw std::runtime_error{"failed"};
     if (::pwrite(marks, "x", 1, number) != 1) std::abort();
@@ -108,7 +111,7 @@ BOOST_AUTO_TEST_CASE(every_message_ends_and_groups_keep_their_order_through_kill
   const int blows = wanted != nullptr ? 40 : 12;
   RedisServer redis{{"--auto-aof-rewrite-percentage", "0"}};
   const TempDir folder;
-  std::list<OwnProcess> consumers;
+  std::list<SelfProcess> consumers;
   while (consumers.size() < 3)
     consumers.emplace_back("message_consumer", std::vector{redis.url(), folder / "marks"});
   const Client client{{.store = redis.url(), .log = [](LogLevel, std::string_view) {}}};
@@ -131,7 +134,7 @@ BOOST_AUTO_TEST_CASE(every_message_ends_and_groups_keep_their_order_through_kill
     auto enqueued =
         std::async(std::launch::async, enqueue_numbers, std::cref(client), share(blow), share(blow + 1));
     std::this_thread::sleep_for(std::chrono::milliseconds{random() % 20});
-    OwnProcess& victim = *std::next(consumers.begin(), static_cast<int>(random() % consumers.size()));
+    SelfProcess& victim = *std::next(consumers.begin(), static_cast<int>(random() % consumers.size()));
     if (blow % 4 == 0) {
       redis.restart();
     } else if (blow % 4 == 2) {
@@ -139,7 +142,7 @@ BOOST_AUTO_TEST_CASE(every_message_ends_and_groups_keep_their_order_through_kill
       std::this_thread::sleep_for(std::chrono::milliseconds{300 + random() % 700});
       victim.signal(SIGCONT);
     } else {
-      victim.kill_and_replace();
+      victim.replace();
     }
     std::ranges::move(enqueued.get(), std::back_inserter(ids));
   }
@@ -179,18 +182,17 @@ BOOST_AUTO_TEST_CASE(a_message_that_kills_its_consumer_ends_dead_and_its_neighbo
   const std::string id = client.enqueue(work, poison).get().id;
   enqueue_numbers(client, 300, 600);
 
-  OwnProcess consumer{"message_consumer", {folder / "weir.db", folder / "marks"}};
-  int crashes = 0;
+  SelfProcess consumer{"message_consumer", {folder / "weir.db", folder / "marks"}};
   const Future<void> drained = queue.drained();
-  BOOST_REQUIRE(eventually(
-      [&] {
-        crashes += consumer.replace_if_ended() ? 1 : 0;
-        return drained.ready();
-      },
-      120s));
+  const auto crashed = [&] { return std::filesystem::remove(folder / "marks.poisoned"); };
+  int crashes = 0;
+  for (; !drained.ready(); ++crashes) {
+    BOOST_REQUIRE(eventually([&] { return drained.ready() || crashed(); }));
+    consumer.replace();
+  }
   BOOST_CHECK(dead_ids(queue) == std::set{id});
   BOOST_TEST(queue.peek(id).get().deliveries == 6);
-  BOOST_TEST((crashes >= 1 && crashes <= 6));
+  BOOST_TEST(crashes > 1);
   BOOST_TEST(queue.stats().get().acknowledged == 599U);
 }
 

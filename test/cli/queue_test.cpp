@@ -69,9 +69,8 @@ BOOST_AUTO_TEST_CASE(the_options_of_put_reach_the_messages) {
   shell(
       R"(printf 'a\t1\na\t2\nb\t1\n' | weir queue put q --grouped --unique --priority 2 --key k --attribute x=y)");
   const std::string listed = weir({"queue", "list", "q", "--json"}).out;
-  CHECK_HAS(
-      listed,
-      R"("held_back":true,"attributes":{"x":"y"},"abridged":false,"priority":2,"group":"a","key":"k")");
+  CHECK_HAS(listed,
+            R"("held_back":true,"attributes":{"x":"y"},"abridged":false,"priority":2,"group":"a","key":"k")");
   CHECK_HAS(weir({"queue", "stats", "q", "--json"}).out, R"("duplicates":1)");
   CHECK_HAS(shell("echo untabbed | weir queue put q --grouped").err, "line 1: it has no tab");
   CHECK_HAS(shell("echo x | weir queue put q --priority 10").err, "from 0 to 9");

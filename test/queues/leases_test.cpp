@@ -126,6 +126,31 @@ ON_EACH_STORE(a_timeout_raises_the_token_and_is_a_failure) {
   BOOST_TEST(contains(site.peek(id).last_error, "timed out"));
 }
 
+ON_EACH_STORE(a_release_after_a_timeout_is_a_failure_too) {
+  site.put(1);
+  const auto polite = [&site](MessageContext& context) {
+    site.gate.hold(context.stop_token());
+    context.release();
+  };
+  site.runtime().consume(jobs, polite, {.timeout = 20ms, .retry = at_once(2)});
+  BOOST_TEST(site.in_time([&] { return site.stats().dead == 1; }));
+}
+
+ON_EACH_STORE(a_message_on_its_last_delivery_never_waits_for_a_handler) {
+  site.put_all(1000);
+  site.put_all(20, {.max_deliveries = 1});
+  Collected<std::uint64_t> in_flight;
+  const auto handler = [&, count = 0](MessageContext& context) mutable {
+    if (++count <= 1000) return;
+    context.acknowledge().get();
+    in_flight.add(site.stats().in_flight);
+  };
+  const Consumer consumer = site.runtime().consume(jobs, handler);
+  BOOST_TEST(eventually([&] { return in_flight.size() == 20; }));
+  got(consumer.drain());
+  BOOST_TEST(in_flight.all() == std::vector<std::uint64_t>(20, 0));
+}
+
 ON_EACH_STORE(a_handler_that_ignores_its_timeout_loses_its_lease) {
   site.put(1);
   site.runtime().consume(jobs, [&site](int) { site.gate.pass(); }, {.timeout = 10ms, .visibility = 300ms});

@@ -207,6 +207,52 @@ ON_EACH_STORE(a_sink_waits_for_a_full_queue_and_can_give_each_message_options) {
   BOOST_TEST(got(run.result()).state == State::completed);
 }
 
+ON_EACH_STORE(a_partial_batch_is_flushed_when_it_holds_up_the_queue) {
+  Pipeline pipeline{"held up"};
+  pipeline.from_queue("read", jobs)
+      .batch("gather", {.size = 100})
+      .sink("drop", [](const Ints&) {}, stateless);
+  site.put_all(6, {.group = "g"});
+  const RunHandle run = site.runtime().run(pipeline);
+  BOOST_TEST(eventually([&] { return site.stats().acknowledged >= 5; }));
+  got(site.queue().configure({.max_in_flight = 10}));
+  site.put_all(45);
+  BOOST_TEST(eventually([&] { return site.stats().acknowledged >= 41; }));
+}
+
+ON_EACH_STORE(a_hook_counts_each_message_once_however_often_its_run_is_stopped) {
+  constexpr int count = 3000;
+  site.put_all(count);
+  std::atomic<int> handled = 0;
+  Pipeline pipeline{"count"};
+  const auto hook = checkpoint_hook([&] { return handled.load(); },
+                                    [&](std::optional<int> saved) { handled = saved.value_or(0); });
+  pipeline.from_queue("read", jobs, {.in_flight = 100, .drain = true})
+      .sink("add", [&](int) { ++handled; }, {.hook = hook});
+  for (int stops = 1; stops <= 8; ++stops) {
+    Runtime runtime{site.options()};
+    runtime.run(pipeline, "run");
+    BOOST_REQUIRE(eventually([&] { return handled >= stops * count / 10; }));
+  }
+  BOOST_TEST(got(site.runtime().run(pipeline, "run").result()).state == State::completed);
+  BOOST_TEST(handled == count);
+  BOOST_TEST(site.stats().acknowledged == std::uint64_t{count});
+}
+
+ON_EACH_STORE(an_item_that_a_sink_refuses_takes_no_other_message_with_it) {
+  const Queue<int> copies{"copies"};
+  site.put_all(50);
+  Pipeline pipeline{"refuses"};
+  pipeline.from_queue("read", jobs, {.in_flight = 50, .retry = {.attempts = 1}, .drain = true})
+      .to_queue("write", copies,
+                [copies](int number) { return copies.message(number, {.priority = number == 25 ? 99 : 5}); });
+  BOOST_TEST(end_of(site, pipeline) == State::failed);
+  BOOST_TEST(site.reaches(&QueueStats::in_flight, 0));
+  BOOST_TEST(end_of(site, pipeline) == State::completed);
+  BOOST_TEST(site.stats().dead == 1U);
+  BOOST_TEST(got(site.runtime().queue(copies.name()).stats()).ready == 49U);
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace weir::test

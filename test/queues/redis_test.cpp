@@ -96,16 +96,18 @@ BOOST_FIXTURE_TEST_CASE(a_drained_queue_leaves_only_its_counters, OwnServer) {
   BOOST_TEST(server.command({"KEYS", key + "i:*"}) == "");
 }
 
-BOOST_FIXTURE_TEST_CASE(a_damaged_record_is_one_dead_message, OwnServer) {
-  const std::string id = site.put(1);
-  const std::string vanished = site.put(2);
-  site.put(3);
+BOOST_FIXTURE_TEST_CASE(a_damaged_record_holds_up_neither_its_group_nor_its_key, OwnServer) {
+  const std::string id = site.put(1, {.group = "g", .deduplicate = "k"});
+  const std::string vanished = site.put(2, {.group = "g"});
+  site.put(3, {.group = "g"});
   server.command({"HSET", "weir:{queue:jobs}r:", id, "\xff\xff"});
   server.command({"HDEL", "weir:{queue:jobs}r:", vanished});
   site.collect({.visibility = 500ms});
   got(site.queue().drained());
   BOOST_TEST(site.seen.all().at(0) == 3);
   BOOST_TEST(contains(site.peek(id).last_error, "cannot be decoded"));
+  BOOST_TEST(site.put(4, {.group = "g", .deduplicate = "k"}) != id);
+  BOOST_TEST(site.sees(2));
 }
 
 BOOST_FIXTURE_TEST_CASE(an_enqueue_whose_outcome_is_unknown_gives_its_id, OwnServer) {
@@ -190,6 +192,25 @@ BOOST_AUTO_TEST_CASE(a_stop_ends_five_seconds_after_its_grace_even_without_the_s
         return stopped.ready();
       },
       10s));
+}
+
+BOOST_FIXTURE_TEST_CASE(a_rejection_that_failed_is_repeated_at_the_return_and_not_acknowledged, OwnServer) {
+  const std::unique_ptr<Runtime> runtime = impatient();
+  const std::string id = site.put(1);
+  Gate returning;
+  runtime->consume(jobs, [&](MessageContext& context) {
+    site.gate.pass();
+    site.log.add(refusal<AcknowledgementError>(context.reject("not for us")));
+    returning.pass();
+  });
+  BOOST_REQUIRE(site.gate.reached());
+  server.kill();
+  site.gate.open();
+  BOOST_REQUIRE(returning.reached());
+  server.restart();
+  returning.open();
+  BOOST_TEST(site.reaches(&QueueStats::dead, 1));
+  BOOST_TEST(site.peek(id).last_error == "not for us");
 }
 
 BOOST_AUTO_TEST_SUITE_END()
