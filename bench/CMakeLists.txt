@@ -2,7 +2,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(weir-bench ${sources})
 weir_strict(weir-bench)
 target_include_directories(weir-bench PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(weir-bench PRIVATE weir::weir fmt::fmt)
+target_link_libraries(weir-bench PRIVATE weir::weir fmt::fmt PkgConfig::hiredis)
 
 # The peers are optional. `./dev bench` installs them.
 find_package(TBB QUIET)

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <fstream>
 #include <numeric>
 #include <utility>
 
@@ -82,15 +81,6 @@ std::vector<Figure> flow3_latency(const Settings& settings) {
   std::ranges::sort(samples);
   return {{"weir, median", samples[samples.size() / 2], "ms"},
           {"weir, 99th percentile", samples[samples.size() * 99 / 100], "ms"}};
-}
-
-/// A line of /proc/self/status.
-double mebibytes(std::string_view field) {
-  std::ifstream status{"/proc/self/status"};
-  for (std::string line; std::getline(status, line);) {
-    if (line.starts_with(field)) return std::stod(line.substr(field.size())) / 1024;
-  }
-  throw std::runtime_error{"the system does not report " + std::string{field}};
 }
 
 /// Waits for a day, unless its input is empty.

@@ -2,10 +2,12 @@
 
 #include <chrono>
 #include <cstdint>
+#include <fstream>
 #include <functional>
 #include <optional>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace weir::bench {
@@ -42,6 +44,15 @@ double seconds(Work work) {
   const auto start = std::chrono::steady_clock::now();
   work();
   return std::chrono::duration<double>{std::chrono::steady_clock::now() - start}.count();
+}
+
+/// A figure of this process's memory, such as "VmRSS:".
+inline double mebibytes(std::string_view field) {
+  std::ifstream status{"/proc/self/status"};
+  for (std::string line; std::getline(status, line);) {
+    if (line.starts_with(field)) return std::stod(line.substr(field.size())) / 1024;
+  }
+  throw std::runtime_error{"the system does not report " + std::string{field}};
 }
 
 /// Takes turns between Weir and its baselines, so that all meet the same noise, and gives each one's median.

@@ -9,6 +9,8 @@ namespace weir::cli {
 void add_pipeline_verbs(const Verb& weir);
 void add_flow_verbs(const Verb& weir);
 void add_queue_verbs(const Verb& weir);
+void add_log_verbs(const Verb& weir);
+void add_processor_verbs(const Verb& weir);
 void add_job_verbs(const Verb& weir);
 void add_cluster_verbs(const Verb& weir);
 

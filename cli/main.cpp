@@ -15,6 +15,8 @@ int main(int count, char** words) {
       add_pipeline_verbs(weir);
       add_flow_verbs(weir);
       add_queue_verbs(weir);
+      add_log_verbs(weir);
+      add_processor_verbs(weir);
       add_job_verbs(weir);
       add_cluster_verbs(weir);
     });

@@ -54,6 +54,10 @@ void Switch::start() {
   if (instance_ && !instance_->ended().ready())
     throw WrongState{fmt::format(R"(processor "{}" is still stopping)", site_->definition.name)};
   auto next = std::make_shared<Instance>(site_, max_segments_);
+  // With two handlers under one name, each would miss the other's segments.
+  const std::string what = fmt::format(R"(a processor named "{}")", site_->definition.name);
+  site_->node->reserve(what);
+  next->ended().on_ready([node = site_->node, what](const Future<void>& /*ended*/) { node->free(what); });
   site_->node->take_on(next);
   instance_ = std::move(next);
 }

@@ -130,7 +130,8 @@ struct ProcessorDefinition {
 /// segments at once, through const. If it returns a Future, its segment waits for that.
 ///
 /// This returns once the processor's segments are in the store. It throws InvalidArgument for options that
-/// are not valid, and Conflict if the name is that of a processor with another log or sequencing.
+/// are not valid, and Conflict if the name is running here already, or is that of a processor with another
+/// log or sequencing.
 template <class T, class F, class Options>
 Processor Runtime::process(std::string name, const Log<T>& log, F handler,
                            const std::type_identity_t<Options>& options) {

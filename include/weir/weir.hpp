@@ -11,10 +11,13 @@
 #include <weir/future.hpp>
 #include <weir/job.hpp>
 #include <weir/limits.hpp>
+#include <weir/log_handle.hpp>
+#include <weir/log_tasks.hpp>
 #include <weir/nodes.hpp>
 #include <weir/pipeline.hpp>
 #include <weir/pipeline_file.hpp>
 #include <weir/policy.hpp>
+#include <weir/processor.hpp>
 #include <weir/queue_handle.hpp>
 #include <weir/runtime.hpp>
 #include <weir/store_admin.hpp>

@@ -22,7 +22,8 @@ BOOST_AUTO_TEST_CASE(of_instances_that_race_to_create_the_segments_one_wins) {
   racer.join();
   const std::string made = segments();
   BOOST_TEST((made == "0/1 1/1" || made == "0/7 1/3 2/3 3/3 4/7"));
-  collect({.segments = 9, .start = LogStart::end()});
+  BOOST_TEST(contains(thrown<Conflict>([&] { collect(); }), "hosted already"));
+  join([](int) {}, {.segments = 9, .start = LogStart::end()});
   BOOST_TEST(segments() == made);
 }
 

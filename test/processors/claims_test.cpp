@@ -33,15 +33,14 @@ BOOST_AUTO_TEST_CASE(segments_spread_evenly_as_instances_come_and_go_and_nothing
   const Processor first = process(note, {.segments = 6});
   BOOST_REQUIRE(comes_to_hold(first, 6));
   append(2000);
-  Runtime other{options()};
-  const Processor second = other.process("p", numbers_log, note);
-  const Processor third = other.process("p", numbers_log, note);
+  const Processor second = join(note);
+  const Processor third = join(note);
   append(2000);
   BOOST_REQUIRE(comes_to_hold(first, 2) && comes_to_hold(second, 2) && comes_to_hold(third, 2));
   third.set_max_segments(0);
   BOOST_REQUIRE(comes_to_hold(first, 3) && comes_to_hold(second, 3) && comes_to_hold(third, 0));
   append(2000);
-  other.shutdown();
+  others.clear();
   got(first.caught_up());
   BOOST_TEST(seen.sorted() == numbers(1, 6001));
   BOOST_TEST(sums_are_exact());
@@ -182,7 +181,7 @@ BOOST_AUTO_TEST_CASE(an_operators_release_bans_the_segment_there_until_it_lapses
   clock->advance(7s);
   BOOST_REQUIRE(comes_to_hold(first, 2));
 
-  const Processor second = collect();
+  const Processor second = join([](int) {});
   BOOST_REQUIRE(comes_to_hold(first, 1) && comes_to_hold(second, 1));
   const std::uint32_t id = first.held().at(0).segment.id;
   BOOST_TEST(!got(second.claim(id)));

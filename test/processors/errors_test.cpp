@@ -11,16 +11,19 @@ struct Failing {
 };
 
 struct WithLetters : Failing, OneLog {
-  Processor fail_between(int first, int last,
-                         const ProcessorOptions& given = {.segments = 1, .on_error = OnError::dead_letter}) {
-    first_bad = first;
-    last_bad = last;
-    const auto handler = [this](EventContext& context, int value) {
+  auto failing() {
+    return [this](EventContext& context, int value) {
       add_up(context, value);
       if (value >= first_bad && value <= last_bad) throw Error{"bad " + std::to_string(value)};
       seen.add(value);
     };
-    return process(handler, given);
+  }
+
+  Processor fail_between(int first, int last,
+                         const ProcessorOptions& given = {.segments = 1, .on_error = OnError::dead_letter}) {
+    first_bad = first;
+    last_bad = last;
+    return process(failing(), given);
   }
 
   Ints letters_of(const std::string& key) const {
@@ -39,7 +42,7 @@ BOOST_AUTO_TEST_CASE(a_failing_segment_alone_waits_twice_as_long_each_time_in_ev
   append(odd_key);
   append(even_key);
   const Processor processor = fail_between(1, 1, {.segments = 2});
-  fail_between(1, 1, {});
+  join(failing());
   for (std::uint32_t failures = 0; const int seconds : {1, 2, 4, 8, 16, 32, 60, 60}) {
     BOOST_REQUIRE(comes_to_fail(++failures, 1));
     BOOST_TEST(segment(1).error == "event 1 failed: bad 1");

@@ -1,11 +1,9 @@
 #pragma once
 
+#include <list>
 #include <map>
 #include <string>
 #include <vector>
-
-#include <weir/log_handle.hpp>
-#include <weir/processor.hpp>
 
 #include "test/support/redis_server.hpp"
 #include "test/support/runtimes.hpp"
@@ -84,6 +82,11 @@ struct OneLog : SharedStore {
   Processor process(Handler handler, const ProcessorOptions& given = {.segments = 1}) {
     return runtime.process("p", numbers_log, std::move(handler), given);
   }
+  /// In another runtime.
+  template <class Handler>
+  Processor join(Handler handler, const ProcessorOptions& given = {}) {
+    return others.emplace_back(options()).process("p", numbers_log, std::move(handler), given);
+  }
   Processor collect(const ProcessorOptions& given = {.segments = 1}) { return process(seen.adder(), given); }
 
   AnyProcessor by_name() const { return runtime.processor("p"); }
@@ -124,6 +127,7 @@ struct OneLog : SharedStore {
   int appended = 0;
   Sums expected;
   Runtime runtime{options()};
+  std::list<Runtime> others;
 };
 
 [[nodiscard]] inline bool comes_to_hold(const Processor& processor, std::size_t count) {

@@ -53,7 +53,7 @@ BOOST_AUTO_TEST_CASE(scaling_across_instances_skips_and_repeats_nothing) {
     seen.add(value);
   };
   const Processor first = process(note, {.segments = 2, .batch_size = 16});
-  const Processor second = process(note, {.batch_size = 16});
+  const Processor second = join(note, {.batch_size = 16});
   for (const std::size_t count : {7, 3, 12, 1, 2}) {
     append(1000, 50);
     BOOST_REQUIRE(got(by_name().scale(count)));

@@ -1,0 +1,224 @@
+#include <fmt/format.h>
+
+#include "cli/each_command.hpp"
+#include "cli/json_parts.hpp"
+#include "cli/processor/verbs.hpp"
+#include "cli/signals.hpp"
+
+namespace weir::cli::processor_verbs {
+namespace {
+
+namespace printed = messages::output;
+
+struct Opened {
+  Opened(const Common& common, const LogArguments& arguments)
+      : client{{.store = common.store, .create_store = false}}, processor{client.processor(arguments.name)} {}
+
+  Client client;
+  AnyProcessor processor;
+};
+
+std::uint32_t segment_of(const LogArguments& arguments) {
+  return static_cast<std::uint32_t>(
+      parse_whole("SEGMENT", arguments.number, std::numeric_limits<std::uint32_t>::max()));
+}
+
+int answer(const Common& common, bool done, const std::string& message) {
+  printed::ProcessorAnswer out;
+  out.set_done(done);
+  out.set_message(valid_utf8(message));
+  print(common.json ? to_json(out) : printable(message) + '\n');
+  return done ? exit_code::completed : exit_code::failed;
+}
+
+int answer_change(const Common& common, const AnyProcessor& processor, const Future<bool>& change) {
+  if (!change.get())
+    return answer(common, false, "the request stands, and waits for an instance of the processor");
+  return answer(common, true, "now " + counted(processor.status().get().segments.size(), "segment"));
+}
+
+const SegmentStatus& furthest_behind(const ProcessorStatus& status) {
+  return *std::ranges::max_element(status.segments, {}, &SegmentStatus::lag);
+}
+
+void fill_report(printed::ProcessorReport& out, const ProcessorStatus& status) {
+  const auto count = [](std::uint64_t number) { return static_cast<double>(number); };
+  out.set_name(valid_utf8(status.name));
+  out.set_log(valid_utf8(status.log));
+  out.set_end(count(status.end.position));
+  out.set_lag(count(furthest_behind(status).lag));
+  for (const std::string& instance : status.instances) out.add_instances(valid_utf8(instance));
+  out.set_pending_changes(count(status.pending_changes));
+  out.set_refusals(count(status.refusals));
+  out.set_last_refusal(valid_utf8(status.last_refusal));
+  for (const SegmentStatus& segment : status.segments) {
+    printed::ProcessorReport::Segment& added = *out.add_segments();
+    added.set_id(segment.segment.id);
+    added.set_mask(segment.segment.mask);
+    added.set_owner(valid_utf8(segment.owner));
+    added.set_position(count(segment.stored.position));
+    added.set_lag(count(segment.lag));
+    added.set_lag_age(segment.lag_age.count());
+    if (segment.replay_until) added.set_replay_until(count(segment.replay_until->position));
+    added.set_failures(segment.failures);
+    added.set_error(valid_utf8(segment.error));
+    if (segment.retry_at) *added.mutable_retry_at() = timestamp(*segment.retry_at);
+    added.set_parked(count(segment.parked));
+  }
+}
+
+std::string lag_of(const SegmentStatus& segment) {
+  return segment.lag == 0 ? "0" : fmt::format("{} ({})", segment.lag, format_duration(segment.lag_age));
+}
+
+std::string note_on(const SegmentStatus& segment) {
+  if (segment.retry_at)
+    return fmt::format("{}; {}, next try at {}", segment.error, counted(segment.failures, "failure"),
+                       format_time(*segment.retry_at));
+  return segment.replay_until ? fmt::format("replaying up to {}", segment.replay_until->position) : "";
+}
+
+std::vector<std::string> keys_of(const AnyProcessor& processor, const LogArguments& arguments) {
+  return arguments.key ? std::vector{*arguments.key} : processor.parked_keys().get();
+}
+
+}  // namespace
+
+int run(const Common& common, const LogArguments& arguments) {
+  prepare_for_commands();
+  signals::exit_at_once();
+  if (arguments.log.empty()) throw InvalidArgument{"--log is required"};
+  const auto command = std::make_shared<EachCommand>(arguments.command);
+  const auto handler = [command, name = arguments.name](EventContext& context, const std::string& payload) {
+    command->run({context.event().key, payload},
+                 {{"WEIR_PROCESSOR", name},
+                  {"WEIR_SEGMENT", std::to_string(context.segment().id)},
+                  {"WEIR_POSITION", std::to_string(context.token().position)},
+                  {"WEIR_REPLAY", context.is_replay() ? "1" : "0"}},
+                 context.stop_token());
+    context.finish();
+  };
+  ProcessorOptions options = arguments.options;
+  options.start = arguments.from.value_or(LogStart::beginning());
+  options.max_error_delay = std::max(options.max_error_delay, options.error_delay);
+
+  Runtime runtime{{.store = common.store, .lease = common.lease}};
+  signals::queue();
+  const Processor processor =
+      runtime.process(arguments.name, Log<std::string>{arguments.log}, handler, options);
+  return command->attend(runtime, arguments.drain ? std::optional{processor.caught_up()} : std::nullopt);
+}
+
+int list(const Common& common, const LogArguments& /*arguments*/) {
+  const Client client{{.store = common.store, .create_store = false}};
+  printed::ProcessorReports reports;
+  std::vector<Row> rows{{"PROCESSOR", "LOG", "SEGMENTS", "INSTANCES", "LAG", "FAILING"}};
+  for (const std::string& name : client.processors().get()) {
+    const ProcessorStatus status = client.processor(name).status().get();
+    fill_report(*reports.add_processors(), status);
+    rows.push_back({name, status.log, std::to_string(status.segments.size()),
+                    std::to_string(status.instances.size()), lag_of(furthest_behind(status)),
+                    std::to_string(std::ranges::count_if(status.segments, &SegmentStatus::failures))});
+  }
+  print(common.json ? to_json(reports) : format_table(std::move(rows)));
+  return exit_code::completed;
+}
+
+int status(const Common& common, const LogArguments& arguments) {
+  const ProcessorStatus status = Opened{common, arguments}.processor.status().get();
+  printed::ProcessorReport report;
+  fill_report(report, status);
+  std::string head =
+      fmt::format("{} reads {}, which ends at {}; {}\n", printable(status.name), printable(status.log),
+                  status.end.position, counted(status.instances.size(), "instance"));
+  if (status.pending_changes > 0)
+    head += fmt::format("waiting: {}\n", counted(status.pending_changes, "change"));
+  if (status.refusals > 0)
+    head += fmt::format("{} refused, the last as {}\n", counted(status.refusals, "effect"),
+                        printable(status.last_refusal));
+  std::vector<Row> rows{{"SEGMENT", "MASK", "OWNER", "POSITION", "LAG", "PARKED", ""}};
+  for (const SegmentStatus& one : status.segments) {
+    rows.push_back({std::to_string(one.segment.id), std::to_string(one.segment.mask),
+                    one.owner.empty() ? "-" : one.owner, std::to_string(one.stored.position), lag_of(one),
+                    std::to_string(one.parked), note_on(one)});
+  }
+  print(common.json ? to_json(report) : head + '\n' + format_table(std::move(rows)));
+  return exit_code::completed;
+}
+
+int split(const Common& common, const LogArguments& arguments) {
+  const Opened opened{common, arguments};
+  return answer_change(common, opened.processor, opened.processor.split(segment_of(arguments)));
+}
+
+int merge(const Common& common, const LogArguments& arguments) {
+  const Opened opened{common, arguments};
+  return answer_change(common, opened.processor, opened.processor.merge(segment_of(arguments)));
+}
+
+int scale(const Common& common, const LogArguments& arguments) {
+  const Opened opened{common, arguments};
+  const std::size_t count = parse_whole("SEGMENTS", arguments.number, limits::segments.most);
+  return answer_change(common, opened.processor, opened.processor.scale(count));
+}
+
+int release(const Common& common, const LogArguments& arguments) {
+  const bool was_held =
+      Opened{common, arguments}.processor.release(segment_of(arguments), arguments.ban).get();
+  return answer(common, true, was_held ? "released" : "nobody holds it");
+}
+
+int reset(const Common& common, const LogArguments& arguments) {
+  const Opened opened{common, arguments};
+  opened.processor.reset(arguments.reset).get();
+  const std::uint64_t position = opened.processor.status().get().segments.front().stored.position;
+  return answer(common, true, fmt::format("it will go on after position {}", position));
+}
+
+int remove(const Common& common, const LogArguments& arguments) {
+  Opened{common, arguments}.processor.remove().get();
+  return answer(common, true, "removed");
+}
+
+int letters(const Common& common, const LogArguments& arguments) {
+  const Opened opened{common, arguments};
+  printed::ParkedLetters listed;
+  std::vector<Row> rows{{"KEY", "POSITION", "LAST TRIED", "CAUSE"}};
+  for (const std::string& key : keys_of(opened.processor, arguments)) {
+    for (const EventLetter& letter :
+         opened.processor.letters(key, arguments.limit.value_or(limits::letters_per_key.most)).get()) {
+      rows.push_back({key, std::to_string(letter.event.token.position), format_time(letter.last_tried),
+                      letter.cause.value_or("behind an earlier letter")});
+      if (!common.json) continue;
+      printed::ParkedLetters::Letter& added = *listed.add_letters();
+      added.set_key(valid_utf8(key));
+      fill(*added.mutable_event(), letter.event);
+      if (letter.cause) added.set_cause(valid_utf8(*letter.cause));
+      *added.mutable_parked() = timestamp(letter.parked);
+      *added.mutable_last_tried() = timestamp(letter.last_tried);
+      for (const auto& [name, value] : letter.diagnostics)
+        (*added.mutable_diagnostics())[valid_utf8(name)] = valid_utf8(value);
+    }
+  }
+  print(common.json ? to_json(listed) : format_table(std::move(rows)));
+  return exit_code::completed;
+}
+
+int retry(const Common& common, const LogArguments& arguments) {
+  const Opened opened{common, arguments};
+  if (arguments.key && opened.processor.letters(*arguments.key, 1).get().empty())
+    throw NotFound{fmt::format(R"(the key "{}" has no letters)", *arguments.key)};
+  const std::vector<std::string> keys = keys_of(opened.processor, arguments);
+  std::size_t emptied = 0;
+  for (const std::string& key : keys) emptied += opened.processor.retry_letters(key).get() ? 1 : 0;
+  return answer(common, emptied == keys.size(),
+                fmt::format("emptied {} of {}", emptied, counted(keys.size(), "key")));
+}
+
+int discard(const Common& common, const LogArguments& arguments) {
+  if (!Opened{common, arguments}.processor.delete_letters(arguments.discarded_key, arguments.event).get())
+    throw NotFound{"there is no such letter"};
+  return answer(common, true, "discarded");
+}
+
+}  // namespace weir::cli::processor_verbs
