@@ -82,27 +82,26 @@ BOOST_AUTO_TEST_CASE(an_operator_lists_pauses_limits_deletes_and_purges) {
   shell(
       "seq 3 | weir queue put q; echo later | weir queue put q --delay 1h; weir queue put empty < /dev/null");
   CHECK_HAS(weir({"queue", "list"}).out, "empty");
-  BOOST_TEST(shell(R"(page=; while out=$(weir queue list q --limit 1 --page "$page" --json); do
+  BOOST_TEST(shell(R"sh(page=; while out=$(weir queue list q --limit 1 --page "$page" --json); do
       grep -o '"payload":"[^"]*"' <<< "$out" | cut -d'"' -f4
-      page=$(sed 's/.*"next":"\(.*\)"
-}
-/\1 /' <<< "$out"); [[ $page ]] || break; done)").out == "1\n2\n3\nlater\n");
+      page=$(sed 's/.*"next":"\(.*\)"}/\1/' <<< "$out"); [[ $page ]] || break; done)sh")
+                 .out == "1\n2\n3\nlater\n");
 
-    CHECK_HAS(weir({"queue", "pause", "q"}).out, "paused");
-CHECK_HAS(weir({"queue", "resume", "q"}).out, "running");
-CHECK_HAS(weir({"queue", "set", "q", "--max-depth", "4", "--rate", "5/m", "--json"}).out,
-          R"("max_depth":4,"rate":5,"rate_period":60)");
-CHECK_HAS(shell("echo more | weir queue put q").err, "queue full");
-CHECK_HAS(weir({"queue", "set", "q", "--max-depth", "None", "--json"}).out,
-          R"("max_size":16777216,"rate":5)");
+  CHECK_HAS(weir({"queue", "pause", "q"}).out, "paused");
+  CHECK_HAS(weir({"queue", "resume", "q"}).out, "running");
+  CHECK_HAS(weir({"queue", "set", "q", "--max-depth", "4", "--rate", "5/m", "--json"}).out,
+            R"("max_depth":4,"rate":5,"rate_period":60)");
+  CHECK_HAS(shell("echo more | weir queue put q").err, "queue full");
+  CHECK_HAS(weir({"queue", "set", "q", "--max-depth", "None", "--json"}).out,
+            R"("max_size":16777216,"rate":5)");
 
-BOOST_TEST(shell("weir queue delete q $(weir queue peek q | awk '$1 == \"id\" {print $2}')").out ==
-           "deleted 1 message\n");
-BOOST_TEST(weir({"queue", "delete", "q", "unknown"}).code == 2);
-BOOST_TEST(weir({"queue", "purge", "q", "--json"}).out == "{\"queue\":\"q\",\"messages\":3}\n");
-const Ended misspelt = weir({"queue", "stats", "emty"});
-BOOST_TEST(misspelt.code == 2);
-CHECK_HAS(misspelt.err, "empty");
+  BOOST_TEST(shell("weir queue delete q $(weir queue peek q | awk '$1 == \"id\" {print $2}')").out ==
+             "deleted 1 message\n");
+  BOOST_TEST(weir({"queue", "delete", "q", "unknown"}).code == 2);
+  BOOST_TEST(weir({"queue", "purge", "q", "--json"}).out == "{\"queue\":\"q\",\"messages\":3}\n");
+  const Ended misspelt = weir({"queue", "stats", "emty"});
+  BOOST_TEST(misspelt.code == 2);
+  CHECK_HAS(misspelt.err, "empty");
 }
 
 BOOST_AUTO_TEST_CASE(a_signal_stops_the_command_and_hands_its_message_back) {
