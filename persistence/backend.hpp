@@ -68,6 +68,8 @@ struct Batch {
   std::function<void()> meanwhile = [] {};
   /// Tells why the backend is still waiting.
   std::function<void(const std::string&)> held_up = [](const std::string&) {};
+  /// False once all the calls have failed by their deadlines.
+  std::function<bool()> wanted = [] { return true; };
 };
 
 struct LogName {

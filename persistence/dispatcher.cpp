@@ -158,7 +158,12 @@ void Dispatcher::send(Backend& backend, Watcher& watcher) {
   const Calls calls = next_batch();
   if (calls.empty()) return;
   Batch batch{.meanwhile = [this] { settle_answered(); },
-              .held_up = [this](const std::string& cause) { note_trouble(LogLevel::warning, cause); }};
+              .held_up = [this](const std::string& cause) { note_trouble(LogLevel::warning, cause); },
+              .wanted =
+                  [this] {
+                    const std::lock_guard lock{mutex_};
+                    return !in_flight_.empty();
+                  }};
   batch.calls.reserve(calls.size());
   for (const auto& pending : calls) batch.calls.push_back(&pending->call);
   std::exception_ptr outage;

@@ -48,6 +48,8 @@ struct Acquire {
   std::optional<Fence> replaces;
   /// The fence to grant.
   Fence fence;
+  /// Treats another's lease as held even if it has expired, as an outage may have kept it from being renewed.
+  bool spares_expired = false;
 };
 struct Inspect {
   Scope scope;

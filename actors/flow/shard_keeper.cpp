@@ -32,7 +32,8 @@ Future<void> ShardKeeper::keep(std::shared_ptr<ShardKeeper> self) {
         co_await self->serve(grant, asked_at);
         continue;
       }
-      pause = std::min<Duration>(pause, grant.state.expires - grant.state.now);
+      if (grant.state.expires > grant.state.now)
+        pause = std::min<Duration>(pause, grant.state.expires - grant.state.now);
     } catch (const OutcomeUnknown&) {
       continue;
     } catch (const ShutDown&) {

@@ -125,7 +125,8 @@ Future<ClaimedRun> Run::claim(std::shared_ptr<Run> self, std::optional<store::Fe
       throw Conflict{
           fmt::format(R"(run "{}" is being run by the live process {})", layout.id(), lease.holder)};
     }
-    const Duration left = lease.expires - lease.now;
+    // For a while after an outage, even a lease that has run out is left to its holder.
+    const Duration left = lease.expires > lease.now ? Duration{lease.expires - lease.now} : period;
     if (!first_seen) {
       services.log(LogLevel::info,
                    fmt::format(R"(waiting up to {:.1f}s for the lease of {} on run "{}" to run out)",

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "messages/node.pb.h"
-#include "persistence/listing.hpp"
 #include "persistence/request.hpp"
 
 namespace weir::census {
@@ -26,6 +25,11 @@ NodeStatus to_status(const store::Member& member, const messages::NodeRecord& re
 }
 
 store::Score score_of(Time time) { return time.time_since_epoch() / std::chrono::milliseconds{1}; }
+
+/// In a Cluster, each scope has its primary's clock.
+Future<Time> census_time(store::Store& store) {
+  return store.look({.scope = scope}).then([](const store::Snapshot& seen) { return seen.now; });
+}
 
 }  // namespace
 
@@ -54,7 +58,7 @@ store::Commit removal(const std::string& id) {
 }
 
 Future<void> sweep(std::shared_ptr<store::Store> store) {
-  const Time now = co_await store->now();
+  const Time now = co_await census_time(*store);
   const store::IndexRange expired{.max = score_of(now)};
   const std::vector<store::Member> dead = co_await store->range(scope, alive, expired);
   for (const store::Member& node : dead) {
@@ -65,7 +69,7 @@ Future<void> sweep(std::shared_ptr<store::Store> store) {
 }
 
 Future<std::vector<NodeStatus>> read(std::shared_ptr<store::Store> store) {
-  const Time now = co_await store->now();
+  const Time now = co_await census_time(*store);
   const store::IndexRange unexpired{.min = score_of(now) + 1, .limit = SIZE_MAX};
   const std::vector<store::Member> members = co_await store->range(scope, alive, unexpired);
   std::vector<std::string> ids(members.size());
@@ -73,8 +77,10 @@ Future<std::vector<NodeStatus>> read(std::shared_ptr<store::Store> store) {
   const store::Values records = co_await store->get(scope, std::move(ids));
   std::vector<NodeStatus> nodes;
   for (std::size_t at = 0; at < members.size(); ++at) {
-    if (!records[at]) continue;
-    nodes.push_back(to_status(members[at], store::decode<messages::NodeRecord>(records[at]), score_of(now)));
+    // A damaged record is its node's to write again.
+    messages::NodeRecord record;
+    if (records[at] && record.ParseFromString(*records[at]))
+      nodes.push_back(to_status(members[at], record, score_of(now)));
   }
   std::ranges::sort(nodes, {}, &NodeStatus::started);
   co_return nodes;

@@ -8,6 +8,7 @@
 #include "persistence/redis/decoder.hpp"
 #include "persistence/redis/encoder.hpp"
 #include "persistence/redis/replication.hpp"
+#include "persistence/redis/stalls.hpp"
 #include "persistence/redis/subscriber.hpp"
 
 namespace weir::store::redis {
@@ -22,6 +23,18 @@ struct ClockReading {
   std::chrono::steady_clock::time_point taken = {};
 
   Millis estimate() const { return time + to_millis(std::chrono::steady_clock::now() - taken); }
+};
+
+/// Keeps a directory fresh on a thread of its own, where a Sentinel that is slow holds up no call.
+class Surveyor {
+ public:
+  explicit Surveyor(const std::shared_ptr<Directory>& directory)
+      : thread_{[directory, stop = stop_] { directory->keep_fresh(*stop); }} {}
+  ~Surveyor() { stop_->raise(); }
+
+ private:
+  const std::shared_ptr<Signal> stop_ = std::make_shared<Signal>();
+  const Thread thread_;
 };
 
 /// Entries come several times faster when they do not pass through Lua.
@@ -42,8 +55,11 @@ class RedisBackend final : public Backend {
         clock_{clock} {}
 
   void connect(const Signal& stop) override {
+    stalls_.begin(std::chrono::steady_clock::now());
     if (!primaries_) primaries_.emplace(*directory_, stop);
+    const bool is_first = directory_->deployment() == Deployment::unknown;
     primaries_->recover();
+    if (is_first && directory_->changeable()) surveyor_.emplace(directory_);
     // A Cluster's other primaries are reached as they are needed, so that one's absence holds up no other.
     if (!directory_->clustered() || !charter_->adopted()) {
       const std::shared_ptr<Link> link = primaries_->link(directory_->primary_of(0));
@@ -77,7 +93,7 @@ class RedisBackend final : public Backend {
       for (std::size_t i = 0; i < parcel.calls.size(); ++i)
         parcel.calls[i]->answer = std::move(parcel.answers[i]);
     }
-    if (failed == nullptr) return;
+    if (failed == nullptr) return stalls_.end(std::chrono::steady_clock::now());
     if (directory_->clustered()) throw PartialOutage{failed->trouble()};
     throw Outage{failed->trouble()};
   }
@@ -126,6 +142,11 @@ class RedisBackend final : public Backend {
         parcel.commands.push_back(encode(std::get<Read>(call->request), sender_));
       return;
     }
+    for (Call* call : parcel.calls) {
+      if (auto* acquire = std::get_if<Acquire>(&call->request))
+        acquire->spares_expired =
+            stalls_.excuse(std::chrono::milliseconds{acquire->period}, std::chrono::steady_clock::now());
+    }
     std::optional<Millis> remembered_until;
     if (const auto first_sent = parcel.calls.front()->first_sent) {
       // Half of a mark's lifetime is left for the error in the estimate.
@@ -161,6 +182,8 @@ class RedisBackend final : public Backend {
   ClockReading clock_;
   std::optional<Primaries> primaries_;
   std::shared_ptr<Link> adopted_over_;
+  Stalls stalls_;
+  std::optional<Surveyor> surveyor_;
 };
 
 }  // namespace

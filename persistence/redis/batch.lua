@@ -328,9 +328,9 @@ end
 
 operations.acquire = once(function()
   local leases, name, holder, period, replaces, fence = key(), text(), text(), number(), text(), text()
-  local held = load_lease(leases, name)
+  local held, spares_expired = load_lease(leases, name), text() == '1'
   local by_another = held.fence and held.fence ~= replaces and held.fence ~= fence
-  if by_another and now < held.expires then return {held.holder, held.expires, now, 0, 0} end
+  if by_another and (now < held.expires or spares_expired) then return {held.holder, held.expires, now, 0, 0} end
   save_lease(leases, name, {fence = fence, holder = holder, expires = now + period, sequence = 0})
   return {holder, now + period, now, 1, by_another and 1 or 0}
 end)

@@ -88,7 +88,10 @@ void Charter::adopt(Primaries& primaries) {
 }
 
 void Charter::keep_fresh(Primaries& primaries) {
-  if (!refresh_.take(pause_after_failure)) return;
+  if (refresh_.take(pause_after_failure)) refresh(primaries);
+}
+
+void Charter::refresh(Primaries& primaries) {
   try {
     replicas_ = propose(primaries, replicas_key(primaries.directory().url().prefix), replicas_);
     refresh_.due_after(charter_lifetime);

@@ -23,6 +23,8 @@ class Charter {
   bool adopted() const { return adopted_; }
   /// Takes up an operator's amendment within a few seconds.
   void keep_fresh(Primaries& primaries);
+  /// Does so now, if it can.
+  void refresh(Primaries& primaries);
 
   unsigned replicas() const { return replicas_; }
 

@@ -63,7 +63,7 @@ void Directory::look_up(const Signal& stop) {
 }
 
 void Directory::keep_fresh(const Signal& stop) {
-  if (changeable() && refresh_.take(forever)) ask_around(stop, 0);
+  while (!stop.wait(refresh_interval)) ask_around(stop, 0);
 }
 
 void Directory::ask_around(const Signal& stop, std::size_t skipped) {
@@ -76,7 +76,6 @@ void Directory::ask_around(const Signal& stop, std::size_t skipped) {
     const Address& informant = informants[(skipped + tried) % informants.size()];
     try {
       url_.service.empty() ? ask_server(informant, stop) : ask_sentinel(informant, stop);
-      refresh_.due_after(refresh_interval);
       lock.lock();
       std::ranges::rotate(informants_, std::ranges::find(informants_, informant));
       return;
@@ -86,7 +85,6 @@ void Directory::ask_around(const Signal& stop, std::size_t skipped) {
       outage = informants.size() == 1 ? error.what() : informant.text() + ": " + error.what();
     }
   }
-  refresh_.due_after(refresh_interval * informants.size());
   if (deployment_ != Deployment::unknown) return;
   if (refusal) std::rethrow_exception(refusal);
   throw Outage{outage};

@@ -52,7 +52,8 @@ class Directory {
   /// Asks the Sentinels or the Cluster, beginning with another than last time. If none answers, what is known
   /// is kept. Throws only while nothing is known.
   void look_up(const Signal& stop);
-  /// Asks again every few seconds, since a primary that is frozen or cut off never says that it was replaced.
+  /// Takes a thread until `stop`, and asks every few seconds, since a primary that is frozen or cut off never
+  /// says that it was replaced.
   void keep_fresh(const Signal& stop);
   void learn(const Redirect& redirect);
 
@@ -71,7 +72,6 @@ class Directory {
   const RedisUrl url_;
   std::optional<TlsContext> tls_;
   std::atomic<Deployment> deployment_ = Deployment::unknown;
-  Turn refresh_;
 
   mutable std::mutex mutex_;
   /// Those that can be asked, with the last to answer in front.

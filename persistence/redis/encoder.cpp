@@ -129,7 +129,7 @@ class CallEncoder {
   std::string_view encode(const Acquire& acquire) {
     add_mark();
     words_.add(key(Kind::leases), acquire.lease, acquire.holder, acquire.period,
-               acquire.replaces.value_or(""), acquire.fence);
+               acquire.replaces.value_or(""), acquire.fence, acquire.spares_expired);
     return "acquire";
   }
 

@@ -77,13 +77,10 @@ void Link::fail(const std::string& cause) {
   failure_ = std::make_exception_ptr(Outage{trouble_});
 }
 
-void Primaries::recover() {
-  const bool in_doubt = std::erase_if(links_, [](const auto& entry) { return entry.second->failed(); }) > 0;
-  if (in_doubt || directory_.deployment() == Deployment::unknown) {
-    directory_.look_up(stop_);
-  } else {
-    directory_.keep_fresh(stop_);
-  }
+void Primaries::recover(bool in_doubt) {
+  const bool had_failure =
+      std::erase_if(links_, [](const auto& entry) { return entry.second->failed(); }) > 0;
+  if (in_doubt || had_failure || directory_.deployment() == Deployment::unknown) directory_.look_up(stop_);
 }
 
 const std::shared_ptr<Link>& Primaries::link(const Address& address) {
@@ -106,10 +103,15 @@ void Primaries::carry_out(std::vector<Errand*> errands, const std::function<void
 /// Redis redirects a command before it has begun, so following cannot apply anything twice.
 bool Primaries::redirect(Errand& errand, bool may_follow) {
   if (errand.link->failed() || !directory_.clustered()) return false;
+  const auto is_redirected = [&](const Reply& reply) {
+    return redirect_in(*reply, errand.link->address()).has_value();
+  };
   for (const Reply& reply : errand.replies) {
     const auto elsewhere = redirect_in(*reply, errand.link->address());
     if (elsewhere) directory_.learn(*elsewhere);
-    if (elsewhere && may_follow) {
+    // After ASKING, a key that has yet to move would read as absent, so all must have been asked for.
+    if (elsewhere && may_follow &&
+        (elsewhere->lasting || std::ranges::all_of(errand.replies, is_redirected))) {
       errand.asking = !elsewhere->lasting;
       errand.link = link(elsewhere->to);
       return true;

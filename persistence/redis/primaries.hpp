@@ -76,10 +76,9 @@ class Primaries {
   Primaries(Directory& directory, const Signal& stop) : directory_{directory}, stop_{stop} {}
 
   Directory& directory() const { return directory_; }
-  const Signal& stop() const { return stop_; }
 
   /// Finds out where the primaries are, if that is unknown or in doubt, and drops the links that have failed.
-  void recover();
+  void recover(bool in_doubt = false);
   /// Connects, unless there is a link. It may be one that has failed.
   const std::shared_ptr<Link>& link(const Address& address);
 

@@ -77,11 +77,13 @@ void await_replicas(std::span<Parcel> parcels, Primaries& primaries, Charter& ch
   for (;;) {
     std::erase_if(links, [&](Link* link) { return receive_wait(*link, replicas, batch); });
     if (links.empty()) return;
-    charter.keep_fresh(primaries);
+    primaries.recover(true);
+    charter.refresh(primaries);
     replicas = charter.replicas();
-    directory.look_up(primaries.stop());
     const std::vector<Address> current = directory.primaries();
     for (Link* link : links) {
+      // Reads are waiting behind it.
+      if (!batch.wanted()) link->fail("too few replicas hold its latest writes");
       if (std::ranges::find(current, link->address()) == current.end())
         link->fail("it is no longer a primary");
     }

@@ -79,7 +79,6 @@ class Subscriber final : public Feed {
   }
 
   void check_primaries() {
-    directory_->keep_fresh(stop_);
     for (const auto& [channel, followed] : followed_) {
       if (directory_->primary_of(slot_of(followed.log.scope)) != followed.primary)
         throw Outage{"a log has another primary"};

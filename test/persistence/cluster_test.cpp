@@ -115,6 +115,25 @@ BOOST_FIXTURE_TEST_CASE(a_slot_on_its_way_holds_up_its_own_writes_and_nothing_el
   BOOST_TEST(eventually([&] { return wakes.count() > before; }));
 }
 
+BOOST_FIXTURE_TEST_CASE(a_log_that_has_yet_to_move_is_not_read_as_empty_beside_one_that_has, Clustered) {
+  const LogLines lines;
+  const Opened s{url(), {.log = lines.sink()}};
+  s.write({Append{"staying", "a"}});
+  RedisServer& to = elsewhere();
+  const Scope nearby = neighbour(true);
+  begin_move(slot, to);
+  // Calls that are made from a continuation, on the lane's thread, share the next batch.
+  home().freeze();
+  const auto reads = s.store->get(nearby, {}).then([&](const auto& /*values*/) {
+    s.store->read(scope, "absent", {}, 1);
+    return s.store->read(scope, "staying", {}, 1);
+  });
+  home().thaw();
+  BOOST_TEST(lines.come_to_hold("is being moved"));
+  finish_move(slot, to);
+  BOOST_TEST(reads.get().size() == 1U);
+}
+
 BOOST_FIXTURE_TEST_CASE(every_commit_is_applied_once_while_slots_move_and_connections_break, Clustered) {
   const std::vector<Scope> scopes = shard_scopes("order");
   Load load{url(), scopes};

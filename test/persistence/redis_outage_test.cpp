@@ -174,6 +174,19 @@ BOOST_AUTO_TEST_CASE(an_owner_learns_of_the_commits_that_a_relaxed_server_lost) 
   BOOST_TEST(s.write_as({"lease", fence, 2}) == gap);
 }
 
+BOOST_FIXTURE_TEST_CASE(a_lease_that_ran_out_in_an_outage_is_left_to_its_holder_for_a_period,
+                        StoreIn<Redis>) {
+  const Fence fence = Opened{url}.acquire("one", 0s).fence.value();
+  server.freeze();
+  const auto held_up = store->now();
+  BOOST_TEST(!held_up.wait_for(2500ms));
+  server.thaw();
+  BOOST_CHECK(!held_up.then([&](Time) { return store->acquire(scope, "lease", "two", 3s, {}); }).get().fence);
+  BOOST_CHECK(store->acquire(scope, "free", "two", 3s, {}).get().fence);
+  BOOST_TEST(write_as({"lease", fence, 1}) == applied);
+  BOOST_TEST(eventually([&] { return acquire("two", 3s).took_over; }));
+}
+
 BOOST_FIXTURE_TEST_CASE(a_flushed_script_is_loaded_again, StoreIn<Redis>) {
   server.command({"SCRIPT", "FLUSH"});
   store->commit(append("a"));

@@ -104,6 +104,14 @@ BOOST_FIXTURE_TEST_CASE(work_waits_for_a_lost_replica_until_an_operator_lowers_t
   BOOST_TEST(s.log("log") == "a");
 }
 
+BOOST_FIXTURE_TEST_CASE(a_write_that_has_passed_its_deadline_holds_up_no_read, WithReplica) {
+  const Opened impatient = open_impatient(url);
+  replica.kill();
+  BOOST_CHECK_THROW(impatient.write({Put{"a", "1"}}), OutcomeUnknown);
+  BOOST_TEST(eventually(
+      [&] { return message_of<OutcomeUnknown>([&] { impatient.value("a"); }) == "nothing was thrown"; }));
+}
+
 BOOST_FIXTURE_TEST_CASE(a_running_store_follows_a_raise_but_none_beyond_the_replicas_present, WithReplica) {
   BOOST_TEST(contains(message_of<InvalidArgument>([&] { require_replicas(url, 2); }), "1 of 2 replicas"));
   const RedisServer second;
