@@ -28,6 +28,7 @@ Examples:
 
 struct NodeArguments {
   std::vector<std::string> files;
+  std::vector<std::string> labels;
   std::string artifacts;
   Params system_properties;
   Duration drain = Duration::zero();
@@ -109,7 +110,8 @@ int run_node(const Common& common, const NodeArguments& arguments) {
   }
   Runtime runtime{{.store = common.store,
                    .lease = common.lease,
-                   .log = [progress](LogLevel level, std::string_view text) { progress->log(level, text); }}};
+                   .log = [progress](LogLevel level, std::string_view text) { progress->log(level, text); },
+                   .labels = arguments.labels}};
   signals::queue();
   for (auto& [name, hostable] : hostables) {
     const auto host = [&, listener = teller_of_failures(progress, name)](auto& definition) {
@@ -138,6 +140,9 @@ void add_node_verb(const Verb& weir) {
       .repeated(
           "FILE", "", [arguments](const std::string& file) { arguments->files.push_back(file); },
           "Pipeline files, and jobs in JSL")
+      .repeated(
+          "--label", "LABEL", [arguments](const std::string& label) { arguments->labels.push_back(label); },
+          "What this node has, for the tasks that ask with `on`; may be repeated")
       .duration("--drain", arguments->drain, "How long a stop lets the runs in progress go on (else 0s)")
       .text("--artifacts", "FILE", arguments->artifacts, "A YAML map from the jobs' refs to commands")
       .repeated("--system-property", "NAME=VALUE",

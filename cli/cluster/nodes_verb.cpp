@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <weir/nodes.hpp>
 
 #include "cli/cluster/cluster_verbs.hpp"
@@ -8,12 +10,20 @@
 namespace weir::cli {
 namespace {
 
+std::string state_of_node(const NodeStatus& node) {
+  return node.overdue ? "overdue" : node.draining ? "draining" : "up";
+}
+
 std::string nodes_json(const std::vector<NodeStatus>& nodes) {
   messages::output::Nodes out;
   for (const NodeStatus& node : nodes) {
     auto& added = *out.add_nodes();
     added.set_name(valid_utf8(node.name));
     *added.mutable_started() = timestamp(node.started);
+    added.set_id(valid_utf8(node.id));
+    for (const std::string& label : node.labels) added.add_labels(valid_utf8(label));
+    added.set_regions(static_cast<double>(node.regions));
+    added.set_state(state_of_node(node));
     for (const HostedWork& work : node.hosts) {
       auto& hosted = *added.add_hosts();
       hosted.set_kind(work.kind);
@@ -32,14 +42,16 @@ std::string_view unit_held(std::string_view kind) {
 
 std::string nodes_table(const std::vector<NodeStatus>& nodes) {
   if (nodes.empty()) return "no nodes\n";
-  std::vector<Row> rows{{"NODE", "UP", "HOSTS", "HOLDS"}};
+  std::vector<Row> rows{{"NODE", "STATE", "AGE", "LABELS", "REGIONS", "HOSTS", "HOLDS"}};
   for (const NodeStatus& node : nodes) {
-    const std::size_t first = rows.size();
-    for (const HostedWork& work : node.hosts)
-      rows.push_back({"", "", work.kind + ' ' + work.name, counted(work.held, unit_held(work.kind))});
-    if (node.hosts.empty()) rows.push_back({"", "", "nothing", ""});
-    rows[first][0] = node.name;
-    rows[first][1] = format_duration(std::max<Duration>(current_time() - node.started, Duration::zero()));
+    Row about{node.name, state_of_node(node),
+              format_duration(std::max<Duration>(current_time() - node.started, Duration::zero())),
+              fmt::to_string(fmt::join(node.labels, ",")), std::to_string(node.regions)};
+    if (node.hosts.empty()) rows.push_back(about);
+    for (const HostedWork& work : node.hosts) {
+      Row& row = rows.emplace_back(std::exchange(about, Row(about.size())));
+      row.insert(row.end(), {work.kind + ' ' + work.name, counted(work.held, unit_held(work.kind))});
+    }
   }
   return format_table(std::move(rows));
 }

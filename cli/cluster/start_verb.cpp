@@ -20,19 +20,21 @@ struct StartArguments {
   bool wait = false;
 };
 
-bool is_hosted(const Client& client, const std::string& name) {
+/// It is only for a hint, so it is false if the store is slow to tell.
+bool lacks_host(const Client& client, const std::string& name) {
   const auto is_it = [&](const HostedWork& work) {
     return work.name == name && (work.kind == "pipeline" || work.kind == "job");
   };
-  return std::ranges::any_of(client.nodes().get(),
-                             [&](const NodeStatus& node) { return std::ranges::any_of(node.hosts, is_it); });
+  const auto nodes = client.nodes();
+  return nodes.wait_for(std::chrono::seconds{5}) &&
+         std::ranges::none_of(nodes.get(),
+                              [&](const NodeStatus& node) { return std::ranges::any_of(node.hosts, is_it); });
 }
 
 int start_run(const Common& common, const StartArguments& arguments) {
   signals::exit_at_once();
   const Client client{{.store = common.store}};
   const std::string id = arguments.id.value_or(new_run_id());
-  const bool hosted = is_hosted(client, arguments.name);
   messages::output::Submission submission;
   submission.set_id(valid_utf8(id));
   try {
@@ -44,7 +46,7 @@ int start_run(const Common& common, const StartArguments& arguments) {
   print(common.json ? to_json(submission) : printable(id) + '\n');
   if (!submission.started()) {
     tell(fmt::format("run {} exists already; nothing was started", id));
-  } else if (!hosted) {
+  } else if (lacks_host(client, arguments.name)) {
     tell(fmt::format("no node hosts {} now; the run stays ready until one does", arguments.name));
   }
   if (!arguments.wait) return exit_code::completed;

@@ -41,11 +41,12 @@ BOOST_AUTO_TEST_CASE(a_run_stays_ready_until_a_node_hosts_its_pipeline) {
   CHECK_HAS(weir({"status", "early"}).out, "ready");
   BOOST_TEST(weir({"nodes"}).out == "no nodes\n");
 
-  Child node = start_weir({"node", "greet.yaml", "slow.yaml"});
+  Child node = start_weir({"node", "greet.yaml", "--label", "gpu", "slow.yaml", "--label", "ssd"});
   const Ended again = weir({"start", "greet", "--id", "early", "--wait", "--json"});
   BOOST_TEST(again.code == 0);
   CHECK_HAS(again.out, R"("started":false)");
   BOOST_TEST(comes_to_list("pipeline slow"));
+  CHECK_HAS(weir({"nodes"}).out, "gpu,ssd");
   CHECK_HAS(weir({"nodes", "--json"}).out, R"({"kind":"pipeline","name":"greet","held":)");
   BOOST_TEST(weir({"start", "greet", "--wait", "--set", "CODE=3"}).code == 1);
 
@@ -92,6 +93,7 @@ BOOST_AUTO_TEST_CASE(a_drain_lets_runs_end_and_takes_no_new_one) {
   BOOST_TEST(comes_to_list("1 run"));
   node.signal(SIGTERM);
   node.await_error("stopping");
+  BOOST_TEST(comes_to_list("draining"));
   weir({"start", "slow", "--id", "after"});
   folder.write("go", "");
   BOOST_TEST(node.wait().code == 0);
