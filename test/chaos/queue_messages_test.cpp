@@ -51,7 +51,8 @@ std::vector<std::string> deletions(const RedisServer& redis) {
       word.resize(read_count());
       log.read(word.data(), static_cast<std::streamsize>(word.size())).ignore(2);
     }
-    if (words.front() == "HDEL") names.insert(names.end(), words.begin() + 2, words.end());
+    if (words.front() == "HDEL" && words[1].find("{queue:work}") != std::string::npos)
+      names.insert(names.end(), words.begin() + 2, words.end());
   }
   return names;
 }
