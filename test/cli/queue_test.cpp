@@ -60,8 +60,8 @@ BOOST_AUTO_TEST_CASE(a_failing_command_leaves_a_dead_message_that_can_be_redrive
 
 BOOST_AUTO_TEST_CASE(a_command_that_times_out_has_failed) {
   shell("echo slow | weir queue put q");
-  CHECK_HAS(shell("weir queue work q --drain --timeout 50ms --max-deliveries 1 --each 'sleep 60'").err,
-            "timed out");
+  const Ended worked = shell("weir queue work q --drain --timeout 50ms --max-deliveries 1 --each 'sleep 60'");
+  CHECK_HAS(worked.err, "timed out");
   CHECK_HAS(weir({"queue", "stats", "q", "--json"}).out, R"("dead":1)");
 }
 
