@@ -107,8 +107,11 @@ class PipelineReader {
     CommandTask task{.name = TaskId{field.name()}, .options = defaults_};
     std::optional<Field> work;
     std::optional<Field> artifacts;
-    std::optional<Field> source_key;
-    const auto taking = [&](const Field& value) { return source_key.emplace(value); };
+    // Each with the kind of source that it is for, or none for either.
+    std::vector<std::pair<Field, std::optional<CommandKind>>> source_keys;
+    const auto taking = [&](const Field& value) {
+      return source_keys.emplace_back(value, CommandKind::queue).first;
+    };
     const auto work_of_kind = [&](CommandKind kind) {
       return [&, kind](const Field& value) {
         if (work)
@@ -124,7 +127,19 @@ class PipelineReader {
         {"job", work_of_kind(CommandKind::job)},
         {"artifacts", [&](const Field& value) { artifacts = value; }},
         {"queue", work_of_kind(CommandKind::queue)},
-        {"drain", [&](const Field& value) { task.taking.drain = taking(value).flag(); }},
+        {"log", work_of_kind(CommandKind::log)},
+        {"processor",
+         [&](const Field& value) {
+           task.reading.processor = source_keys.emplace_back(value, CommandKind::log).first.filled_text();
+         }},
+        {"segments",
+         [&](const Field& value) {
+           task.reading.segments = source_keys.emplace_back(value, CommandKind::log).first.positive_integer();
+         }},
+        {"drain",
+         [&](const Field& value) {
+           task.taking.drain = source_keys.emplace_back(value, std::nullopt).first.flag();
+         }},
         {"in_flight", [&](const Field& value) { task.taking.in_flight = taking(value).positive_integer(); }},
         {"visibility", [&](const Field& value) { task.taking.visibility = taking(value).duration(); }},
         {"max_deliveries",
@@ -143,11 +158,19 @@ class PipelineReader {
     field.read(keys);
 
     if (!work)
-      refuse(field.line(), "task {} needs one of run, each, pipeline, job and queue", quote(task.name));
+      refuse(field.line(), "task {} needs one of run, each, pipeline, job, queue and log", quote(task.name));
     if (artifacts && task.kind != CommandKind::job)
       refuse(artifacts->line(), "only a job task can have artifacts");
-    if (source_key && (task.kind != CommandKind::queue || task.reads_standard_input || !task.from.empty()))
-      refuse(source_key->line(), "only a queue task without input can have {}", source_key->name());
+    const bool is_source = (task.kind == CommandKind::queue || task.kind == CommandKind::log) &&
+                           !task.reads_standard_input && task.from.empty();
+    for (const auto& [key, kind] : source_keys) {
+      if (is_source && kind.value_or(task.kind) == task.kind) continue;
+      refuse(key.line(), "only a {} task without input can have {}",
+             !kind                      ? "log or queue"
+             : kind == CommandKind::log ? "log"
+                                        : "queue",
+             key.name());
+    }
     if (task.kind == CommandKind::pipeline) {
       task.child = std::make_shared<const tasks::CommandPipeline>();
       inclusions_.emplace_back(pipeline_.tasks.size(), *work);

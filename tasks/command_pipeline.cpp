@@ -8,6 +8,7 @@
 #include <weir/limits.hpp>
 
 #include "tasks/handlers.hpp"
+#include "tasks/log_task.hpp"
 #include "tasks/queue_task.hpp"
 #include "tasks/version.hpp"
 
@@ -49,6 +50,8 @@ void add_task(Pipeline& pipeline, const std::shared_ptr<Handlers>& handlers, con
 
   if (task.kind == CommandKind::queue) {
     add_queue_task(pipeline, task, options);
+  } else if (task.kind == CommandKind::log) {
+    add_log_task(pipeline, task, options);
   } else if (task.prints_per_line()) {
     const auto make_handler = [handlers] {
       return [handlers, printer = handlers->printer()](TaskContext& context, const Chunk& line) mutable {

@@ -23,6 +23,8 @@ enum class CommandKind {
   job,
   /// A queue, which `command` names: its messages or, with input, its lines.
   queue,
+  /// The same for a log.
+  log,
 };
 
 /// One task of a pipeline file.
@@ -34,6 +36,8 @@ struct CommandTask {
   std::shared_ptr<const CommandJob> job = nullptr;
   /// For a queue that is a source.
   QueueSourceOptions taking = {};
+  /// For a log that is one, beside `taking.drain`.
+  LogSourceOptions reading = {};
   std::vector<TaskId> from = {};
   std::vector<TaskId> needs = {};
   Params env = {};

@@ -34,7 +34,10 @@ struct Edges {
 };
 
 bool is_each(const CommandTask& task) { return task.kind == CommandKind::each; }
-bool is_queue(const CommandTask& task) { return task.kind == CommandKind::queue; }
+/// A log's task is planned as a queue's is.
+bool is_queue(const CommandTask& task) {
+  return task.kind == CommandKind::queue || task.kind == CommandKind::log;
+}
 bool is_queue_source(const CommandTask& task) {
   return is_queue(task) && task.from.empty() && !task.reads_standard_input;
 }
@@ -100,8 +103,10 @@ void trace_queues(Tasks& tasks, const Edges& edges) {
           (!tasks[source].taking.drain || tasks[source].taking.in_flight)) {
         throw InvalidPipeline{
             fmt::format(
-                R"(task "{}" would hold the messages of "{}" until it exits: make it an each, or give the queue drain: true and no in_flight)",
-                task.name, tasks[source].name),
+                R"(task "{}" would hold the messages of "{}" until it exits: make it an each, or give {})",
+                task.name, tasks[source].name,
+                tasks[source].kind == CommandKind::log ? "the log drain: true"
+                                                       : "the queue drain: true and no in_flight"),
             {task.name}};
       }
       std::ranges::copy_if(edges.subscribers[index], std::back_inserter(reached),

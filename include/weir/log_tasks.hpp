@@ -1,6 +1,6 @@
 #pragma once
 
-// The tasks of a pipeline that read a log and append to one.
+// The tasks of a pipeline that read a log and append to one. A sink's function may return an optional.
 
 #include <functional>
 #include <optional>
@@ -53,7 +53,7 @@ template <class Value, class F>
 Stage<T, void> Stream<T>::to_log(TaskId name, const Log<Value>& log, F event, TaskOptions options) const {
   options.stateless = true;
   auto add_event = [event = std::move(event)](const T& item, AnyLog::Events& events) {
-    events.push_back(detail::encode_event<Value>(event(item)));
+    if (const std::optional<Event<Value>> made = event(item)) events.push_back(detail::encode_event(*made));
   };
   return add<void>(name, detail::log_sink_body<T>(log.name(), std::move(add_event)), options);
 }

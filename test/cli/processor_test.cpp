@@ -81,6 +81,20 @@ BOOST_AUTO_TEST_CASE(a_killed_process_leaves_its_event_to_the_next) {
   BOOST_TEST(weir(run).out == "2\n3\n");
 }
 
+BOOST_AUTO_TEST_CASE(a_pipeline_file_goes_from_log_to_log) {
+  const Words run{"run", WEIR_SOURCE_DIR "/config/shouting.yaml"};
+  for (const char* line : {R"(a\tone)", R"(b\ttwo)"}) {
+    shell("printf '" + std::string{line} + "' | weir log append messages");
+    BOOST_TEST(weir(run).code == 0);
+  }
+  BOOST_TEST(weir({"log", "read", "shouts"}).out == "A\tONE\nB\tTWO\n");
+  CHECK_HAS(weir({"processor", "status", "shouting/said", "--json"}).out, R"("end":2,"lag":0)");
+  CHECK_HAS(shell("echo 'tasks: {a: {run: echo x}, b: {log: l, from: a}}' > p.yaml; weir run p.yaml").err,
+            "has no tab");
+  CHECK_HAS(shell("echo 'tasks: {a: {queue: q, segments: 2}}' > p.yaml; weir check p.yaml").err,
+            "only a log task");
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace weir::test

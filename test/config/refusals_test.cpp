@@ -84,7 +84,7 @@ BOOST_AUTO_TEST_CASE(a_value_of_the_wrong_type_or_out_of_range_is_refused) {
 BOOST_AUTO_TEST_CASE(keys_that_contradict_each_other_are_refused) {
   expect_of_key("each: y", R"(task "a" has both run and each)");
   expect("tasks:\n  a: {workers: 2}",
-         R"(p.yaml:2: task "a" needs one of run, each, pipeline, job and queue)");
+         R"(p.yaml:2: task "a" needs one of run, each, pipeline, job, queue and log)");
   expect("tasks:\n  a: {run: ' '}", "p.yaml:2: run is empty");
   expect("tasks:\n  a: {each: x}", R"(p.yaml:2: task "a" runs for each line of its input)");
   expect("tasks:\n  a: {run: x, ordered: true}", R"(p.yaml:2: task "a" is ordered)");
