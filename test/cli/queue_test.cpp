@@ -164,7 +164,7 @@ BOOST_AUTO_TEST_CASE(a_file_that_misuses_a_queue_is_refused_at_its_line) {
   };
   CHECK_HAS(refusal("  a: {queue: q}\n  b: {run: sort, from: a}"), "p.yaml:3: task \"b\" would hold");
   CHECK_HAS(refusal("  a: {run: ls, drain: true}"),
-            "p.yaml:2: only a queue task without input can have drain");
+            "p.yaml:2: only a log or queue task without input can have drain");
   CHECK_HAS(refusal("  a: {queue: q, visibility: 0s}"), "p.yaml:2: task \"a\": visibility");
   CHECK_HAS(refusal("  a: {queue: q, stdin: true}\n  b: {run: cat, from: a}"), "no output");
 }
