@@ -54,8 +54,10 @@ Labels read_labels(const Field& field) {
 /// No other node hosts the child, so it runs whole where its task does.
 void adopt(CommandTask& task, std::shared_ptr<const tasks::CommandPipeline> child) {
   std::set<std::string> labels{task.options.on.begin(), task.options.on.end()};
-  for (const CommandTask& inner : child->tasks)
+  for (const CommandTask& inner : child->tasks) {
     labels.insert(inner.options.on.begin(), inner.options.on.end());
+    task.options.with_owner = task.options.with_owner || inner.options.with_owner;
+  }
   task.options.on.assign(labels.begin(), labels.end());
   task.child = std::move(child);
 }
@@ -71,6 +73,7 @@ class PipelineReader {
         {"tasks", [&](const Field& value) { declare_tasks(value); }},
         {"parallel", [&](const Field& value) { pipeline_.options.parallel = value.positive_integer(); }},
         {"keep_going", [&](const Field& value) { pipeline_.options.keep_going = value.flag(); }},
+        {"with_owner", [&](const Field& value) { defaults_.with_owner = value.flag(); }},
     };
     add_policy_keys(keys, defaults_);
     Field{"a pipeline file", document.line, document}.read(keys);
@@ -153,6 +156,7 @@ class PipelineReader {
         {"env", [&](const Field& value) { task.env = read_variables(value); }},
         {"dir", [&](const Field& value) { task.dir = value.filled_text(); }},
         {"on", [&](const Field& value) { task.options.on = read_labels(value); }},
+        {"with_owner", [&](const Field& value) { task.options.with_owner = value.flag(); }},
     };
     add_policy_keys(keys, task.options);
     field.read(keys);

@@ -26,7 +26,7 @@ TaskOptions engine_options(const PlannedTask& task, Versions& versions) {
   options.stateless = task.tracked;
   options.capacity = limits::queued_chunks;
   options.version = versions.of(task);
-  options.with_owner = task.reads_standard_input;
+  options.with_owner = options.with_owner || task.reads_standard_input;
   if (task.prints_per_line()) options.timeout = forever;  // Its handler times the command alone.
   if (task.nests()) {
     if (options.workers > 1) {

@@ -180,7 +180,25 @@ BOOST_AUTO_TEST_CASE(an_included_file_is_relative_to_its_includer_and_is_read_on
   BOOST_TEST(pipeline->tasks.at(0).child->tasks.at(0).child == pipeline->tasks.at(1).child);
 }
 
+BOOST_AUTO_TEST_CASE(a_region_needs_the_labels_of_its_tasks_and_of_the_files_that_they_include) {
+  folder.write("child.yaml", "tasks: {a: {run: x, ON: [gpu, eu]}}");
+  const std::string text = "tasks: {a: {run: x, on: disk}, b: {pipeline: child.yaml, from: a, on: eu}}";
+  const Graph graph = load_pipeline(folder.write("p.yaml", text)).graph();
+  BOOST_TEST((graph.regions.at(0).on == Labels{"disk", "eu", "gpu"}));
+}
+
+BOOST_AUTO_TEST_CASE(a_region_stays_with_the_owner_if_it_is_told_to_or_reads_standard_input) {
+  const std::string text =
+      "with_owner: true\ntasks: {a: {run: x}, b: {run: x, with_owner: no}, c: {run: x, with_owner: no, "
+      "stdin: true}}";
+  const Graph graph = load_pipeline(folder.write("p.yaml", text)).graph();
+  BOOST_TEST(graph.regions.at(0).with_owner);
+  BOOST_TEST(!graph.regions.at(1).with_owner);
+  BOOST_TEST(graph.regions.at(2).with_owner);
+}
+
 BOOST_AUTO_TEST_CASE(the_samples_are_valid) {
+  BOOST_TEST(load_pipeline(WEIR_SOURCE_DIR "/config/training.yaml").graph().regions.size() == 3);
   BOOST_TEST(load_pipeline(WEIR_SOURCE_DIR "/config/vendors.yaml").graph().regions.size() == 2);
   BOOST_TEST(load_pipeline(WEIR_SOURCE_DIR "/config/checksums.yaml").name() == "checksums");
 }
