@@ -149,6 +149,7 @@ BOOST_AUTO_TEST_CASE(gaining_a_segment_that_is_further_back_repeats_nothing_for_
 
 BOOST_AUTO_TEST_CASE(writes_and_effects_commit_with_the_token_or_not_at_all) {
   const Log<int> copies{"copies"};
+  const Queue<int> mail{"mail"};
   Flow<int, int> flow{"echo"};
   flow.start_step("echo").execute([&](Context&, int value) { return complete(value); });
   runtime.host(flow);
@@ -156,6 +157,7 @@ BOOST_AUTO_TEST_CASE(writes_and_effects_commit_with_the_token_or_not_at_all) {
   const auto write_all = [&](EventContext& context, int value) {
     add_up(context, value);
     context.append(copies, context.key(), value);
+    context.enqueue(mail, value);
     context.start(flow, std::to_string(value), value);
     if (value == 3 && broken) throw Error{"broken"};
   };
@@ -170,6 +172,7 @@ BOOST_AUTO_TEST_CASE(writes_and_effects_commit_with_the_token_or_not_at_all) {
   got(processor.caught_up());
   BOOST_TEST(sums_are_exact());
   BOOST_TEST(got(runtime.log(copies).status()).end == Token{3});
+  BOOST_TEST(got(runtime.queue("mail").stats()).ready == 3U);
   BOOST_TEST(got(runtime.flow(flow, "2").result()) == 2);
   BOOST_TEST(status().refusals == 0U);
 }
