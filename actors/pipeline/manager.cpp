@@ -154,7 +154,12 @@ class PipelineManager final : public Actor<ManagerMessage> {
     handle(SuspendAttempt{StopReason::lease_lost});
   }
 
-  void handle(remote::News& news) { crew_->hear(std::move(news)); }
+  /// News can start tasks too.
+  void handle(remote::News& news) {
+    if (!lease_->certain()) handle(LeaseInDoubt{});
+    crew_->hear(std::move(news));
+  }
+
   void handle(ProgressReady /*ready*/) {}
   void handle(Tick /*tick*/) { tick_due_ = Time{}; }
 

@@ -59,7 +59,11 @@ void TaskContext::on_region_completed(std::function<void(std::stop_token)> actio
 }
 
 void TaskContext::forbid_restart(std::string reason) const {
-  if (const auto region = engine(worker_).region()) region->forbid_restart(std::move(reason));
+  const auto region = engine(worker_).region();
+  if (!region) return;
+  region->forbid_restart(std::move(reason));
+  const Attempt& attempt = engine(worker_).attempt();
+  attempt.tenure->progress->ban(attempt.start.task, region->restart_forbidden());
 }
 
 void TaskContext::run_nested(const Pipeline& child, const Params& params) const {

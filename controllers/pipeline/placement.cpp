@@ -6,6 +6,11 @@
 
 namespace weir {
 
+void Shunned::remove_from(std::vector<Candidate>& candidates, Time now) {
+  std::erase_if(until_, [now](const auto& entry) { return entry.second <= now; });
+  std::erase_if(candidates, [this](const Candidate& node) { return until_.contains(node.id); });
+}
+
 bool has_labels(const Labels& labels, const Labels& wanted) {
   return std::ranges::all_of(
       wanted, [&](const std::string& label) { return std::ranges::find(labels, label) != labels.end(); });

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,16 @@ struct Candidate {
   std::size_t load = 0;
   /// Whether its pipeline is the same as this node's. If not, it takes no region.
   bool same_definition = true;
+};
+
+/// The nodes that have just been lost, which the list of nodes may still have.
+class Shunned {
+ public:
+  void add(const Candidate& node, Time now, Duration lease) { until_[node.id] = later(now, lease / 2); }
+  void remove_from(std::vector<Candidate>& candidates, Time now);
+
+ private:
+  std::map<std::string, Time> until_;
 };
 
 /// How long a node has to answer an invitation before the work goes to another.

@@ -85,6 +85,7 @@ struct JobNodes : SharedStore {
       job.artifact<Counter>("count");
       job.writer<int>("keep", [this, node](StepContext& context, std::span<const int> items) {
         if (node == "first" && items.front() == 20) gate.pass(context.stop_token());
+        if (context.resumed() && items.front() == 20) begun.add(node + " resumed");
         for (const int item : items) written.add(item);
       });
     };
@@ -130,6 +131,23 @@ BOOST_AUTO_TEST_CASE(a_job_that_is_run_by_a_call_keeps_its_partitions) {
   host("far");
   BOOST_TEST(start_node().run(job_of("owner")).result().get(60s).completed());
   BOOST_TEST(begun.all() == Lines(4, "owner"));
+}
+
+BOOST_AUTO_TEST_CASE(a_step_can_keep_its_partitions_with_the_owner) {
+  define = [this](Job& job, const std::string& node) {
+    job.step("work")
+        .property("weir.with_owner", "#{jobParameters['stay']}")
+        .batchlet("note")
+        .partition({.partitions = 4});
+    job.batchlet("note", [this, node](StepContext& /*context*/) { begun.add(node); });
+  };
+  host("a");
+  host("b");
+  client.start("test", "run", {{"stay", "TRUE"}}).get();
+  BOOST_TEST(client.result("run").get(60s).completed());
+  BOOST_TEST(begun.all() == Lines(4, begun.all().at(0)));
+  client.start("test", "typo", {{"stay", "ture"}}).get();
+  BOOST_TEST(contains(client.result("typo").get(60s).failures.at(0).message, "must be true or false"));
 }
 
 BOOST_AUTO_TEST_CASE(partitions_wait_for_a_host_with_their_label) {
@@ -180,6 +198,7 @@ BOOST_AUTO_TEST_CASE(a_partition_goes_on_from_its_checkpoint_when_its_node_shuts
   BOOST_TEST(first.shutdown().abandoned.empty());
   BOOST_TEST(finish(run).completed());
   BOOST_TEST(written.all() == numbers(0, 50));
+  BOOST_TEST(begun.all() == Lines{"second resumed"});
   BOOST_TEST(client.job("run").latest().get().steps.at(0).metrics.written == 50);
 }
 

@@ -23,6 +23,7 @@ PartitionSignal assignment_of(const PartitionWork& work, const Plan& plan) {
   assignment.set_partition(work.partition);
   *assignment.mutable_properties() = to_stored(work.properties);
   *assignment.mutable_progress() = work.progress;
+  assignment.set_resumed(work.job.resumed);
   return signal;
 }
 
@@ -45,25 +46,34 @@ PartitionReport cut_short(PartitionWork& work, const Trial& trial) {
 
 }  // namespace
 
-Harbour::Harbour(const StepSite& site) : site_{site} {
+Harbour::Harbour(const StepSite& site) : site_{site}, spreads_{site.reach->spreads} {
   const Params properties = values_of(site.step().properties);
   if (const auto label = properties.find("weir.on"); label != properties.end()) labels_ = label->second;
+  const auto stays = properties.find("weir.with_owner");
+  if (stays == properties.end()) return;
+  const std::optional<bool> truth = detail::parse_truth(stays->second);
+  if (!truth)
+    throw InvalidArgument{fmt::format(R"(weir.with_owner must be true or false, not "{}")", stays->second)};
+  if (*truth && !labels_.empty())
+    throw InvalidArgument{"a step cannot have both weir.with_owner and weir.on"};
+  spreads_ = spreads_ && !*truth;
 }
 
 std::optional<Candidate> Harbour::choose(const std::stop_token& stop) {
   const Reach& reach = *site_.reach;
-  if (!reach.spreads && has_labels(reach.node->labels(), labels_)) return Candidate{reach.node->id()};
+  if (!spreads_ && has_labels(reach.node->labels(), labels_)) return Candidate{reach.node->id()};
   const std::lock_guard lock{mutex_};
-  for (; !stop.stop_requested(); ++looks_) {
+  for (int looks = 0; !stop.stop_requested(); ++looks) {
     if (const Candidate* const chosen = weir::choose(nodes_, labels_)) return *chosen;
-    if (looks_ == 1) {
+    if (looks == 1) {
       reach.node->services()->log(
           LogLevel::info, fmt::format(R"(the partitions of job "{}" wait for a host with the label "{}")",
                                       reach.plan->graph.name, labels_.front()));
     }
-    if (looks_ > 0) pause(stop);
+    if (looks > 0) pause(stop);
     nodes_ = remote::candidates(*reach.node, reach.plan->graph, remote::live_nodes(*reach.node).get(),
                                 remote::Share::regions);
+    shunned_.remove_from(nodes_, site_.clock.now());
   }
   return std::nullopt;
 }
@@ -77,7 +87,9 @@ void Harbour::pause(const std::stop_token& stop) const {
 
 void Harbour::avoid(const Candidate& node) {
   const std::lock_guard lock{mutex_};
-  std::erase_if(nodes_, [&](const Candidate& other) { return other.id == node.id; });
+  shunned_.add(node, site_.clock.now(), site_.reach->lease.period);
+  // The first thread to miss the node has the list read again, as others may have joined.
+  if (std::ranges::find(nodes_, node.id, &Candidate::id) != nodes_.end()) nodes_.clear();
 }
 
 Berth::Berth(const StepSite& site, Harbour& harbour) : site_{site}, harbour_{harbour} {}
@@ -140,6 +152,7 @@ std::optional<PartitionReport> Berth::run_away(PartitionWork& work,
     wire_->send(reply);
   }
   ++losses_without_progress_;
+  work.job.resumed = true;
   if (!work.job.stop.stop_requested()) {
     reach.node->services()->log(
         LogLevel::warning, fmt::format(R"(partition {} of run "{}" has lost its node {})", work.partition,

@@ -31,21 +31,22 @@ struct Reach {
 /// The nodes that may run one step's partitions. Safe on any thread.
 class Harbour {
  public:
+  /// Throws InvalidArgument for properties of the step that make no sense.
   explicit Harbour(const StepSite& site);
 
   /// The least loaded. While there is none it waits, until the token is raised.
   std::optional<Candidate> choose(const std::stop_token& stop);
-  /// Passes over the node for as long as there is another.
   void avoid(const Candidate& node);
 
  private:
   void pause(const std::stop_token& stop) const;
 
   const StepSite& site_;
+  bool spreads_;
   Labels labels_;
   std::mutex mutex_;
   std::vector<Candidate> nodes_;
-  int looks_ = 0;
+  Shunned shunned_;
 };
 
 /// Where one of a step's threads has its partitions run: on itself, or on a thread of another node, for which

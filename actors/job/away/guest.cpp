@@ -52,7 +52,8 @@ class Guest final : public Duty, public std::enable_shared_from_this<Guest> {
     try {
       while (const std::optional<PartitionSignal> heard = wire.receive(retired_.get_token())) {
         PartitionReport end = run(heard->assignment(), wire);
-        if (!left_.stop_requested()) wire.send(signal_of(std::move(end)));
+        if (!left_.stop_requested() || end.end == BatchStatus::completed)
+          wire.send(signal_of(std::move(end)));
       }
     } catch (const Error& error) {
       node_->services()->log(LogLevel::warning, fmt::format(R"(this node runs no partition of run "{}": {})",
@@ -80,7 +81,12 @@ class Guest final : public Duty, public std::enable_shared_from_this<Guest> {
       if (reply->answer().has_error()) throw Error{reply->answer().error()};
     };
     return run_counted(*node_, site,
-                       {{facts, stop_.get_token(), abandon_.get_token(), given.step()},
+                       {{.facts = facts,
+                         .stop = stop_.get_token(),
+                         .abandon = abandon_.get_token(),
+                         .element = given.step(),
+                         .interrupt = interrupt_.get_token(),
+                         .resumed = given.resumed()},
                         given.step_id(),
                         given.partition(),
                         params_of(given.properties()),
@@ -90,13 +96,16 @@ class Guest final : public Duty, public std::enable_shared_from_this<Guest> {
 
   void halt(PartitionSignal::Halt how) {
     if (how == PartitionSignal::LEAVE) return leave(forever);
-    raising(how == PartitionSignal::STOP ? stop_ : abandon_)();
+    if (how == PartitionSignal::STOP) return raising(stop_)();
+    raising(interrupt_)();
+    raising(abandon_)();
   }
 
   void leave(Duration grace) {
     retired_.request_stop();
     left_.request_stop();
     raising(stop_)();
+    raising(interrupt_)();
     const std::lock_guard lock{mutex_};
     patience_.push_back(
         node_->services()->clock->after(std::min<Duration>(grace, time_to_stop), raising(abandon_)));
@@ -116,6 +125,7 @@ class Guest final : public Duty, public std::enable_shared_from_this<Guest> {
   std::stop_source left_;
   /// The artifacts'.
   std::stop_source stop_;
+  std::stop_source interrupt_;
   std::stop_source abandon_;
   std::mutex mutex_;
   std::vector<Timer> patience_;

@@ -101,6 +101,7 @@ void Deployment::accept(const Link& link, Signal& signal) {
 
   if (signal.has_checkpoint()) tenure().progress->checkpoint(task, std::move(*signal.mutable_checkpoint()));
   if (signal.kind_case() == Signal::kPolicy) tenure().progress->policy(task, signal.policy());
+  if (signal.kind_case() == Signal::kBan) away->second.restart_forbidden = signal.ban();
   if (signal.has_figures()) tenure().board->show_remote(task, link.line->id(), metrics_of(signal.figures()));
   std::optional<RunInput> input = report_in(signal, graph());
   const auto attempt = attempts_.find(task);
@@ -113,8 +114,11 @@ void Deployment::cut_off(std::size_t task) {
   const auto attempt = attempts_.find(task);
   if (attempt == attempts_.end()) return;
   const Reported before = std::exchange(attempt->second, Reported::end);
-  if (before == Reported::nothing) setup_.report(AttemptStarted{task});
-  if (before != Reported::end) setup_.report(AttemptEnded{.task = task, .state = State::cancelled});
+  if (before == Reported::nothing && !suspended_) setup_.report(AttemptStarted{task});
+  if (before == Reported::end) return;
+  setup_.report(AttemptEnded{.task = task,
+                             .state = State::cancelled,
+                             .restart_forbidden = away_.at(graph().tasks[task].region).restart_forbidden});
 }
 
 void Deployment::attempt_ended(std::size_t task) {

@@ -59,6 +59,7 @@ class Deployment {
     /// The effects so far, while it is unplaced.
     std::vector<RunEffect> held = {};
     std::string waiting = {};
+    std::string restart_forbidden = {};
   };
   struct Link {
     std::shared_ptr<Line> line;
@@ -103,8 +104,7 @@ class Deployment {
   std::map<std::size_t, Reported> attempts_;
   /// By the line's id.
   std::map<std::string, Link> links_;
-  /// Until when each node that was lost is passed over, as the list of nodes may still have it.
-  std::map<std::string, Time> shunned_;
+  Shunned shunned_;
   bool reading_nodes_ = false;
   bool suspended_ = false;
   Timer next_look_;

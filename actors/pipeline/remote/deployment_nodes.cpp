@@ -46,17 +46,16 @@ void Deployment::handle(const NodesRead& read) {
 }
 
 std::vector<Candidate> Deployment::trusted(const std::vector<NodeStatus>& nodes) {
-  std::erase_if(shunned_, [this](const auto& entry) { return entry.second <= tenure().clock.now(); });
   std::vector<Candidate> found = candidates(*tenure().node, graph(), nodes, Share::regions);
-  std::erase_if(found, [this](const Candidate& node) { return shunned_.contains(node.id); });
+  shunned_.remove_from(found, tenure().clock.now());
   // A node's own count lags behind what it has just been given.
-  for (const auto& [line, link] : links_) {
-    const auto node = std::ranges::find(found, link.node.id, &Candidate::id);
-    if (node == found.end()) continue;
-    const auto given =
-        std::ranges::count_if(away_, [&id = line](const auto& entry) { return entry.second.line == id; });
-    node->load = std::max(node->load, static_cast<std::size_t>(given));
+  std::map<std::string, std::set<std::size_t>> given;
+  for (const auto& [task, reported] : attempts_) {
+    const auto away = away_.find(graph().tasks[task].region);
+    if (away != away_.end() && !away->second.line.empty())
+      given[links_.at(away->second.line).node.id].insert(away->first);
   }
+  for (Candidate& node : found) node.load = std::max(node.load, given[node.id].size());
   return found;
 }
 
@@ -136,7 +135,7 @@ void Deployment::lose(const std::string& line, bool crashed) {
   const Link link = std::move(links_.extract(line).mapped());
   link.line->drop();
   tenure().board->forget_remote(line);
-  shunned_[link.node.id] = later(tenure().clock.now(), setup_.lease.period / 2);
+  shunned_.add(link.node, tenure().clock.now(), setup_.lease.period);
 
   NodeGone gone{.node = link.node.name, .crashed = crashed};
   for (auto& [region, away] : away_) {
@@ -152,7 +151,7 @@ void Deployment::lose(const std::string& line, bool crashed) {
 void Deployment::give_up(std::size_t region) {
   Away& away = away_.at(region);
   const bool had_node = away.stage == Away::Stage::sent;
-  away = {.stage = Away::Stage::lost};
+  away = {.stage = Away::Stage::lost, .restart_forbidden = std::move(away.restart_forbidden)};
   for (const std::size_t task : graph().regions[region].tasks) {
     if (had_node && attempts_.contains(task)) tenure().board->strand(task);
     cut_off(task);

@@ -31,13 +31,13 @@ Future<void> follow(std::shared_ptr<Tail> tail) {
         position = entries.back().position;
         tail->on_entries(entries);
       }
-      if (entries.size() < page_size) co_await tail->bell.next_ring();
+      if (entries.size() == page_size) continue;
     } catch (const OutcomeUnknown&) {
       continue;
     } catch (const Error& error) {
       tail->on_error(error);
-      break;
     }
+    co_await tail->bell.next_ring();
   }
 }
 

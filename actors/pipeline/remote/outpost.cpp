@@ -162,6 +162,11 @@ class Outpost final : public Actor<Message> {
     for (auto& [source, checkpoint] : latest.checkpoints)
       send(checkpoint_signal(source, std::move(checkpoint)));
     for (auto& [task, saved] : latest.policies) send(policy_signal(task, std::move(saved)));
+    for (auto& [task, reason] : latest.bans) {
+      Signal signal = signal_about(task);
+      signal.set_ban(std::move(reason));
+      send(std::move(signal));
+    }
   }
 
   void send_figures(std::size_t task) {

@@ -303,6 +303,32 @@ BOOST_AUTO_TEST_CASE(a_silent_node_is_given_up_and_what_it_does_afterwards_chang
   BOOST_TEST(!has_lines());
 }
 
+BOOST_AUTO_TEST_CASE(a_region_that_has_forbidden_its_restart_fails_when_its_node_goes) {
+  define = [this](Pipeline& own, const std::string& /*node*/) {
+    const auto work = [this](TaskContext& context) {
+      context.forbid_restart("the tape is used up");
+      gate.pass(context.stop_token());
+    };
+    own.task("work", work, {.on = "gpu"});
+  };
+  Runtime& far = host("far", "gpu");
+  const RunHandle run = run_on_owner();
+  BOOST_REQUIRE(gate.reached());
+  far.shutdown();
+  BOOST_TEST(contains(wait(run).failures.at(0).message, "the tape is used up"));
+}
+
+BOOST_AUTO_TEST_CASE(a_shutdown_announces_no_start_of_a_task_that_waited_for_a_node) {
+  define_held_on_gpu();
+  const RunHandle run = run_on_owner();
+  run.add_listener([this](const Notice& notice) {
+    if (notice.kind == NoticeKind::task_started) begun.add(notice.task);
+  });
+  BOOST_REQUIRE(eventually([&] { return !run.snapshot().task("work").waiting.empty(); }));
+  runtimes.back().shutdown();
+  BOOST_TEST(begun.size() == 0);
+}
+
 BOOST_AUTO_TEST_CASE(a_node_that_does_not_answer_costs_no_crash) {
   define_held_on_gpu();
   Runtime& gone = host("gone", "gpu");
