@@ -88,7 +88,7 @@ inline constexpr Limit letters_per_key{"letters per key", 1024, "letters"};
 inline constexpr std::size_t block_events = 256;
 inline constexpr std::size_t block_size = mebibyte / 16;
 /// The events, and their bytes, that a process aims to read from a log at once.
-inline constexpr std::size_t log_page_events = 32 * 1024;
+inline constexpr std::size_t log_page_events = std::size_t{32} * 1024;
 inline constexpr std::size_t log_page_size = 4 * mebibyte;
 /// The events that wait for one segment, and the bytes of the pages that they lie in. The read pauses here.
 inline constexpr std::size_t buffered_events = 1024;
