@@ -8,7 +8,7 @@
 namespace weir {
 
 Services::Services(ClientOptions options)
-    : clock{options.clock ? std::move(options.clock) : real_clock},
+    : clock{options.clock ? options.clock : real_clock},
       log{options.log ? std::move(options.log) : standard_error_log()},
       deadline{options.deadline},
       store{store::open_store(

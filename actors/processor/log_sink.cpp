@@ -33,7 +33,10 @@ detail::TaskBody detail::log_sink_body(std::string log, const ItemType* item, Ta
       worker.finish_items();
     }
   };
-  return {.kind = TaskKind::batch, .run = std::move(run), .input = item};
+  return {.kind = TaskKind::batch,
+          .run = std::move(run),
+          .input = item,
+          .busy_with = limits::items_per_sink_commit};
 }
 
 }  // namespace weir

@@ -2,6 +2,7 @@
 
 #include "actors/node.hpp"
 #include "core/queue/layout.hpp"
+#include "core/require.hpp"
 
 namespace weir {
 namespace queue {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "actors/node.hpp"
+#include "core/require.hpp"
 
 namespace weir::queue {
 

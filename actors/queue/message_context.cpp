@@ -2,6 +2,7 @@
 
 #include "actors/queue/desk.hpp"
 #include "actors/services.hpp"
+#include "core/require.hpp"
 
 namespace weir {
 
@@ -18,7 +19,7 @@ Future<void> MessageContext::acknowledge() const {
 }
 
 Future<void> MessageContext::nack(std::optional<Duration> delay) const {
-  queue::require(!delay || delay->count() >= 0, "a nack's delay must not be negative");
+  require(!delay || delay->count() >= 0, "a nack's delay must not be negative");
   queue::Desk& desk = *delivery_->handout->desk;
   delivery_->refused = true;
   return desk.settle(delivery_, desk.judge().after_nack(delivery_->message, delay));
@@ -42,7 +43,7 @@ bool MessageContext::auto_acknowledge() const { return delivery_->auto_acknowled
 void MessageContext::cancel_auto_acknowledge() const { delivery_->auto_acknowledge = false; }
 
 Future<void> MessageContext::extend(Duration from_now) const {
-  queue::require(from_now > Duration::zero(), "a lease must be extended by a positive time");
+  require(from_now > Duration::zero(), "a lease must be extended by a positive time");
   return delivery_->handout->desk->extend(delivery_, from_now);
 }
 

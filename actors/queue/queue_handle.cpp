@@ -9,6 +9,7 @@
 #include "actors/services.hpp"
 #include "core/queue/layout.hpp"
 #include "core/random_id.hpp"
+#include "core/require.hpp"
 #include "persistence/queue/queue_queries.hpp"
 
 namespace weir {
@@ -164,7 +165,7 @@ Future<void> QueueHandle::pause() const {
 
 Future<void> QueueHandle::suspend(Duration duration) const {
   return queue::change_controls(*services_, name_, [duration](queue::Controls& controls, Time now) {
-    queue::require(duration.count() >= 0, "a queue cannot be suspended for a negative time");
+    require(duration.count() >= 0, "a queue cannot be suspended for a negative time");
     controls.set_suspended_until(std::max(controls.suspended_until(), queue::stamp(later(now, duration))));
   });
 }

@@ -76,7 +76,10 @@ detail::TaskBody detail::queue_sink_body(std::string queue, const ItemType* item
       worker.finish_items();
     }
   };
-  return {.kind = TaskKind::batch, .run = std::move(run), .input = item};
+  return {.kind = TaskKind::batch,
+          .run = std::move(run),
+          .input = item,
+          .busy_with = limits::items_per_sink_commit};
 }
 
 }  // namespace weir

@@ -14,6 +14,7 @@
 #include "actors/queue/message_watcher.hpp"
 #include "core/queue/layout.hpp"
 #include "core/random_id.hpp"
+#include "core/require.hpp"
 #include "persistence/listing.hpp"
 #include "persistence/pipeline/run_layout.hpp"
 #include "persistence/queue/queue_queries.hpp"
@@ -124,7 +125,8 @@ class QueueSource {
         const std::size_t weight = std::min(weights[task] * gathers, limits::unfinished_items);
         if (!weights.emplace(next, weight).second) continue;
         const TaskOptions& options = plan.graph.tasks[next].options;
-        busy += weight * static_cast<std::size_t>(std::max(options.workers, options.autoscale.max_workers));
+        busy += weight * plan.tasks[next].body.busy_with *
+                static_cast<std::size_t>(std::max(options.workers, options.autoscale.max_workers));
         reached.push_back(next);
       }
     }
@@ -253,7 +255,7 @@ class QueueSource {
 detail::TaskBody detail::queue_source_body(std::string queue, const QueueSourceOptions& options,
                                            const ItemType* item, ItemOfMessage make_item) {
   queue::layout::scope_of(queue);
-  queue::require(options.in_flight.value_or(1) >= 1, "in_flight must be at least 1");
+  require(options.in_flight.value_or(1) >= 1, "in_flight must be at least 1");
   queue::check_consumer({.concurrency = options.in_flight.value_or(1),
                          .retry = options.retry,
                          .visibility = options.visibility});

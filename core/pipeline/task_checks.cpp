@@ -5,15 +5,12 @@
 #include <weir/limits.hpp>
 
 #include "core/names.hpp"
+#include "core/require.hpp"
 
 namespace weir {
 namespace {
 
 using detail::TaskKind;
-
-void require(bool condition, const char* complaint) {
-  if (!condition) throw InvalidArgument{complaint};
-}
 
 void check_options(const TaskOptions& options, const detail::TaskBody& body) {
   check_workers(options.workers, body, "workers");

@@ -1,5 +1,6 @@
 #include "core/queue/layout.hpp"
 #include "core/queue/stored.hpp"
+#include "core/require.hpp"
 #include "messages/outbox.pb.h"
 
 namespace weir {

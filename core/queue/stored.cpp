@@ -5,6 +5,7 @@
 #include <random>
 
 #include "core/queue/layout.hpp"
+#include "core/require.hpp"
 
 namespace weir {
 namespace queue {
@@ -115,10 +116,6 @@ void set_settings(Controls& controls, const QueueSettings& settings) {
   require(settings.keep_dead.count() >= 0, "keep_dead must not be negative");
   controls.clear_keep_dead();
   if (settings.keep_dead < forever) controls.set_keep_dead(settings.keep_dead.count());
-}
-
-void require(bool condition, const char* complaint) {
-  if (!condition) throw InvalidArgument{complaint};
 }
 
 }  // namespace queue

@@ -59,7 +59,4 @@ inline bool gates_keys(const Controls& controls) {
   return controls.max_in_flight_per_key() > 0 || controls.key_failures() > 0;
 }
 
-/// Throws InvalidArgument with the complaint unless the condition holds.
-void require(bool condition, const char* complaint);
-
 }  // namespace weir::queue

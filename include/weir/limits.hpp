@@ -117,6 +117,9 @@ inline constexpr std::size_t active_flows = 4096;
 
 /// Items of a checkpointing source that are still on their way. The source pauses here.
 inline constexpr std::size_t unfinished_items = 10'000;
+/// The messages that a queue source takes ahead for a sink that writes to the store, so that a round trip is
+/// shared however long it takes.
+inline constexpr std::size_t items_per_sink_commit = 256;
 /// Entries in a run's history. Older ones are dropped.
 inline constexpr std::size_t history_entries = 10'000;
 /// The bytes of a failure's message that are stored. The rest is cut.

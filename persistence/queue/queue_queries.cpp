@@ -7,6 +7,7 @@
 
 #include "core/queue/layout.hpp"
 #include "core/queue/stored.hpp"
+#include "core/require.hpp"
 #include "persistence/queue/transaction.hpp"
 
 namespace weir::queue {

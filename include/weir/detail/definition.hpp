@@ -34,6 +34,8 @@ struct TaskBody {
   bool can_keep_item = true;
   /// How many items of its input make one of its output.
   std::size_t gathers = 1;
+  /// How many it takes to keep one worker busy, if that handles all that are waiting together.
+  std::size_t busy_with = 1;
 };
 
 struct TaskDefinition {
