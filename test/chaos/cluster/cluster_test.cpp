@@ -17,18 +17,17 @@ unsigned setting(const char* name, unsigned otherwise) {
   return value == nullptr ? otherwise : static_cast<unsigned>(std::stoul(value));
 }
 
-/// For what has a deadline that a fault, or a busy machine, may make it miss.
-template <class Made, class... Arguments>
-void make_at_last(std::optional<Made>& made, const Arguments&... arguments) {
-  const auto is_made = [&] {
+/// For opening a store, which a fault or a busy machine may make fail.
+void at_last(const std::function<void()>& open) {
+  BOOST_REQUIRE(eventually([&] {
     try {
-      made.emplace(arguments...);
+      open();
+      return true;
     } catch (const weir::StoreError&) {
       std::this_thread::sleep_for(std::chrono::milliseconds{50});
+      return false;
     }
-    return made.has_value();
-  };
-  BOOST_REQUIRE(eventually(is_made));
+  }));
 }
 
 void endure(const Site& site) {
@@ -38,7 +37,7 @@ void endure(const Site& site) {
   for (int node = 0; node < node_count; ++node)
     nodes.emplace_back("chaos_node", std::vector{url_of_node(site, node), diary});
   std::optional<Customer> customer;
-  make_at_last(customer, site.url);
+  at_last([&] { customer.emplace(site.url); });
   const auto work_goes_on = [&] {
     return eventually([&, before = customer->served()] { return customer->served() >= before + 5; },
                       std::chrono::seconds{60});
@@ -81,8 +80,7 @@ BOOST_AUTO_TEST_CASE(chaos_node, *boost::unit_test::disabled()) {
   weir::RuntimeOptions options{.store = arguments.at(0), .lease = lease};
   if (setting("WEIR_CHAOS_LOG", 0) == 0) options.log = [](weir::LogLevel, std::string_view) {};
   std::optional<weir::Runtime> node;
-  make_at_last(node, options);
-  host_everything(*node, arguments.at(1));
+  at_last([&] { host_everything(node.emplace(options), arguments.at(1)); });
   // Being thawed also ends the wait.
   while (::sigwaitinfo(&stop, nullptr) != SIGTERM) continue;
 }

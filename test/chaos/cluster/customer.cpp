@@ -34,7 +34,8 @@ void Customer::submit_rounds(const std::stop_token& stop) {
       ++*served;
     };
     pending_.push_back(
-        round({buy(number), enqueue(number), run("pipeline", number), run("job", number)}, &served_));
+        round({buy(number), enqueue(number), append(number), run("pipeline", number), run("job", number)},
+              &served_));
     ++number;
   }
 }
@@ -60,6 +61,7 @@ weir::Future<void> Customer::buy(int number) {
   const auto flow = client_.flow(order, std::to_string(number));
   note({"flow", number}, {});
   note({"message", -number}, {});
+  note({"event", -number}, {});
   const weir::Started started =
       co_await until_answered([&] { return flow.start(number, {.request_id = "start"}); });
   note({"flow", number}, {true, started.run_id});
@@ -68,6 +70,7 @@ weir::Future<void> Customer::buy(int number) {
   const int result = co_await until_answered([&] { return flow.result(); });
   note({"flow", number}, {true, started.run_id, std::to_string(result)});
   note({"message", -number}, {true});
+  note({"event", -number}, {true});
 }
 
 weir::Future<void> Customer::enqueue(int number) {
@@ -77,6 +80,16 @@ weir::Future<void> Customer::enqueue(int number) {
     note({"message", number}, {true, message.id});
   } catch (const weir::EnqueueUnknown& unknown) {
     note({"message", number}, {false, unknown.id});
+  }
+}
+
+weir::Future<void> Customer::append(int number) {
+  try {
+    const weir::Future<weir::Token> answer = client_.append(events, std::to_string(number), number);
+    const weir::Token token = co_await answer;
+    note({"event", number}, {true, std::to_string(token.position)});
+  } catch (const weir::OutcomeUnknown&) {
+    note({"event", number}, {});
   }
 }
 

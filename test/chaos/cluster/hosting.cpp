@@ -35,6 +35,7 @@ weir::Flow<int, int> order_type(Diarist write) {
     write("flow", number);
     count_change(context, "first step");
     context.enqueue(mail, -number);
+    context.append(events, std::to_string(-number), -number);
     return go_to(close, number);
   });
   close.wait_for([](weir::Context& /*context*/) { return all_of(payments.one(), weir::timer(20ms)); })
@@ -60,7 +61,9 @@ weir::Pipeline report_pipeline(Diarist write) {
   const auto report = [write](weir::TaskContext& context) {
     write("pipeline", std::stoi(context.param("number")));
   };
-  pipeline.task("report", report).needs(summed);
+  // A region beside the first, which may run on another node.
+  const auto aside = pipeline.task("aside", [] { std::this_thread::sleep_for(10ms); });
+  pipeline.task("report", report).needs(summed).needs(aside);
   return pipeline;
 }
 
@@ -83,7 +86,9 @@ class Counter final : public weir::ItemReader<int> {
 /// Its step's persistent data lists the items, and commits with the reader's checkpoint.
 weir::Job import_job(Diarist write) {
   weir::Job job{"job"};
-  job.step("import").chunk({.reader = "count", .writer = "list", .item_count = 10});
+  const weir::jsl::Chunk chunk{.reader = "count", .writer = "list", .item_count = 10};
+  job.step("import").chunk(chunk).next("spread");
+  job.step("spread").chunk(chunk).partition({.partitions = partitions_per_job});
   job.artifact<Counter>("count");
   job.writer<int>("list", [write](weir::StepContext& context, std::span<const int> items) {
     write("job", std::stoi(context.job().parameters().at("number")));
@@ -101,6 +106,12 @@ void host_everything(weir::Runtime& node, const std::string& diary) {
   node.host(order_type(write));
   node.host(report_pipeline(write));
   node.host(import_job(write));
+  const auto tally = [write](weir::EventContext& context, int number) {
+    write("event", number);
+    context.set(changes, std::to_string(number),
+                context.get(changes, std::to_string(number)).value_or(0) + 1);
+  };
+  node.process("tally", events, tally, {.segments = 6});
   node.consume(mail,
                [write](weir::MessageContext& context, int number) { write("message", number, context.id()); },
                {.concurrency = 4, .retry = {.attempts = 1000, .delay = 10ms}, .visibility = lease});

@@ -41,6 +41,12 @@ Found find_run(const weir::Client& client, const std::string& kind, int number) 
   found.changes["submission"] = std::ssize(executions);
   for (int item = 0; item < items_per_job; ++item) found.changes["item " + std::to_string(item)] = 0;
   for (const weir::StepExecution& step : executions.at(0).steps) {
+    if (step.name == "spread") {
+      const auto surplus =
+          static_cast<std::int64_t>(step.metrics.written) - std::int64_t{partitions_per_job} * items_per_job;
+      found.changes["partitions' count"] = 1 + surplus;
+      continue;
+    }
     std::istringstream items{step.persistent_data.value_or("")};
     for (std::string item; items >> item;) ++found.changes["item " + item];
   }
@@ -55,6 +61,26 @@ void find_messages(const std::set<std::pair<int, std::string>>& messages, const 
   const std::int64_t surplus = static_cast<std::int64_t>(stats.acknowledged) - std::ssize(messages);
   for (const auto& [number, id] : messages)
     evidence.found.insert({{"message", number}, {id, all_ended, {{"acknowledgement", 1 + surplus}}}});
+}
+
+void find_events(const weir::Client& client, Evidence& evidence) {
+  const weir::AnyProcessor tally = client.processor("tally");
+  // A handler's batch may not have committed yet. After one that never does, there is no more waiting.
+  bool patient = true;
+  for (weir::Token after;;) {
+    const std::vector<weir::Event<int>> page = client.log(events).read(after).get();
+    if (page.empty()) return;
+    for (const weir::Event<int>& event : page) {
+      int count = 0;
+      const auto is_tallied = [&] {
+        return (count = tally.get(changes, std::to_string(event.value)).get().value_or(0)) > 0;
+      };
+      if (!is_tallied() && patient) patient = weir::test::eventually(is_tallied);
+      evidence.found.insert(
+          {{"event", event.value}, {std::to_string(event.token.position), count > 0, {{"tally", count}}}});
+    }
+    after = page.back().token;
+  }
 }
 
 }  // namespace
@@ -80,6 +106,7 @@ void inspect(const std::string& url, const std::string& diary, Evidence& evidenc
            std::ranges::all_of(evidence.told, has_come);
   });
   find_messages(messages, stats, evidence);
+  find_events(client, evidence);
 
   for (const auto& [piece, told] : evidence.told) {
     const auto& [kind, number] = piece;

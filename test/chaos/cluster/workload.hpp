@@ -8,6 +8,8 @@
 #include <string>
 #include <thread>
 
+#include <weir/log_handle.hpp>
+#include <weir/processor.hpp>
 #include <weir/weir.hpp>
 
 #include "test/chaos/cluster/checker.hpp"
@@ -24,6 +26,7 @@ inline const weir::AttributeMap<int> changes{"changes"};
 inline const weir::Queue<int> mail{"mail"};
 inline const weir::Log<int> events{"events"};
 inline constexpr int items_per_job = 30;
+inline constexpr int partitions_per_job = 2;
 
 /// Hosts every kind of work. Each handler adds a line "KIND NUMBER NAME" to the file `diary`.
 void host_everything(weir::Runtime& node, const std::string& diary);
@@ -41,6 +44,7 @@ class Customer {
  private:
   weir::Future<void> buy(int number);
   weir::Future<void> enqueue(int number);
+  weir::Future<void> append(int number);
   weir::Future<void> run(std::string kind, int number);
   void note(const Piece& piece, Told told);
   void submit_rounds(const std::stop_token& stop);
