@@ -51,7 +51,8 @@ void Crew::attempt_ended(std::size_t task) {
 void Crew::count_attempt(std::size_t task, int change) {
   const std::size_t region = tenure_->plan->graph.tasks[task].region;
   const std::ptrdiff_t before = std::ssize(attempts_by_region_);
-  if ((attempts_by_region_[region] += change) == 0) attempts_by_region_.erase(region);
+  attempts_by_region_[region] += change;
+  if (attempts_by_region_[region] == 0) attempts_by_region_.erase(region);
   tenure_->node->count_regions(std::ssize(attempts_by_region_) - before);
 }
 

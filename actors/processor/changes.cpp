@@ -29,12 +29,9 @@ Future<std::optional<std::string>> under_claims(Changer changer, std::vector<Seg
   std::exception_ptr error;
   try {
     // One after another, so that of two who try at once, one gets them all.
-    for (std::size_t at = 0; at < segments.size(); ++at) {
-      LeaseTerms terms{layout.scope(),
-                       layout.segment(segments[at].id),
-                       {},
-                       changer.period,
-                       changer.services->clock->now()};
+    for (const auto& segment : segments) {
+      LeaseTerms terms{
+          layout.scope(), layout.segment(segment.id), {}, changer.period, changer.services->clock->now()};
       const store::LeaseGrant grant =
           co_await store.acquire(terms.scope, terms.name, "(a change)", terms.period, std::nullopt);
       if (!grant.fence) {

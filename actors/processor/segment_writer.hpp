@@ -36,7 +36,7 @@ class SegmentWriter {
 
   enum class Answer { stored, turned_down, lost };
   /// If it was not stored, all that has been added is given up. `cause` gets why it was turned down.
-  Answer answered(const Future<store::CommitResult>& result, std::string& cause);
+  Answer answered(const Future<store::CommitResult>& answer, std::string& cause);
 
  private:
   struct Change {

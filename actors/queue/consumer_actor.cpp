@@ -205,7 +205,7 @@ class ConsumerActor final : public Actor<ConsumerMessage> {
 
   /// Calls `then` in this actor once the trip has ended.
   template <class T, class Then>
-  void after(const Future<T>& trip, Then then) {
+  void after(const Future<T>& trip, const Then& then) {
     trip.on_ready(
         [this, self = self(), then, sent = std::chrono::steady_clock::now()](const Future<T>& done) {
           self.send(consumer::Returned{[this, done, then, sent] {

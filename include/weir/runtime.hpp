@@ -108,7 +108,7 @@ class Runtime : public Client {
   /// Takes up the instances of this job that are started or restarted by a client, or whose process died.
   void host(const Job& job);
 
-  /// Carries out the runs of this flow type, in each shard that no other process holds. Throws
+  /// Carries out the runs of this flow type, in this process's share of the type's shards. Throws
   /// InvalidArgument for a type that is not valid.
   template <class In, class Out>
   void host(const Flow<In, Out>& flow) {

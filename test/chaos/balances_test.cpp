@@ -12,8 +12,8 @@
 #include <weir/weir.hpp>
 
 #include "test/support/eventually.hpp"
-#include "test/support/own_process.hpp"
 #include "test/support/redis_server.hpp"
+#include "test/support/self_process.hpp"
 
 namespace weir::test {
 namespace balances_chaos {
@@ -84,7 +84,7 @@ bool reshape(const AnyProcessor& processor, bool splits, std::mt19937& random) {
 BOOST_AUTO_TEST_CASE(balances_host, *boost::unit_test::disabled()) {
   using namespace balances_chaos;
   Runtime runtime{
-      {.store = OwnProcess::arguments().at(0), .lease = lease, .log = [](LogLevel, std::string_view) {}}};
+      {.store = SelfProcess::arguments().at(0), .lease = lease, .log = [](LogLevel, std::string_view) {}}};
   const auto book = [](EventContext& context, std::int64_t amount) {
     const std::string& account = context.key();
     context.set(balance, account, context.get(balance, account).value_or(0) + amount);
@@ -110,7 +110,7 @@ BOOST_AUTO_TEST_CASE(balances_are_exact_and_no_token_moves_back_through_kills_fr
   const RedisServer redis;
   const Client client{{.store = redis.url(), .deadline = 2min}};
   const std::vector<std::string> words{redis.url()};
-  OwnProcess hosts[] = {{"balances_host", words}, {"balances_host", words}, {"balances_host", words}};
+  SelfProcess hosts[] = {{"balances_host", words}, {"balances_host", words}, {"balances_host", words}};
   const AnyProcessor processor = client.processor("balances");
   BOOST_REQUIRE(eventually([&] { return !client.log(payments).status().get().processors.empty(); }));
   TokenWatch watch{processor};
@@ -134,10 +134,10 @@ BOOST_AUTO_TEST_CASE(balances_are_exact_and_no_token_moves_back_through_kills_fr
   for (std::int64_t round = 0; round < rounds; ++round) {
     const std::int64_t before = appended;
     append_up_to(count * (2 * round + 1) / (2 * rounds));
-    OwnProcess& victim = hosts[random() % std::size(hosts)];
+    SelfProcess& victim = hosts[random() % std::size(hosts)];
     std::this_thread::sleep_for(random() % 20 * 1ms);
     const bool freezes = round % 2 == 1;
-    freezes ? victim.signal(SIGSTOP) : victim.kill_and_replace();
+    freezes ? victim.signal(SIGSTOP) : victim.replace();
     const auto thaws_at = std::chrono::steady_clock::now() + 2 * lease;
 
     for (const bool splits : {true, false, false})

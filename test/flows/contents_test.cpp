@@ -405,34 +405,34 @@ BOOST_AUTO_TEST_CASE(a_closed_run_refuses_messages_and_keeps_those_that_it_never
 BOOST_AUTO_TEST_CASE(a_client_follows_a_stream_live_from_any_position) {
   Gate halfway;
   first.wait_for(until(inbox.one())).execute([&](Context& context) {
-    context.write(progress, 1);
+    context.write(ticks, 1);
     halfway.pass(context.stop_token());
-    context.write(progress, 2);
+    context.write(ticks, 2);
     return complete(0);
   });
   const Host host{options(), flow};
   const Client client{client_options()};
   const Handle run = start(client);
-  const auto opening = run.read(progress);
+  const auto opening = run.read(ticks);
   got(run.publish(inbox, 0));
   BOOST_TEST(got(opening).values == Ints{1});
-  const auto following = run.read(progress, got(opening).next);
+  const auto following = run.read(ticks, got(opening).next);
   halfway.open();
   BOOST_TEST(got(following).values == Ints{2});
-  BOOST_TEST(got(run.read(progress, got(following).next)).values.empty());
-  BOOST_TEST(got(run.read(progress)).values == (Ints{1, 2}));
+  BOOST_TEST(got(run.read(ticks, got(following).next)).values.empty());
+  BOOST_TEST(got(run.read(ticks)).values == (Ints{1, 2}));
 }
 
 BOOST_AUTO_TEST_CASE(a_stream_keeps_only_its_latest_entries) {
   redeclare({.stream_length = 3});
   first.execute([](Context& context) {
-    for (int value = 0; value < 10; ++value) context.write(progress, value);
+    for (int value = 0; value < 10; ++value) context.write(ticks, value);
     return complete(0);
   });
   const Host host{options(), flow};
   const Handle run = start(host);
   got(run.result());
-  BOOST_TEST(got(run.read(progress)).values == (Ints{7, 8, 9}));
+  BOOST_TEST(got(run.read(ticks)).values == (Ints{7, 8, 9}));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -95,7 +95,7 @@ BOOST_AUTO_TEST_CASE(heartbeats_and_stream_writes_keep_an_attempt_alive_and_sile
     if (context.attempt() == 2) return complete(context.last_heartbeat<int>().value_or(-1));
     for (int beat = 0; beat < 4; ++beat) {
       context.sleep_for(7s);
-      beat < 2 ? context.heartbeat(beat) : context.write(progress, beat);
+      beat < 2 ? context.heartbeat(beat) : context.write(ticks, beat);
       ++beats;
     }
     context.sleep_for(1h);
@@ -213,7 +213,7 @@ BOOST_AUTO_TEST_CASE(the_latest_heartbeat_is_offered_to_later_attempts_of_its_me
         if (context.attempt() == 1) {
           for (int value = 0; value <= 1000; ++value) context.heartbeat(value);
         }
-        if (context.attempt() == 2) context.write(progress, 0);
+        if (context.attempt() == 2) context.write(ticks, 0);
         if (context.attempt() == 4) context.heartbeat();
         return context.attempt() < 5 ? broken(context) : complete(0);
       });

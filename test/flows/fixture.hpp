@@ -24,7 +24,7 @@ inline const Attribute<int> total{"total"};
 inline const AttributeMap<int> stock{"stock"};
 inline const Channel<int> inbox{"inbox"};
 inline const Channel<int> other{"other"};
-inline const FlowStream<int> progress{"progress"};
+inline const FlowStream<int> ticks{"ticks"};
 inline const Rpc<int, int> ask{"ask"};
 
 template <class T>

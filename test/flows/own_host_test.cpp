@@ -166,7 +166,7 @@ BOOST_AUTO_TEST_CASE(a_run_that_is_deleted_and_a_read_only_call_leave_nothing_in
   const RedisServer redis;
   redeclare({.retention = 1h});
   first.execute([](Context& context) {
-    context.write(progress, 1);
+    context.write(ticks, 1);
     return complete(add_to_total(context, 1));
   });
   flow.rpc(ask, [](Context& context, const int& /*request*/) { return *context.get(total); },
@@ -177,7 +177,7 @@ BOOST_AUTO_TEST_CASE(a_run_that_is_deleted_and_a_read_only_call_leave_nothing_in
   got(run.result());
   BOOST_TEST(got(run.call(ask, 0)) == 1);
   BOOST_TEST(soon([&] { return redis.command({"KEYS", "*expiring"}).empty(); }));
-  BOOST_TEST(!redis.command({"KEYS", "*" + run_id + "progress"}).empty());
+  BOOST_TEST(!redis.command({"KEYS", "*" + run_id + "ticks"}).empty());
   BOOST_TEST(in_time([&] { return redis.command({"KEYS", "*" + run_id + "*"}).empty(); }, 1h));
 }
 

@@ -28,7 +28,7 @@ BOOST_AUTO_TEST_CASE(heartbeats_and_stream_writes_from_an_rpc_are_errors) {
   flow.rpc(ask, [](Context& context, const int& which) {
     if (which == 0) context.heartbeat(1);
     if (which == 1) context.checkpoint(1);
-    if (which == 2) context.write(progress, 1);
+    if (which == 2) context.write(ticks, 1);
     return 0;
   });
   const Host host{options(), flow};

@@ -25,8 +25,8 @@ BOOST_AUTO_TEST_CASE(a_type_with_a_repeated_name_or_a_missing_handler_is_refused
   BOOST_TEST(contains(refused(), R"("total")"));
   flow.declare(inbox, inbox);
   BOOST_TEST(contains(refused(), R"("inbox")"));
-  flow.declare(progress, progress);
-  BOOST_TEST(contains(refused(), R"("progress")"));
+  flow.declare(ticks, ticks);
+  BOOST_TEST(contains(refused(), R"("ticks")"));
   flow.start_step("second").execute(echo);
   BOOST_TEST(contains(refused(), "start step"));
   first.recover_with(StepName<int>{"absent"});

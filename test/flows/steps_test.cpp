@@ -69,7 +69,7 @@ BOOST_AUTO_TEST_CASE(a_kept_context_throws_once_its_handler_has_returned) {
   BOOST_CHECK_THROW(kept->set(total, 1), Error);
   BOOST_CHECK_THROW(kept->publish(inbox, 1), Error);
   BOOST_CHECK_THROW(kept->heartbeat(1), Error);
-  BOOST_CHECK_THROW(kept->write(progress, 1), Error);
+  BOOST_CHECK_THROW(kept->write(ticks, 1), Error);
   BOOST_CHECK_THROW(kept->timer_fired(), Error);
   BOOST_CHECK_THROW(kept->stop_token(), Error);
   BOOST_CHECK_THROW(kept->sleep_for(1s), Error);
@@ -103,7 +103,7 @@ BOOST_AUTO_TEST_CASE(a_failed_attempt_leaves_nothing_but_heartbeats_and_stream_m
     context.publish(inbox, 2);
     context.record("lost");
     context.heartbeat(3);
-    context.write(progress, 4);
+    context.write(ticks, 4);
     return broken(context);
   });
   const Host host{options(), flow};
@@ -112,7 +112,7 @@ BOOST_AUTO_TEST_CASE(a_failed_attempt_leaves_nothing_but_heartbeats_and_stream_m
   BOOST_TEST(!got(run.get(total)));
   BOOST_TEST(got(run.pending(inbox)).empty());
   BOOST_TEST(entries(run, "event").empty());
-  BOOST_TEST(got(run.read(progress)).values == Ints{4});
+  BOOST_TEST(got(run.read(ticks)).values == Ints{4});
 }
 
 BOOST_AUTO_TEST_CASE(what_a_cancelled_attempt_writes_and_returns_is_discarded) {

@@ -39,8 +39,9 @@ void Deployment::handle(const NodesRead& read) {
     if (away.stage == Away::Stage::unplaced && away.line.empty()) homeless.push_back(region);
   }
   // Those with less choice go first.
-  std::ranges::stable_partition(homeless,
-                                [this](std::size_t region) { return !graph().regions[region].on.empty(); });
+  std::ranges::sort(homeless, {}, [this](std::size_t region) {
+    return std::pair{graph().regions[region].on.empty(), region};
+  });
   for (const std::size_t region : homeless) place(region, nodes);
   flush();
 }
