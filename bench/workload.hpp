@@ -40,7 +40,7 @@ inline void check(bool condition, const std::string& complaint) {
 }
 
 template <class Work>
-double seconds(Work work) {
+double seconds(Work&& work) {
   const auto start = std::chrono::steady_clock::now();
   work();
   return std::chrono::duration<double>{std::chrono::steady_clock::now() - start}.count();

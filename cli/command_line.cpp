@@ -93,8 +93,9 @@ const Verb& Verb::flag(const char* name, bool& target, const char* description) 
   return *this;
 }
 
-const Verb& Verb::option(const char* name, const char* kind, Take take, const char* description) const {
-  app_->add_option_function<std::string>(name, std::move(take), description)->type_name(kind);
+const Verb& Verb::option(const char* name, const char* kind, const Take& take,
+                         const char* description) const {
+  app_->add_option_function<std::string>(name, take, description)->type_name(kind);
   return *this;
 }
 

@@ -36,7 +36,7 @@ class Verb {
   const Verb& operand(const char* name, std::string& target, const char* description) const;
   const Verb& flag(const char* name, bool& target, const char* description) const;
   /// A name without dashes makes an operand that may be left out, whose `kind` is empty.
-  const Verb& option(const char* name, const char* kind, Take take, const char* description) const;
+  const Verb& option(const char* name, const char* kind, const Take& take, const char* description) const;
   const Verb& repeated(const char* name, const char* kind, Take take, const char* description) const;
 
   // A target may be optional.

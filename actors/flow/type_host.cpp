@@ -69,8 +69,8 @@ Future<void> TypeHost::withdraw() {
     try {
       if (std::exchange(listed, false)) co_await spreader_.leave();
       co_await announce_releases();
-    } catch (
-        const Error&) {  // NOLINT(bugprone-empty-catch): the others find out by themselves within a lease.
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+      // The others find out by themselves within a lease.
     }
     if (is_last_round) co_return;
     if (!done()) co_await bell_->next_ring();

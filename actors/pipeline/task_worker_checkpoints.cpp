@@ -18,11 +18,12 @@ void TaskWorker::set_pausing(bool pausing) {
 }
 
 bool TaskWorker::await_room_for_item(bool wait) {
-  const auto has_room = [this] { return ports_.ledger->on_their_way() < limits::unfinished_items; };
-  if (!has_room()) {
+  const Ledger& ledger = *ports_.ledger;
+  if (ledger.on_their_way() >= limits::unfinished_items) {
     set_pausing(true);
     if (!wait) return false;
-    await_ledger(has_room);
+    // Going on at the first free place would pause again at once, and flush ever smaller batches.
+    await_ledger([&] { return ledger.on_their_way() <= limits::unfinished_items / 2; });
   }
   set_pausing(false);
   return true;

@@ -24,17 +24,19 @@ void Desk::call_for_runner() {
 
 void Desk::run() {
   Lock lock{mutex_};
-  runner_called_ = false;
+  // A relay has one runner at a time, which keeps its messages in order.
+  runner_called_ = relays_;
   while (std::optional<Call> call = start_next()) {
     if (!busy_since_) time_handlers();
     // In case this call blocks. One runner is called at a time, so quick handlers share a few threads.
-    if (!relays_) call_for_runner();
+    call_for_runner();
     lock.unlock();
     std::optional<Request> request;
     const bool ended = make_call(*call, request);
     lock.lock();
     if (ended) end_call(*call, std::move(request));
   }
+  if (relays_) runner_called_ = false;
   if (running_ == 0) time_handlers();
 }
 

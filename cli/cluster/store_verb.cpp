@@ -28,7 +28,7 @@ std::string store_json(const StoreDescription& store) {
 }
 
 std::string when_acknowledged(const StoreDescription& store) {
-  const std::string primary = store.relaxed ? "in memory" : "on disk";
+  std::string primary = store.relaxed ? "in memory" : "on disk";
   if (store.kind == "sqlite") return primary;
   if (!store.required_replicas) return primary + "; the replicas are counted at first use";
   return fmt::format("{}, and on {}", primary, counted(*store.required_replicas, "replica"));
@@ -45,7 +45,7 @@ Row primary_row(const StorePrimary& primary, unsigned required_replicas) {
 }
 
 std::string store_table(const StoreDescription& store) {
-  const std::string head =
+  std::string head =
       format_table({{"store", store.name}, {"kind", store.kind}, {"acknowledged", when_acknowledged(store)}});
   if (store.primaries.empty()) return head;
   std::vector<Row> rows{{"PRIMARY", "SOFTWARE", "MEMORY", "REPLICAS"}};

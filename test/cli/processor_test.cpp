@@ -6,7 +6,7 @@
 
 namespace weir::test {
 
-BOOST_FIXTURE_TEST_SUITE(processor_verbs, Sandbox)
+BOOST_FIXTURE_TEST_SUITE(processor, Sandbox)
 
 BOOST_AUTO_TEST_CASE(lines_are_appended_as_people_save_them_and_read_back) {
   BOOST_TEST(shell(R"(printf '\xef\xbb\xbfa\t1\r\n\r\nb\tx\ty\r\n\tz' | weir log append l)").out ==

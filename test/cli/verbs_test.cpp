@@ -70,7 +70,8 @@ BOOST_AUTO_TEST_CASE(check_and_graph_need_no_store) {
   BOOST_TEST(weir({"graph", "p.yaml", "--format", "DOT"}).out.starts_with("digraph"));
   for (const char* verb : {"check", "graph"}) {
     const std::string json = weir({verb, "p.yaml", "--json", "--store", "weir.db"}).out;
-    CHECK_HAS(json, R"("upper":{"from":["first"],"needs":[],"workers":1,"finally":false,"region":0})");
+    CHECK_HAS(json,
+              R"("upper":{"from":["first"],"needs":[],"workers":1,"finally":false,"region":0,"on":[]})");
   }
   BOOST_TEST(!has_file("weir.db"));
 

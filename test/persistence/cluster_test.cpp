@@ -15,6 +15,7 @@ namespace {
 
 std::vector<Scope> shard_scopes(const std::string& type) {
   std::vector<Scope> scopes;
+  scopes.reserve(flow::ShardLayout::shard_count);
   for (std::size_t shard = 0; shard < flow::ShardLayout::shard_count; ++shard)
     scopes.push_back(flow::ShardLayout{type, shard}.scope());
   return scopes;
