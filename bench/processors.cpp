@@ -86,7 +86,7 @@ void drop_events(const Client& client, const Log<std::string>& log) {
 /// Runs a new processor over the log, checks its state, and gives the seconds from its start until every
 /// token was stored. `each` is called before each event.
 template <class Each>
-double time_processor(Runtime& runtime, const Log<std::string>& log, std::int64_t count, Each each) {
+double time_processor(Runtime& runtime, const Log<std::string>& log, std::int64_t count, const Each& each) {
   const auto add = [each](EventContext& context, const std::string& value) {
     each(context);
     context.set(bytes_seen, context.key(),

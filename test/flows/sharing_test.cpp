@@ -32,6 +32,7 @@ struct Sharing : Fixture {
   /// Starts a run in each shard, most likely.
   std::vector<Handle> start_many(const Client& client, const std::string& prefix = "") const {
     std::vector<Handle> runs;
+    runs.reserve(100);
     for (int number = 0; number < 100; ++number)
       runs.push_back(start(client, number, prefix + std::to_string(number)));
     return runs;

@@ -127,7 +127,7 @@ struct Conformance : Jobs {
     }
     std::string answer(const JobContext& context) const {
       set_job_exit(context, context.element());
-      const std::string text =
+      std::string text =
           test->returns.at(test->returns.contains(context.element()) ? context.element() : "*");
       if (text == "!throw") throw std::runtime_error{"as expected"};
       if (!text.starts_with("!until-stopped:")) return text;

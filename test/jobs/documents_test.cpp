@@ -197,11 +197,13 @@ BOOST_AUTO_TEST_CASE(the_builder_cannot_make_what_the_schema_forbids) {
   };
   BOOST_TEST(refusal_after([](const JobElement& a) { step(a, "b"); }) ==
              R"(job "j": step "b": a step cannot hold a step)");
-  CHECK_CONTAINS(refusal_after([&](auto) { step(job.split("s"), "b"); }), "a split cannot hold a step");
-  CHECK_CONTAINS(refusal_after([&](auto) { job.split("s").end_on("*"); }), "a split cannot have transitions");
-  CHECK_CONTAINS(refusal_after([&](auto) { job.decision("d", "judge").next("a"); }),
+  CHECK_CONTAINS(refusal_after([&](const JobElement&) { step(job.split("s"), "b"); }),
+                 "a split cannot hold a step");
+  CHECK_CONTAINS(refusal_after([&](const JobElement&) { job.split("s").end_on("*"); }),
+                 "a split cannot have transitions");
+  CHECK_CONTAINS(refusal_after([&](const JobElement&) { job.decision("d", "judge").next("a"); }),
                  "cannot have a next attribute");
-  CHECK_CONTAINS(refusal_after([&](auto) { job.decision("d", "judge").listener("x"); }),
+  CHECK_CONTAINS(refusal_after([&](const JobElement&) { job.decision("d", "judge").listener("x"); }),
                  "cannot have listeners");
   CHECK_CONTAINS(refusal_after([](const JobElement& a) { a.partition({.partitions = 2, .mapper = "m"}); }),
                  "both a mapper and a plan");

@@ -32,6 +32,7 @@ inline std::string statuses(const auto& execution) {
 /// Such as "a=COMPLETED/OK b=FAILED/FAILED".
 inline std::string steps_of(const JobExecution& execution) {
   std::vector<std::string> steps;
+  steps.reserve(execution.steps.size());
   for (const StepExecution& step : execution.steps) steps.push_back(step.name + '=' + statuses(step));
   return joined(steps);
 }
@@ -84,7 +85,7 @@ struct Jobs : SharedStore {
     };
     if (const std::string status = parameter(context.element() + ".job"); !status.empty())
       context.set_exit_status(status);
-    const std::string order = parameter(context.element());
+    std::string order = parameter(context.element());
     if (order == "!") throw std::runtime_error{context.element() + " broke"};
     if (order == "hold") return gate.hold(context.stop_token()) ? "RELEASED" : "INTERRUPTED";
     return order;

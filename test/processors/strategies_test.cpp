@@ -22,7 +22,11 @@ struct Script {
       if (script.commit) script.commit(context, transaction);
       note("commit");
     }
-    bool has_pending_work() const override { return script.pending > 0 && script.pending-- > 0; }
+    bool has_pending_work() const override {
+      if (script.pending <= 0) return false;
+      --script.pending;
+      return true;
+    }
     void on_abort() override { note("abort"); }
     void on_release(SegmentTransaction& transaction) override {
       note("release");

@@ -148,7 +148,7 @@ ON_EACH_STORE(groups_keep_their_order_under_racing_producers_consumers_and_failu
   auto beside = std::async(std::launch::async, produce, &site.other(), each);
   produce(&site.runtime(), 0);
   beside.get();
-  BOOST_REQUIRE(site.reaches(&QueueStats::acknowledged, 2 * each));
+  BOOST_REQUIRE(site.reaches(&QueueStats::acknowledged, std::uint64_t{2} * each));
 
   std::map<std::pair<int, int>, Ints> by_producer_and_group;
   for (const int payload : site.seen.all())

@@ -5,7 +5,7 @@
 
 namespace weir::test {
 
-Site::Site(std::optional<std::string> redis)
+Site::Site(const std::optional<std::string>& redis)
     : url_{redis.value_or(dir_ / "weir.db")},
       clock_{redis ? nullptr : std::make_shared<ManualClock>()},
       runtime_{new Runtime{options()}} {}

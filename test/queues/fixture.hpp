@@ -46,7 +46,7 @@ inline Retry at_once(int attempts) { return {.attempts = attempts, .delay = 0s};
 class Site {
  public:
   /// SQLite without a URL.
-  explicit Site(std::optional<std::string> redis = {});
+  explicit Site(const std::optional<std::string>& redis = {});
   /// A URL of its own, on a server that the tests of a process share.
   static std::string shared_redis();
 

@@ -175,6 +175,8 @@ ON_EACH_STORE(a_message_that_cannot_be_decoded_is_dead_at_once_with_the_reason) 
 ON_EACH_STORE(a_handler_that_returns_a_future_runs_until_that_is_set) {
   site.put_all(200);
   Collected<Promise<void>> promises;
+  // The closure and the payload are promised to live until the future is set.
+  // NOLINTNEXTLINE(cppcoreguidelines-avoid-*-coroutine*)
   const auto handler = [&](const int& payload) -> Future<void> {
     const Promise<void> promise;
     promises.add(promise);
