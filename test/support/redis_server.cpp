@@ -9,6 +9,7 @@
 #include <system_error>
 #include <utility>
 
+#include <boost/algorithm/string/replace.hpp>
 #include <hiredis/hiredis.h>
 #include <netinet/in.h>
 #include <sys/prctl.h>
@@ -99,6 +100,12 @@ bool RedisServer::start() {
   words.insert(words.end(), settings_.begin(), settings_.end());
   std::ranges::replace(words, std::string{"{port}"}, std::to_string(port_));
   std::ranges::replace(words, std::string{"{spare port}"}, std::to_string(spare_port_));
+  if (std::ranges::find(settings_, "--user") != settings_.end()) {
+    // A Sentinel has its servers write their users to the file, and Redis refuses to be told of one twice.
+    std::string config = folder_.read("redis.conf");
+    boost::replace_all(config, "\nuser ", "\n# user ");
+    folder_.write("redis.conf", config);
+  }
   std::filesystem::remove(folder_ / "redis.log");
   pid_ = spawn(std::move(words));
 
