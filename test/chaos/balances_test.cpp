@@ -37,7 +37,7 @@ std::uint64_t fold(std::uint64_t so_far, std::int64_t amount) { return so_far * 
 /// Reads the stored tokens over and over, and counts the keys for which one was behind an earlier one.
 class TokenWatch {
  public:
-  explicit TokenWatch(AnyProcessor processor) : processor_{std::move(processor)} {}
+  explicit TokenWatch(const AnyProcessor& processor) : processor_{processor} {}
 
   /// Ends the watch.
   int steps_back() {

@@ -86,7 +86,7 @@ BOOST_AUTO_TEST_CASE(message_consumer, *boost::unit_test::disabled()) {
   const int marks = ::open(arguments.at(1).c_str(), O_WRONLY | O_CREAT, 0600);
   const auto handler = [&](MessageContext& context, int number) {
     if (number == poison) {
-      std::ofstream{arguments.at(1) + ".poisoned"};
+      const std::ofstream mark{arguments.at(1) + ".poisoned"};
       std::raise(SIGKILL);
     }
     if (always_fails(number) || (fails_at_first(number) && context.delivery() == 1))
