@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "test/support/runtimes.hpp"
+#include "test/support/thrown.hpp"
 
 namespace weir {
 
@@ -35,17 +36,6 @@ T got(const Future<T>& future) {
 template <class Condition>
 [[nodiscard]] bool soon(Condition condition) {
   return eventually(condition, patience);
-}
-
-/// The message of the `Exception` that the call throws.
-template <class Exception>
-std::string thrown(const std::function<void()>& call) {
-  try {
-    call();
-  } catch (const Exception& error) {
-    return error.what();
-  }
-  return "nothing was thrown";
 }
 
 /// The message of the `Exception` that the future fails with.

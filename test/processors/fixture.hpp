@@ -7,6 +7,7 @@
 
 #include "test/support/redis_server.hpp"
 #include "test/support/runtimes.hpp"
+#include "test/support/thrown.hpp"
 
 namespace weir {
 
@@ -26,17 +27,6 @@ inline const AttributeMap<int> sums{"sums"};
 template <class T>
 T got(const Future<T>& future) {
   return future.get(30s);
-}
-
-/// The message of the `Exception` that the call throws.
-template <class Exception>
-std::string thrown(const std::function<void()>& call) {
-  try {
-    call();
-  } catch (const Exception& error) {
-    return error.what();
-  }
-  return "nothing was thrown";
 }
 
 template <class Exception, class T>
