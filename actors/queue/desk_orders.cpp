@@ -102,7 +102,6 @@ void Desk::conclude(Order& order, Standing standing, Time sent) {
       standing == Standing::valid || standing == Standing::cancelled || was_own_acknowledgement;
   const std::optional<Promise<void>> result =
       std::exchange(settles ? delivery.result_ : order.result, std::nullopt);
-  if (result) valid ? result->set_value() : result->set_error(lease_lost(delivery));
 
   if (settles && valid) {
     delivery.settled_ = true;
@@ -117,6 +116,8 @@ void Desk::conclude(Order& order, Standing standing, Time sent) {
     raise(delivery, StopReason::lease_lost);
     let_go(delivery);
   }
+  // Last, so that whoever gets this answer finds the stop reason that goes with it.
+  if (result) valid ? result->set_value() : result->set_error(lease_lost(delivery));
 }
 
 void Desk::fail(Order& order, const Failure& failure) {
