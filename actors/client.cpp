@@ -40,7 +40,10 @@ Future<Outcome> await_end(std::shared_ptr<Services> services, RunLayout layout) 
 
 }  // namespace
 
-Client::Client(ClientOptions options) : services_{std::make_shared<Services>(std::move(options))} {}
+Client::Client(ClientOptions options) : Client{std::move(options), {}} {}
+
+Client::Client(ClientOptions options, const detail::Wiring& wiring)
+    : services_{std::make_shared<Services>(std::move(options), wiring)} {}
 
 Client::~Client() { services_->close(default_shutdown_limit); }
 

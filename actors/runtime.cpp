@@ -47,8 +47,10 @@ class Runtime::ShutdownTrigger {
   std::thread thread_;
 };
 
-Runtime::Runtime(const RuntimeOptions& options)
-    : Client{client_options(options)},
+Runtime::Runtime(const RuntimeOptions& options) : Runtime{options, {}} {}
+
+Runtime::Runtime(const RuntimeOptions& options, const detail::Wiring& wiring)
+    : Client{client_options(options), wiring},
       node_{std::make_shared<Node>(services(), options.lease, options.labels)},
       trigger_{std::make_unique<ShutdownTrigger>(node_)} {}
 

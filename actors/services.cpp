@@ -7,13 +7,15 @@
 
 namespace weir {
 
-Services::Services(ClientOptions options)
+Services::Services(ClientOptions options, const detail::Wiring& wiring)
     : clock{options.clock ? options.clock : real_clock},
       log{options.log ? std::move(options.log) : standard_error_log()},
       deadline{options.deadline},
-      store{store::open_store(
-          options.store,
-          {.deadline = options.deadline, .clock = clock, .log = log, .create = options.create_store})},
+      store{store::open_store(options.store, {.deadline = options.deadline,
+                                              .clock = clock,
+                                              .log = log,
+                                              .create = options.create_store,
+                                              .wrap_backend = wiring.wrap_backend})},
       news{std::make_shared<flow::Newsroom>(store)},
       desks{std::make_shared<flow::FrontDesks>()},
       enqueuers{std::make_shared<queue::Enqueuers>(store, clock)},

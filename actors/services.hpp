@@ -7,6 +7,7 @@
 #include <weir/limits.hpp>
 
 #include "actors/thread_pool.hpp"
+#include "actors/wiring.hpp"
 #include "persistence/store.hpp"
 
 namespace weir {
@@ -25,7 +26,7 @@ class Appender;
 
 /// What a Client, and all the work of a Runtime, stand on.
 struct Services {
-  explicit Services(ClientOptions options);
+  Services(ClientOptions options, const detail::Wiring& wiring);
 
   /// Fails what is pending, and waits up to `limit` for users' callbacks. It is idempotent.
   void close(Duration limit);

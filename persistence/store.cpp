@@ -124,7 +124,9 @@ class QueuedStore final : public Store {
 
 std::shared_ptr<Store> open_store(const std::string& url, StoreOptions options) {
   const std::optional<RedisUrl> server = parse_url(url);
-  const auto backend = server ? redis::make_backend(*server) : sqlite::make_backend(url, options);
+  std::shared_ptr<Backend> backend =
+      server ? redis::make_backend(*server) : sqlite::make_backend(url, options);
+  if (options.wrap_backend) backend = options.wrap_backend(std::move(backend));
   auto store = std::make_shared<QueuedStore>(server ? server->name : url, std::move(options));
   store->open(backend);
   return store;

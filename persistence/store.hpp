@@ -166,6 +166,10 @@ class Store {
   virtual void close() = 0;
 };
 
+class Backend;
+/// Is given the backend that a URL names, and gives the one to use. It is how tests put faults in.
+using BackendWrapper = std::function<std::shared_ptr<Backend>(std::shared_ptr<Backend>)>;
+
 struct StoreOptions {
   /// How long a call, and opening, may wait for an absent store, in real time.
   Duration deadline = std::chrono::seconds{30};
@@ -174,6 +178,7 @@ struct StoreOptions {
   LogSink log = nullptr;
   /// Whether a SQLite file that does not exist is created, or refused.
   bool create = true;
+  BackendWrapper wrap_backend = nullptr;
 };
 
 /// Throws StoreRefused for a store that must not be used, and OutcomeUnknown for one that stays absent.

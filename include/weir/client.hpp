@@ -27,6 +27,10 @@ struct NodeStatus;
 class QueueHandle;
 struct Services;
 
+namespace detail {
+struct Wiring;
+}
+
 inline constexpr Duration default_shutdown_limit = std::chrono::seconds{25};
 
 struct ClientOptions {
@@ -150,6 +154,8 @@ class Client {
   Future<std::vector<NodeStatus>> nodes() const;
 
  protected:
+  Client(ClientOptions options, const detail::Wiring& wiring);
+
   const std::shared_ptr<Services>& services() const { return services_; }
 
   /// Set when calls about the run may go to the store.

@@ -150,6 +150,9 @@ class Runtime : public Client {
   /// Begins a shutdown and returns. Safe in a signal handler.
   void request_shutdown() noexcept;
 
+ protected:
+  Runtime(const RuntimeOptions& options, const detail::Wiring& wiring);
+
  private:
   class ShutdownTrigger;
 
