@@ -9,6 +9,7 @@
 #include <CLI/Formatter.hpp>
 #include <fmt/core.h>
 
+#include "cli/watch.hpp"
 #include "config/refusal.hpp"
 
 namespace weir::cli {
@@ -46,6 +47,7 @@ std::string describe(const CLI::App& app, const CLI::ParseError& error) {
 struct Verb::Parse {
   Common common{.store = environment("WEIR_STORE", Common{}.store)};
   std::string lease = environment("WEIR_LEASE", "");
+  bool watches = false;
   int exit_code = exit_code::completed;
 };
 
@@ -64,6 +66,7 @@ Verb Verb::verb(const char* name, const char* description, const std::string& he
     added->callback([parse = parse_, added, action = std::move(action)] {
       if (!parse->lease.empty() && added->get_option_no_throw("--lease") != nullptr)
         parse->common.lease = parse_duration_option("--lease or WEIR_LEASE", parse->lease);
+      if (parse->watches) watch(parse->common, action);
       parse->exit_code = action(parse->common);
     });
   }
@@ -136,6 +139,10 @@ const Verb& Verb::with_paging() const {
 const Verb& Verb::with_lease() const {
   return text("--lease", "DURATION", parse_->lease,
               "The wait before a crashed process's work can resume (else WEIR_LEASE, else 10s)");
+}
+
+const Verb& Verb::with_watch() const {
+  return flag("--watch", parse_->watches, "Show it again whenever it changes, until Ctrl-C");
 }
 
 int run_command_line(int count, char** words, void (*declare)(const Verb&)) {

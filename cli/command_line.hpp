@@ -79,6 +79,9 @@ class Verb {
   const Verb& with_paging() const;
   const Verb& with_lease() const;
 
+  /// Adds --watch, which repeats the action. For a verb that only shows state.
+  const Verb& with_watch() const;
+
  private:
   friend int run_command_line(int count, char** words, void (*declare)(const Verb&));
   struct Parse;

@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <system_error>
+#include <utility>
 
 #include <fmt/core.h>
 #include <google/protobuf/util/time_util.h>
@@ -14,8 +15,28 @@
 #include "config/refusal.hpp"
 
 namespace weir::cli {
+namespace {
+
+thread_local std::optional<std::string> captured;
+
+}  // namespace
+
+std::string capture(const std::function<void()>& prints) {
+  captured.emplace();
+  try {
+    prints();
+  } catch (...) {
+    captured.reset();
+    throw;
+  }
+  return *std::exchange(captured, std::nullopt);
+}
 
 void print(const std::string& text) {
+  if (captured) {
+    *captured += text;
+    return;
+  }
   if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0) return;
   throw std::system_error{errno, std::generic_category(), "cannot write to standard output"};
 }

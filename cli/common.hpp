@@ -3,6 +3,7 @@
 // What all verbs share.
 
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -33,6 +34,8 @@ struct Common {
 
 /// Writes to standard output, and flushes it. Throws if that fails.
 void print(const std::string& text);
+/// Gives what `prints` passes to `print` on this thread, in place of writing it.
+std::string capture(const std::function<void()>& prints);
 /// Writes a line to standard error.
 void tell(const std::string& text);
 

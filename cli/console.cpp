@@ -14,8 +14,6 @@ namespace {
 constexpr std::size_t most_waiting_bytes = 1 << 16;
 
 constexpr std::string_view erase_below = "\r\x1b[J";
-constexpr std::string_view wrapping_off = "\x1b[?7l";
-constexpr std::string_view wrapping_on = "\x1b[?7h";
 
 std::string_view variable(const char* name) {
   const char* value = std::getenv(name);
@@ -23,6 +21,21 @@ std::string_view variable(const char* name) {
 }
 
 }  // namespace
+
+bool is_terminal(int descriptor) { return ::isatty(descriptor) == 1; }
+
+bool is_screen(int descriptor) { return is_terminal(descriptor) && variable("TERM") != "dumb"; }
+
+bool takes_colour(int descriptor) { return is_screen(descriptor) && variable("NO_COLOR").empty(); }
+
+Window window_of(int descriptor) {
+  Window window{.colour = takes_colour(descriptor)};
+  if (winsize size{}; ::ioctl(descriptor, TIOCGWINSZ, &size) == 0 && size.ws_row > 0 && size.ws_col > 0) {
+    window.rows = size.ws_row;
+    window.columns = size.ws_col;
+  }
+  return window;
+}
 
 bool write_all(int descriptor, std::string_view bytes) {
   while (!bytes.empty()) {
@@ -40,8 +53,7 @@ bool write_all(int descriptor, std::string_view bytes) {
 }
 
 Console::Console(bool wanted)
-    : is_terminal_{::isatty(STDERR_FILENO) == 1},
-      live_{wanted && is_terminal_ && variable("TERM") != "dumb"} {}
+    : is_terminal_{cli::is_terminal(STDERR_FILENO)}, live_{wanted && is_screen(STDERR_FILENO)} {}
 
 void Console::write(std::string_view lines) {
   const std::lock_guard lock{mutex_};
@@ -53,12 +65,7 @@ std::optional<Window> Console::window() const {
   if (!live_) return std::nullopt;
   if (const pid_t foreground = ::tcgetpgrp(STDERR_FILENO); foreground > 0 && foreground != ::getpgrp())
     return std::nullopt;
-  Window window{.colour = variable("NO_COLOR").empty()};
-  if (winsize size{}; ::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row > 0 && size.ws_col > 0) {
-    window.rows = size.ws_row;
-    window.columns = size.ws_col;
-  }
-  return window;
+  return window_of(STDERR_FILENO);
 }
 
 void Console::show(std::vector<std::string> view) {

@@ -10,11 +10,22 @@
 
 namespace weir::cli {
 
+inline constexpr std::string_view wrapping_off = "\x1b[?7l";
+inline constexpr std::string_view wrapping_on = "\x1b[?7h";
+
 struct Window {
   std::size_t rows = 24;
   std::size_t columns = 80;
   bool colour = false;
 };
+
+bool is_terminal(int descriptor);
+/// Whether it is a terminal that can move its cursor.
+bool is_screen(int descriptor);
+/// Whether it is a screen, and NO_COLOR is not set.
+bool takes_colour(int descriptor);
+/// Of a screen.
+Window window_of(int descriptor);
 
 /// Writes all of `bytes`, waiting for room. False if the descriptor fails first.
 bool write_all(int descriptor, std::string_view bytes);

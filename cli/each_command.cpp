@@ -6,7 +6,9 @@
 #include <unistd.h>
 
 #include "cli/common.hpp"
+#include "cli/console.hpp"
 #include "cli/signals.hpp"
+#include "cli/text.hpp"
 #include "tasks/framer.hpp"
 #include "tasks/process.hpp"
 #include "tasks/shell.hpp"
@@ -34,7 +36,8 @@ void EachCommand::run(std::vector<std::string> arguments, Params variables, cons
   tasks::Framer framer{tasks::Framing::whole_lines, [&](const tasks::Chunk& chunk) { held.add(chunk); }};
   const auto report = [&](std::string_view line) {
     try {
-      errors_.print({}, std::string{line} + '\n', stop);
+      errors_.print(
+          {}, (is_terminal(STDERR_FILENO) ? error_line_for_terminal(line) : std::string{line}) + '\n', stop);
     } catch (const Error&) {
       return;  // Work does not fail for want of a place to put its messages.
     }

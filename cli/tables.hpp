@@ -10,9 +10,6 @@
 
 namespace weir::cli {
 
-/// The `now` of the functions below.
-inline Time current_time() { return std::chrono::floor<Time::duration>(std::chrono::system_clock::now()); }
-
 std::string status_table(const RunStatus& status, Time now);
 std::string list_table(const RunPage& page);
 std::string history_table(const std::vector<HistoryEntry>& entries);

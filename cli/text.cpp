@@ -4,78 +4,59 @@
 #include <array>
 #include <cmath>
 #include <ctime>
-#include <cwchar>
 
+#include <boost/algorithm/string/predicate.hpp>
 #include <boost/algorithm/string/replace.hpp>
-#include <boost/nowide/utf/utf.hpp>
 #include <fmt/core.h>
+#include <unistd.h>
+
+#include "cli/console.hpp"
 
 namespace weir::cli {
 namespace {
 
-namespace utf = boost::nowide::utf;
-
-struct Character {
-  /// `utf::illegal` for a byte that is not UTF-8.
-  utf::code_point code;
-  std::string_view bytes;
-};
-
-Character take_character(std::string_view& text) {
-  const auto* end = text.begin();
-  Character character{utf::utf_traits<char>::decode(end, text.end()), {text.begin(), end}};
-  if (!utf::is_valid_codepoint(character.code)) character = {utf::illegal, text.substr(0, 1)};
-  text.remove_prefix(character.bytes.size());
-  return character;
+std::tm local_time(Time time) {
+  const std::time_t seconds = std::chrono::floor<std::chrono::seconds>(time).time_since_epoch().count();
+  std::tm local{};
+  ::localtime_r(&seconds, &local);
+  return local;
 }
 
-bool is_control(utf::code_point code) {
-  const bool reorders_text = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-  return code < ' ' || (code >= 0x7f && code < 0xa0) || reorders_text;
+std::string format_calendar(const char* format, const std::tm& time) {
+  std::array<char, 64> text{};
+  return {text.data(), std::strftime(text.data(), text.size(), format, &time)};
 }
 
-std::string escape(std::string_view text, bool controls_too) {
-  std::string escaped;
-  while (!text.empty()) {
-    const auto [code, bytes] = take_character(text);
-    if (code != utf::illegal && !(controls_too && is_control(code))) {
-      escaped += bytes;
-    } else if (code == '\n' || code == '\t') {
-      escaped += code == '\n' ? "\\n" : "\\t";
-    } else {
-      for (const char byte : bytes) escaped += fmt::format("\\x{:02x}", static_cast<unsigned char>(byte));
-    }
+/// The colour of a cell that begins with the name of a state.
+Style style_of_state(std::string_view cell) {
+  constexpr std::array<std::pair<Style, std::string_view>, 4> words{
+      {{Style::red, " failed FAILED blocked timed_out dead overdue "},
+       {Style::yellow,
+        " cancelled terminated STOPPING STOPPED ABANDONED paused suspended draining retrying "},
+       {Style::cyan, " running STARTED in_flight "},
+       {Style::green, " completed COMPLETED up "}}};
+  const std::string word = fmt::format(" {} ", cell.substr(0, cell.find_first_of(" ,")));
+  for (const auto& [style, states] : words) {
+    if (states.find(word) != std::string_view::npos) return style;
   }
-  return escaped;
+  return Style::plain;
 }
 
-std::size_t width_of(const Character& character) {
-  const int columns = ::wcwidth(static_cast<wchar_t>(character.code));
-  return columns < 0 ? 1 : static_cast<std::size_t>(columns);
+/// A table's first row holds headings if they are capitals. If not, the first column holds labels.
+Style style_of_cell(const std::vector<Row>& rows, std::size_t row, std::size_t column) {
+  const Row& first = rows.front();
+  const bool headed = !first.empty() && std::ranges::none_of(first.front(), [](char letter) {
+    return letter >= 'a' && letter <= 'z';
+  });
+  if (headed && row == 0) return Style::bold;
+  if (!headed && column == 0) return Style::faint;
+  if (headed && column >= first.size()) return Style::plain;
+  const std::string_view label = headed ? first[column] : rows[row].front();
+  const bool is_state = boost::iequals(label, "state") || boost::iequals(label, "batch status");
+  return is_state ? style_of_state(rows[row][column]) : Style::plain;
 }
 
 }  // namespace
-
-std::string valid_utf8(std::string_view text) { return escape(text, false); }
-
-std::string printable(std::string_view text) { return escape(text, true); }
-
-std::string fit(std::string_view text, std::size_t columns) {
-  std::string fitted;
-  while (!text.empty()) {
-    const Character character = take_character(text);
-    if (width_of(character) > columns) break;
-    columns -= width_of(character);
-    fitted += character.bytes;
-  }
-  return fitted.append(columns, ' ');
-}
-
-std::size_t width(std::string_view text) {
-  std::size_t columns = 0;
-  while (!text.empty()) columns += width_of(take_character(text));
-  return columns;
-}
 
 std::string shell_word(std::string_view text) {
   constexpr std::string_view plain =
@@ -102,12 +83,36 @@ std::string format_duration(Duration duration) {
   return fmt::format("{:.0f}h{:02.0f}m", std::floor(minutes / 60), std::fmod(minutes, 60));
 }
 
+std::string format_distance(Duration ahead) {
+  constexpr std::array<std::pair<char, double>, 4> units{{{'d', 86400}, {'h', 3600}, {'m', 60}, {'s', 1}}};
+  for (const auto& [unit, seconds] : units) {
+    const double count = std::floor(std::abs(ahead.count()) / seconds);
+    if (count >= 1)
+      return ahead.count() < 0 ? fmt::format("{:.0f}{} ago", count, unit)
+                               : fmt::format("in {:.0f}{}", count, unit);
+  }
+  return "now";
+}
+
 std::string format_time(Time time) {
-  const std::time_t seconds = std::chrono::floor<std::chrono::seconds>(time).time_since_epoch().count();
-  std::tm local{};
-  ::localtime_r(&seconds, &local);
-  std::array<char, 64> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), "%F %T", &local)};
+  const Time now = current_time();
+  const std::tm local = local_time(time);
+  const bool date_is_plain =
+      is_terminal(STDOUT_FILENO) && format_calendar("%F", local) == format_calendar("%F", local_time(now));
+  return fmt::format("{} ({})", format_calendar(date_is_plain ? "%T" : "%F %T", local),
+                     format_distance(time - now));
+}
+
+std::string styled(std::string text, Style style) {
+  return style == Style::plain ? std::move(text)
+                               : fmt::format("\x1b[{}m{}\x1b[0m", static_cast<int>(style), text);
+}
+
+std::string error_line_for_terminal(std::string_view line) {
+  while (line.ends_with('\r')) line.remove_suffix(1);
+  std::string last{line.substr(line.rfind('\r') + 1)};
+  std::ranges::replace(last, '\t', ' ');
+  return printable(last);
 }
 
 std::string format_table(std::vector<Row> rows) {
@@ -120,10 +125,13 @@ std::string format_table(std::vector<Row> rows) {
       widths[column] = std::max(widths[column], width(row[column]));
     }
   }
+  const bool colour = takes_colour(STDOUT_FILENO);
   std::string table;
-  for (const Row& row : rows) {
-    for (std::size_t column = 0; column < row.size(); ++column) {
-      table += column + 1 == row.size() ? row[column] : fit(row[column], widths[column] + 2);
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    for (std::size_t column = 0; column < rows[row].size(); ++column) {
+      const std::string& cell = rows[row][column];
+      table += colour ? styled(cell, style_of_cell(rows, row, column)) : cell;
+      if (column + 1 < rows[row].size()) table.append(widths[column] + 2 - width(cell), ' ');
     }
     table += '\n';
   }

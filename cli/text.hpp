@@ -5,21 +5,24 @@
 #include <string_view>
 #include <vector>
 
+#include <weir/detail/text.hpp>
 #include <weir/time.hpp>
 
 namespace weir::cli {
 
-/// The text with each byte that is not UTF-8 written as \xNN.
-std::string valid_utf8(std::string_view text);
+using detail::fit;
+using detail::printable;
+using detail::valid_utf8;
+using detail::width;
 
-/// Like `valid_utf8`, with control characters written out too, so that a terminal shows them and obeys none.
-std::string printable(std::string_view text);
+/// What a line of a command's standard error would leave on a terminal, without letting it steer the
+/// terminal: the text after its last carriage return, which is how progress meters redraw.
+std::string error_line_for_terminal(std::string_view line);
 
-/// Printable text, cut or padded to fill exactly `columns` of a terminal.
-std::string fit(std::string_view text, std::size_t columns);
+/// The parameter of the terminal's "select graphic rendition".
+enum class Style { plain = 0, bold = 1, faint = 2, red = 31, green = 32, yellow = 33, cyan = 36 };
 
-/// The columns that printable text takes up.
-std::size_t width(std::string_view text);
+std::string styled(std::string text, Style style);
 
 /// The text as one printable word of a bash command.
 std::string shell_word(std::string_view text);
@@ -30,12 +33,19 @@ std::string counted(std::size_t count, std::string_view noun);
 /// Such as "250ms", "1.5s" and "2m05s".
 std::string format_duration(Duration duration);
 
-/// In the local zone, to the second.
+inline Time current_time() { return std::chrono::floor<Time::duration>(std::chrono::system_clock::now()); }
+
+/// Such as "3m ago", "now" and "in 2h".
+std::string format_distance(Duration ahead);
+
+/// In the local zone, with its distance from now: "2027-01-02 15:04:05 (3m ago)". A terminal is spared
+/// today's date.
 std::string format_time(Time time);
 
 using Row = std::vector<std::string>;
 
-/// The rows as lines, with their cells made printable and lined up.
+/// The rows as lines, with their cells made printable and lined up. They are coloured if standard output
+/// takes that.
 std::string format_table(std::vector<Row> rows);
 
 }  // namespace weir::cli

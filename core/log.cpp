@@ -1,6 +1,7 @@
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
 
+#include <weir/detail/text.hpp>
 #include <weir/log.hpp>
 
 namespace weir {
@@ -10,7 +11,7 @@ LogSink standard_error_log() {
   auto logger = std::make_shared<spdlog::logger>("weir", std::make_shared<spdlog::sinks::stderr_sink_mt>());
   return [logger](LogLevel level, std::string_view text) {
     if (level < LogLevel::warning) return;
-    logger->log(level == LogLevel::error ? spdlog::level::err : spdlog::level::warn, text);
+    logger->log(level == LogLevel::error ? spdlog::level::err : spdlog::level::warn, detail::printable(text));
   };
 }
 

@@ -60,12 +60,14 @@ std::string nodes_table(const std::vector<NodeStatus>& nodes) {
 
 void add_nodes_verb(const Verb& weir) {
   weir.printing_verb("nodes", "List the nodes that are alive, with what each hosts and holds",
-                     "--json | jq '.nodes[].name'", [](const Common& common) {
+                     "--json | jq '.nodes[].name'",
+                     [](const Common& common) {
                        const auto nodes =
                            Client{{.store = common.store, .create_store = false}}.nodes().get();
                        print(common.json ? nodes_json(nodes) : nodes_table(nodes));
                        return exit_code::completed;
-                     });
+                     })
+      .with_watch();
 }
 
 }  // namespace weir::cli

@@ -59,14 +59,15 @@ std::string store_table(const StoreDescription& store) {
 void add_store_verb(const Verb& weir) {
   const auto replicas = std::make_shared<std::optional<unsigned>>();
   const auto act = [replicas](const Common& common) {
-    if (*replicas) require_replicas(common.store, **replicas);
+    if (*replicas) require_replicas(common.store, *std::exchange(*replicas, std::nullopt));
     const StoreDescription store = describe_store(common.store);
     print(common.json ? store_json(store) : store_table(store));
     return exit_code::completed;
   };
   weir.printing_verb("store", "Check the store, and show its primaries and when it acknowledges a write",
                      "--store redis://localhost --replicas 0", act)
-      .number("--replicas", 0, *replicas, "First set how many replicas must hold each write");
+      .number("--replicas", 0, *replicas, "First set how many replicas must hold each write")
+      .with_watch();
 }
 
 }  // namespace weir::cli

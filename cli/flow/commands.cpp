@@ -42,11 +42,13 @@ Examples:
       .time("--to", arguments->to, "Started no later")
       .text("--attribute", "NAME=JSON", arguments->attribute,
             "Only the runs whose indexed attribute has this value")
-      .with_paging();
+      .with_paging()
+      .with_watch();
 
   add("show", &FlowVerbs::show, "Show a run, its executions, attributes and channels",
-      "order 7 --json | jq .state");
-  add("history", &FlowVerbs::history, "Show what has happened in a run", "order 7");
+      "order 7 --json | jq .state")
+      .with_watch();
+  add("history", &FlowVerbs::history, "Show what has happened in a run", "order 7").with_watch();
   add("follow", &FlowVerbs::follow, "Print a stream's entries, live, until the run ends", "order 7 progress")
       .operand("STREAM", arguments->name, "The stream's name");
 

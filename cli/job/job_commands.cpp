@@ -115,13 +115,15 @@ Examples:
       throw InvalidArgument{fmt::format("--execution takes an execution's id, not {}", config::quote(word))};
   };
 
-  add("names", &JobVerbs::names, "List the jobs that have instances, and how many", "--json");
+  add("names", &JobVerbs::names, "List the jobs that have instances, and how many", "--json").with_watch();
   add("list", &JobVerbs::list, "List instances of one job or of all, newest first", "nightly --state running")
       .text("JOB", "", arguments->name, "The job's name")
       .choice("--state", arguments->state, "Only the instances in this state", run_states())
-      .with_paging();
+      .with_paging()
+      .with_watch();
   about_run("executions", &JobVerbs::executions, "Show each execution of an instance, with its steps",
-            "monday");
+            "monday")
+      .with_watch();
   about_run("stop", &JobVerbs::stop, "Ask the running execution to stop", "monday");
   about_run("restart", &JobVerbs::restart, "Submit a restart to whichever process hosts the job",
             "monday --set day=2")

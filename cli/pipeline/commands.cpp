@@ -81,11 +81,12 @@ void add_pipeline_verbs(const Verb& weir) {
       .choice<GraphFormat>("--format", arguments->format, "The notation (else mermaid)",
                            {{"mermaid", GraphFormat::mermaid}, {"dot", GraphFormat::dot}});
 
-  about_run("status", status, "Show a run and its tasks or steps", "monday --json | jq .state");
+  about_run("status", status, "Show a run and its tasks or steps", "monday --json | jq .state").with_watch();
   add("list", list, "List runs, newest first", "--state failed --limit 10")
       .choice("--state", arguments->state, "Only the runs in this state", run_states())
-      .with_paging();
-  about_run("history", history, "Show what has happened in a run", "monday");
+      .with_paging()
+      .with_watch();
+  about_run("history", history, "Show what has happened in a run", "monday").with_watch();
 
   about_run("cancel", cancel, "Cancel a run, wherever it is", "monday")
       .flag("--terminate", arguments->terminate, "End it without its controller or its finally tasks");

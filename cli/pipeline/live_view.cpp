@@ -16,13 +16,16 @@ constexpr std::size_t most_lines = 16;
 
 struct Look {
   std::string_view word;
-  /// The parameter of the terminal's "select graphic rendition".
-  int colour;
+  Style colour;
 };
 
 /// In order of their claim to a line.
-constexpr std::array<Look, 6> looks{
-    {{"failed", 31}, {"retrying", 33}, {"running", 36}, {"ready", 2}, {"cancelled", 33}, {"completed", 32}}};
+constexpr std::array<Look, 6> looks{{{"failed", Style::red},
+                                     {"retrying", Style::yellow},
+                                     {"running", Style::cyan},
+                                     {"ready", Style::faint},
+                                     {"cancelled", Style::yellow},
+                                     {"completed", Style::green}}};
 
 std::size_t look_of(const TaskStatus& task) {
   const std::string_view word = task.restart_due ? "retrying" : to_string(task.state);
@@ -68,10 +71,6 @@ std::string cut(std::string_view text, std::size_t columns) {
   return line.erase(line.find_last_not_of(' ') + 1);
 }
 
-std::string styled(std::string text, int style, const Window& window) {
-  return window.colour ? fmt::format("\x1b[{}m{}\x1b[0m", style, text) : std::move(text);
-}
-
 }  // namespace
 
 std::vector<std::string> draw_run(const RunStatus& run, const std::set<TaskId>& per_line, Time now,
@@ -86,13 +85,15 @@ std::vector<std::string> draw_run(const RunStatus& run, const std::set<TaskId>& 
   for (const TaskStatus* task : shown) name_width = std::max(name_width, width(printable(task->name)));
   name_width = std::min(name_width, columns / 3);
 
-  constexpr int bold = 1;
-  std::vector<std::string> lines{styled(cut(headline(run, groups, elapsed), columns), bold, window)};
+  const auto draw = [&](std::string_view line, Style style) {
+    return styled(cut(line, columns), window.colour ? style : Style::plain);
+  };
+  std::vector<std::string> lines{draw(headline(run, groups, elapsed), Style::bold)};
   for (const TaskStatus* task : shown) {
     const Look& look = looks.at(look_of(*task));
     const std::string line = fmt::format("{}  {:<9}{}", fit(printable(task->name), name_width), look.word,
                                          details(*task, per_line.contains(task->name), now));
-    lines.push_back(styled(cut(line, columns), look.colour, window));
+    lines.push_back(draw(line, look.colour));
   }
   return lines;
 }

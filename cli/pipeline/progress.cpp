@@ -12,15 +12,6 @@
 namespace weir::cli {
 namespace {
 
-/// What a line would leave on a terminal, without letting it steer the terminal: the text after its last
-/// carriage return, which is how progress meters redraw.
-std::string for_terminal(std::string_view line) {
-  while (line.ends_with('\r')) line.remove_suffix(1);
-  std::string last{line.substr(line.rfind('\r') + 1)};
-  std::ranges::replace(last, '\t', ' ');
-  return printable(last);
-}
-
 std::string_view describe_stop(StopReason reason) {
   if (reason == StopReason::region_restart) return "was stopped, to restart with its region";
   if (reason == StopReason::shutdown || reason == StopReason::lease_lost) return "was stopped";
@@ -54,7 +45,7 @@ void Progress::log(LogLevel level, std::string_view text) {
 
 void Progress::error_line(const TaskId& task, std::string_view line) {
   console_.write(fmt::format("[{}] {}\n", printable(task),
-                             console_.is_terminal() ? for_terminal(line) : std::string{line}));
+                             console_.is_terminal() ? error_line_for_terminal(line) : std::string{line}));
 }
 
 void Progress::hear(const Notice& notice) {

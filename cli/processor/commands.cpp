@@ -94,7 +94,7 @@ void add_log_verbs(const Verb& weir) {
   reading(
       add("read", log_verbs::read, "Print events as KEY<TAB>PAYLOAD lines", "payments --from 1000 --json"));
   reading(add("follow", log_verbs::follow, "Print events, and wait for more", "payments --from end"));
-  add("status", log_verbs::status, "Show a log's extent and its processors", "payments");
+  add("status", log_verbs::status, "Show a log's extent and its processors", "payments").with_watch();
   add("trim", log_verbs::trim, "Drop the oldest events, as far as every processor has come",
       "payments --before 168h")
       .option("--through", "POSITION", parsed("--through", arguments->trim.through, parse_position),
@@ -121,9 +121,11 @@ void add_processor_verbs(const Verb& weir) {
   weir processor run mailer --log orders --each './mail.sh "$1" "$2"' --segments 4)",
                              action_of(processor_verbs::run, arguments)),
                   *arguments);
-  group.printing_verb("list", "List the processors", "--json", action_of(processor_verbs::list, arguments));
+  group.printing_verb("list", "List the processors", "--json", action_of(processor_verbs::list, arguments))
+      .with_watch();
   add("status", processor_verbs::status, "Show each segment's owner, position, lag and error",
-      "mailer --json | jq .lag");
+      "mailer --json | jq .lag")
+      .with_watch();
   add_for_segment("split", processor_verbs::split, "Split a segment in two", "mailer 3");
   add_for_segment("merge", processor_verbs::merge, "Merge a segment with its sibling", "mailer 3");
   add("scale", processor_verbs::scale, "Split or merge until there are so many segments", "mailer 32")
@@ -142,7 +144,8 @@ void add_processor_verbs(const Verb& weir) {
 
   add("dead-letters", processor_verbs::letters, "List the events that are parked", "mailer")
       .text("KEY", "", arguments->key, "Only this key's")
-      .number("--limit", 1, arguments->limit, "The most of each key");
+      .number("--limit", 1, arguments->limit, "The most of each key")
+      .with_watch();
   add("retry", processor_verbs::retry, "Have a running processor handle parked events again",
       "mailer order-7")
       .text("KEY", "", arguments->key, "Left out, each key in turn");

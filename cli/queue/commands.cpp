@@ -136,14 +136,17 @@ void add_queue_verbs(const Verb& weir) {
                    *arguments);
   add_for_any("stats", queue_verbs::stats, "Show the figures of one queue, or of each",
               "mail --json | jq .dead")
-      .text("NAME", "", arguments->name, "The queue's name");
+      .text("NAME", "", arguments->name, "The queue's name")
+      .with_watch();
   add_for_any("list", queue_verbs::list, "List a queue's messages, or the queues", "mail --state dead")
       .text("NAME", "", arguments->name, "The queue's name")
       .choice("--state", arguments->state, "Only the messages in this state", states)
-      .with_paging();
+      .with_paging()
+      .with_watch();
   add("peek", queue_verbs::peek, "Show a message without taking it", "mail")
       .option("ID", "", take_id, "Left out, the next that is ready")
-      .flag("--raw", arguments->raw, "Print just the payload's bytes");
+      .flag("--raw", arguments->raw, "Print just the payload's bytes")
+      .with_watch();
   add_settings(add("set", queue_verbs::set, "Change a queue's limits; `none` lifts one",
                    "mail --rate 100/s --max-depth none"),
                *arguments);

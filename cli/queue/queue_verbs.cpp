@@ -6,7 +6,9 @@
 #include <array>
 
 #include <fmt/core.h>
+#include <unistd.h>
 
+#include "cli/console.hpp"
 #include "cli/queue/queue_output.hpp"
 #include "cli/text.hpp"
 #include "config/refusal.hpp"
@@ -104,7 +106,12 @@ int peek(const Common& common, const QueueArguments& arguments) {
     ids.push_back(next.messages.front().id);
   }
   const MessageInfo message = queue.peek(ids.front()).get();
-  print(arguments.raw ? message.payload.value_or("") : message_text(message, common.json));
+  if (!arguments.raw) {
+    print(message_text(message, common.json));
+  } else {
+    print(is_terminal(STDOUT_FILENO) ? printable(message.payload.value_or("")) + '\n'
+                                     : message.payload.value_or(""));
+  }
   return exit_code::completed;
 }
 
