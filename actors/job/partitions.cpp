@@ -4,6 +4,7 @@
 #include <atomic>
 #include <condition_variable>
 #include <future>
+#include <map>
 #include <mutex>
 #include <thread>
 
@@ -106,12 +107,22 @@ class PartitionedStep {
       checkpoint();
     }
     record_.mutable_completed_partitions()->resize((record_.partitions() + 7) / 8);
+    std::map<std::uint32_t, messages::StepProgress> begun;
+    for (const auto& open : record_.open_partitions()) begun[open.partition()] = open.progress();
     for (std::uint32_t partition = 0; partition < record_.partitions(); ++partition) {
-      if ((record_.completed_partitions()[partition / 8] & bit_of(partition)) != 0) continue;
-      const auto begun = record_.open_partitions().find(partition);
-      unfinished_.push_back(
-          {partition, begun != record_.open_partitions().end() ? begun->second : messages::StepProgress{}});
+      if ((record_.completed_partitions()[partition / 8] & bit_of(partition)) == 0)
+        unfinished_.push_back({partition, std::move(begun[partition])});
     }
+  }
+
+  using OpenPartitions = google::protobuf::RepeatedPtrField<messages::StepRecord::OpenPartition>;
+
+  static OpenPartitions::iterator find_or_add(OpenPartitions& open, std::uint32_t partition) {
+    const auto found =
+        std::find_if(open.begin(), open.end(), [&](const auto& one) { return one.partition() == partition; });
+    if (found != open.end()) return found;
+    open.Add()->set_partition(partition);
+    return std::prev(open.end());
   }
 
   static int bit_of(std::uint32_t partition) { return 1 << partition % 8; }
@@ -147,7 +158,9 @@ class PartitionedStep {
     };
     if (report.collected) analyze(&PartitionAnalyzer::analyze_data, *report.collected);
 
-    messages::StepProgress& saved = (*record_.mutable_open_partitions())[report.partition];
+    auto& open = *record_.mutable_open_partitions();
+    const auto entry = find_or_add(open, report.partition);
+    messages::StepProgress& saved = *entry->mutable_progress();
     const StepMetrics before = metrics_of(saved);
     const StepMetrics after = metrics_of(report.progress);
     for (const auto counter : counters) scope_.metrics.*counter += after.*counter - before.*counter;
@@ -162,7 +175,7 @@ class PartitionedStep {
     saved.clear_exit_status();
     const bool completed = report.end == BatchStatus::completed;
     if (completed || !(saved.has_reader() || saved.has_writer() || saved.has_persistent_data()))
-      record_.mutable_open_partitions()->erase(report.partition);
+      open.erase(entry);
     if (!completed) return;
     char& bits = (*record_.mutable_completed_partitions())[report.partition / 8];
     bits = static_cast<char>(bits | bit_of(report.partition));

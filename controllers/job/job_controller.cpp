@@ -43,7 +43,7 @@ messages::StepRecord inheritance(const messages::StepRecord& before) {
   record.clear_plan();
   record.clear_job_exit_status();
   forget_this_execution(*record.mutable_progress());
-  for (auto& [partition, progress] : *record.mutable_open_partitions()) forget_this_execution(progress);
+  for (auto& open : *record.mutable_open_partitions()) forget_this_execution(*open.mutable_progress());
   return record;
 }
 
