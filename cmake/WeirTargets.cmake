@@ -24,12 +24,19 @@ function(weir_unity target)
   target_compile_options(${target} PRIVATE -Wno-unknown-warning-option -Wno-subobject-linkage)
 endfunction()
 
+# Lets a target's objects go into a static library or a shared one. Calls between them stay direct.
+function(weir_relocatable target)
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_compile_options(${target} PRIVATE -fno-semantic-interposition -fvisibility-inlines-hidden)
+endfunction()
+
 # Builds every source file under the current folder as one layer of the library.
 function(weir_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   add_library(weir_${name} OBJECT ${sources})
   weir_strict(weir_${name})
   weir_unity(weir_${name})
+  weir_relocatable(weir_${name})
   target_include_directories(weir_${name} PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
   target_link_libraries(weir_${name} PUBLIC fmt::fmt Boost::headers Threads::Threads ${ARGN})
 endfunction()
