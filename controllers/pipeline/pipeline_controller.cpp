@@ -95,8 +95,18 @@ void PipelineController::on_pipeline_failed(const PipelineView& view, const std:
   otherwise(view, Ended{{.state = State::failed, .failures = failures}});
 }
 
+PipelineActions PipelineController::otherwise(const PipelineView& /*view*/, const PipelineEvent& /*event*/) {
+  return {};
+}
+
+WrappingController::WrappingController() : inner_{std::make_unique<DefaultPipelineController>()} {}
+
 WrappingController::WrappingController(std::unique_ptr<PipelineController> inner) : inner_{std::move(inner)} {
   if (!inner_) throw InvalidArgument{"the controller to wrap is null"};
+}
+
+PipelineActions WrappingController::otherwise(const PipelineView& view, const PipelineEvent& event) {
+  return inner_->on_event(view, event);
 }
 
 std::string WrappingController::save() const { return save_pair(save_own(), inner_->save()); }

@@ -51,6 +51,10 @@ TaskActions TaskController::on_event(const TaskView& view, const TaskEvent& even
       event);
 }
 
+TaskActions TaskController::on_scale_requested(const TaskView& /*view*/) { return {}; }
+TaskActions TaskController::on_heartbeat(const TaskView& /*view*/) { return {}; }
+TaskActions TaskController::on_timer(const TaskView& /*view*/, const std::string& /*tag*/) { return {}; }
+
 TaskActions DefaultTaskController::on_task_start(const TaskView& view) { return decide(view); }
 
 TaskActions DefaultTaskController::on_worker_started(const TaskView& view, WorkerId /*worker*/) {

@@ -2,10 +2,19 @@
 
 #include <fmt/core.h>
 
+#include <weir/flow_decision.hpp>
 #include <weir/flow_status.hpp>
 #include <weir/flow_wait.hpp>
 
 namespace weir {
+
+Decision go_to(const StepName<Nothing>& step) { return go_to(step, Nothing{}); }
+Decision dead_end() { return {}; }
+Decision fail(std::string message) { return {.kind = Decision::Kind::fail, .message = std::move(message)}; }
+
+Wait timer(Duration delay) { return {{{TimerCondition{delay}}}}; }
+Wait detail::wait_on(ChannelCondition channel) { return {{{std::move(channel)}}}; }
+Wait detail::wait_on(SubFlowCondition sub_flow) { return {{{std::move(sub_flow)}}}; }
 
 Wait any_of(const std::vector<Wait>& parts) {
   Wait any;

@@ -12,19 +12,37 @@
 
 namespace weir {
 
+namespace detail {
+
+/// Stands in for a codec that is missing, so that the compiler says only that.
+template <class T>
+struct NoCodec {
+  static std::string encode(const T& /*value*/) { refuse(); }
+  static T decode(std::string_view /*bytes*/) { refuse(); }
+
+ private:
+  [[noreturn]] static void refuse() {
+    static_assert(!std::is_same_v<T, T>, "a value of this type is stored, so it needs a weir::Codec");
+    throw;
+  }
+};
+
+}  // namespace detail
+
 /// Turns values into the bytes that are stored, and back. Strings, numbers, Protobuf messages and vectors
 /// of these have one. For a type of your own, specialise it with
 ///
 ///     static std::string encode(const T&);
 ///     static T decode(std::string_view);  // throws DecodeError
 template <class T>
-struct Codec;
+struct Codec : detail::NoCodec<T> {};
 
 template <class T>
-concept Storable = requires(const T& value, std::string_view bytes) {
-  { Codec<T>::encode(value) } -> std::convertible_to<std::string>;
-  { Codec<T>::decode(bytes) } -> std::convertible_to<T>;
-};
+concept Storable =
+    !std::is_base_of_v<detail::NoCodec<T>, Codec<T>> && requires(const T& value, std::string_view bytes) {
+      { Codec<T>::encode(value) } -> std::convertible_to<std::string>;
+      { Codec<T>::decode(bytes) } -> std::convertible_to<T>;
+    };
 
 namespace detail {
 

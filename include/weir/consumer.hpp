@@ -197,10 +197,12 @@ MessageHandler message_handler(F handler) {
     return erase_message_handler<T, MessageContext, T>(std::move(handler));
   } else if constexpr (std::is_invocable_v<Handler&, T&>) {
     return erase_message_handler<T, T>(std::move(handler));
+  } else if constexpr (std::is_invocable_v<Handler&, MessageContext&>) {
+    return erase_message_handler<T, MessageContext>(std::move(handler));
   } else {
     static_assert(std::is_invocable_v<Handler&, MessageContext&>,
                   "the handler must take a weir::MessageContext&, the queue's type of payload, or both");
-    return erase_message_handler<T, MessageContext>(std::move(handler));
+    return {};
   }
 }
 

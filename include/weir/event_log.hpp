@@ -41,7 +41,7 @@ struct Event {
 
 /// The name of a log, and the type of its events. It owns nothing, and a log exists once it is used. Any log
 /// can be taken for one of std::string, whose values are the encoded bytes.
-template <Storable T>
+template <class T>
 class Log {
  public:
   explicit Log(std::string name) : name_{std::move(name)} {}

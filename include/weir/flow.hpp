@@ -18,7 +18,7 @@ namespace weir {
 ///
 /// A handler takes `(Context&, const In&)` or `(Context&)`, and is called concurrently, through const. It may
 /// return a Future of its result, and then holds no thread while that is pending.
-template <Storable In = Nothing>
+template <class In = Nothing>
 class Step : public StepName<In> {
  public:
   Step(const std::shared_ptr<detail::FlowDefinition>& definition, std::string step_name)
@@ -100,7 +100,7 @@ class Step : public StepName<In> {
 /// replay, so handlers need not be deterministic. Names are stored, so keep them stable.
 ///
 /// Copies share one declaration. A client needs no more of it than `Flow<In, Out>{name}`.
-template <Storable In = Nothing, Storable Out = Nothing>
+template <class In = Nothing, class Out = Nothing>
 class Flow {
  public:
   explicit Flow(std::string name, FlowOptions options = {})
@@ -112,7 +112,7 @@ class Flow {
     return step<In>(definition_->start_steps.emplace_back(std::move(name)));
   }
 
-  template <Storable StepIn = Nothing>
+  template <class StepIn = Nothing>
   Step<StepIn> step(std::string name) {
     return {definition_, std::move(name)};
   }
@@ -182,7 +182,7 @@ class Flow {
 /// Starts a run of `flow` with the wait, exactly once, and is met when that run ends.
 template <class In, class Out>
 Wait sub_flow(const Flow<In, Out>& flow, const std::type_identity_t<In>& input, SubFlowOptions options = {}) {
-  return {{{SubFlowCondition{flow.name(), Codec<In>::encode(input), std::move(options)}}}};
+  return detail::wait_on(SubFlowCondition{flow.name(), Codec<In>::encode(input), std::move(options)});
 }
 
 }  // namespace weir

@@ -19,7 +19,7 @@
 
 namespace weir {
 
-template <Storable In, Storable Out>
+template <class In, class Out>
 class Flow;
 
 /// What one call of a flow's handler can know and do. Copies may be used from any thread until the handler
@@ -146,7 +146,7 @@ class Context {
   void set_local(const std::string& key, const T& value) const {
     call_->set_local(key, Value::of(value).bytes);
   }
-  template <Storable T>
+  template <class T>
   std::optional<T> local(const std::string& key) const {
     return decoded<T>(call_->local(key), "local", key);
   }
@@ -184,7 +184,7 @@ class Context {
     call_->heartbeat(Value::of(value).bytes, true);
   }
   /// The value that an earlier attempt of this method left.
-  template <Storable T>
+  template <class T>
   std::optional<T> last_heartbeat() const {
     return decoded<T>(call_->heartbeat_value(), "the heartbeat of", execution_id());
   }

@@ -12,7 +12,7 @@
 namespace weir {
 
 /// The name of a step that takes an `In`.
-template <Storable In = Nothing>
+template <class In = Nothing>
 struct StepName {
   std::string name;
 };
@@ -53,10 +53,17 @@ template <class In>
 Decision go_to(const StepName<In>& step, const std::type_identity_t<In>& input) {
   return std::move(Decision{}.and_go_to(step, input));
 }
-inline Decision go_to(const StepName<Nothing>& step) { return go_to(step, Nothing{}); }
+Decision go_to(const StepName<Nothing>& step);
+
+template <class In, class... Given>
+  requires(!(sizeof...(Given) == 0 ? std::is_same_v<In, Nothing> : (std::is_convertible_v<Given, In> && ...)))
+Decision go_to(const StepName<In>& /*step*/, Given&&... /*refused*/) {
+  static_assert(!std::is_same_v<In, In>, "go_to must be given the type of input that its step takes");
+  return {};
+}
 
 /// Ends this execution and starts none.
-inline Decision dead_end() { return {}; }
+Decision dead_end();
 
 // An output of another type than the flow's fails the run.
 
@@ -83,8 +90,6 @@ Decision complete_if_empty(const Out& output, std::vector<Key> channels, Decisio
 }
 
 /// Fails the run, with no retry.
-inline Decision fail(std::string message) {
-  return {.kind = Decision::Kind::fail, .message = std::move(message)};
-}
+Decision fail(std::string message);
 
 }  // namespace weir

@@ -19,7 +19,7 @@ struct AttributeOptions {
 };
 
 /// A durable value of a run.
-template <Storable T>
+template <class T>
 class Attribute {
  public:
   using value_type = T;
@@ -44,7 +44,7 @@ class Attribute {
 };
 
 /// Attributes that share a name and are told apart by instance. Each is stored and loaded by itself.
-template <Storable T>
+template <class T>
 class AttributeMap {
  public:
   explicit AttributeMap(std::string name) : name_{std::move(name)} {}
@@ -57,7 +57,7 @@ class AttributeMap {
 };
 
 /// A durable queue of messages to a run.
-template <Storable T>
+template <class T>
 class Channel {
  public:
   using value_type = T;
@@ -75,14 +75,14 @@ class Channel {
   /// Is met even if none is pending.
   Wait at_most(std::size_t count) const { return between(0, count); }
   Wait between(std::size_t least, std::size_t most) const {
-    return {{{ChannelCondition{key_, &weir::value_type<T>(), least, most}}}};
+    return detail::wait_on(ChannelCondition{key_, &weir::value_type<T>(), least, most});
   }
 
  private:
   Key key_;
 };
 
-template <Storable T>
+template <class T>
 class ChannelMap {
  public:
   explicit ChannelMap(std::string name) : name_{std::move(name)} {}
@@ -95,13 +95,13 @@ class ChannelMap {
 };
 
 /// Best-effort output of a run, which clients can follow live.
-template <Storable T>
+template <class T>
 struct FlowStream {
   std::string name;
 };
 
 /// A call on a run.
-template <Storable Request = Nothing, Storable Response = Nothing>
+template <class Request = Nothing, class Response = Nothing>
 struct Rpc {
   std::string name;
 };

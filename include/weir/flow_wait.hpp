@@ -51,10 +51,15 @@ using Condition = std::variant<TimerCondition, ChannelCondition, SubFlowConditio
 /// What a step waits for: any one of its groups, in each of which all conditions must hold. The first group
 /// that is met takes its messages. A wait without conditions is met at once.
 struct Wait {
-  std::vector<std::vector<Condition>> groups = {};
+  std::vector<std::vector<Condition>> groups;
 };
 
-inline Wait timer(Duration delay) { return {{{TimerCondition{delay}}}}; }
+Wait timer(Duration delay);
+
+namespace detail {
+Wait wait_on(ChannelCondition channel);
+Wait wait_on(SubFlowCondition sub_flow);
+}  // namespace detail
 
 /// Met when any part is.
 Wait any_of(const std::vector<Wait>& parts);

@@ -45,7 +45,7 @@ Stage<void, Event<T>> Pipeline::from_log(TaskId name, const Log<T>& log, const L
     put(&item);
   };
   auto body = detail::log_source_body(log.name(), reading, &detail::item_type<Event<T>>, make_item);
-  return {definition_, {std::move(name), std::move(options), std::move(body)}};
+  return add<Event<T>>(name, std::move(body), options);
 }
 
 template <class T>

@@ -3,8 +3,8 @@
 #include <cstddef>
 #include <iterator>
 #include <memory>
-#include <ranges>
 #include <string>
+#include <string_view>  // For enable_view, at a tenth of the cost of <ranges>.
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -22,6 +22,10 @@ namespace weir {
 template <class In, class Out>
 class Stage;
 
+namespace detail {
+class Outlets;
+}
+
 /// Names a task of a Pipeline that is being declared.
 class Task {
  public:
@@ -32,6 +36,7 @@ class Task {
 
  protected:
   void add_need(TaskId task) const;
+  detail::Outlets outlet(detail::Port port) const;
 
  private:
   std::shared_ptr<detail::Definition> definition_;
@@ -43,6 +48,28 @@ struct Batch {
   std::size_t size = 100;
   Duration within = forever;
 };
+
+namespace detail {
+
+/// The part of a Stream that is the same for every type of item, and so is compiled once.
+class Outlets {
+ public:
+  Outlets(std::shared_ptr<Definition> definition, Outlet outlet);
+  Outlets(std::shared_ptr<Definition> definition, const std::vector<TaskId>& tasks);
+  Outlets(const Outlets& other);
+  Outlets& operator=(const Outlets& other);
+  ~Outlets();
+
+  Outlets merged(const Outlets& other) const;
+  /// Adds a task that subscribes to these.
+  Task subscribe(TaskId& name, TaskOptions& options, TaskBody& body) const;
+
+ private:
+  std::shared_ptr<Definition> definition_;
+  std::vector<Outlet> outlets_;
+};
+
+}  // namespace detail
 
 /// The items that one or more tasks emit. Each method adds a task that subscribes to them, and every
 /// subscriber gets every item.
@@ -56,8 +83,7 @@ class Stream {
   using Result = typename detail::ItemHandler<F, T, role>::Result;
 
  public:
-  Stream(std::shared_ptr<detail::Definition> definition, std::vector<detail::Outlet> outlets)
-      : definition_{std::move(definition)}, outlets_{std::move(outlets)} {}
+  explicit Stream(const detail::Outlets& outlets) : outlets_{outlets} {}
 
   /// Emits what `handler(item)` returns.
   template <class F>
@@ -129,38 +155,36 @@ class Stream {
   Stage<T, void> to_log(TaskId name, const Log<Value>& log, F event, TaskOptions options = {}) const;
 
   /// The items of both streams. Those of one upstream worker keep their order.
-  Stream merge(const Stream& other) const {
-    if (other.definition_ != definition_)
-      throw InvalidPipeline{"streams of two pipelines cannot be merged", {}};
-    Stream merged = *this;
-    merged.outlets_.insert(merged.outlets_.end(), other.outlets_.begin(), other.outlets_.end());
-    return merged;
+  template <class Other = T>
+  Stream merge(const Stream<Other>& other) const {
+    static_assert(std::is_same_v<Other, T>, "only streams of one type of item can be merged");
+    return Stream{outlets_.merged(other.outlets_)};
   }
 
  private:
+  template <class Other>
+  friend class Stream;
+
   template <class Out>
   Stage<T, Out> add(TaskId& name, detail::TaskBody body, TaskOptions& options) const {
-    return {definition_, {std::move(name), std::move(options), std::move(body), outlets_}};
+    return Stage<T, Out>{outlets_.subscribe(name, options, body)};
   }
 
-  std::shared_ptr<detail::Definition> definition_;
-  std::vector<detail::Outlet> outlets_;
+  detail::Outlets outlets_;
 };
 
 /// A task without an output has nothing to subscribe to.
 template <>
 class Stream<void> {
  public:
-  Stream(const std::shared_ptr<detail::Definition>& /*definition*/,
-         const std::vector<detail::Outlet>& /*outlets*/) {}
+  explicit Stream(const detail::Outlets& /*outlets*/) {}
 };
 
 /// A task together with its output. `void` stands for an end that it lacks.
 template <class In, class Out>
 class Stage : public Task, public Stream<Out> {
  public:
-  Stage(const std::shared_ptr<detail::Definition>& definition, detail::TaskDefinition task)
-      : Task{definition, std::move(task)}, Stream<Out>{definition, {{name()}}}, owner_{definition} {}
+  explicit Stage(const Task& task) : Task{task}, Stream<Out>{outlet(detail::Port::main)} {}
 
   /// Makes this task's region wait until that of `task` has completed.
   Stage needs(TaskId task) const {
@@ -174,11 +198,8 @@ class Stage : public Task, public Stream<Out> {
   Stream<DeadLetter<Item>> dead_letters() const {
     static_assert(std::is_same_v<Item, In> && !std::is_void_v<In>,
                   "only a task with an input has dead letters");
-    return {owner_, {{name(), detail::Port::dead_letters}}};
+    return Stream<DeadLetter<Item>>{outlet(detail::Port::dead_letters)};
   }
-
- private:
-  std::shared_ptr<detail::Definition> owner_;
 };
 
 /// A graph of tasks, as a value that needs no store. Names are stored, so keep them stable. Declare it on
@@ -192,25 +213,22 @@ class Pipeline {
   /// Calls `handler()` once on each worker.
   template <class F>
   Stage<void, void> task(TaskId name, F handler, TaskOptions options = {}) {
-    return {definition_,
-            {std::move(name), std::move(options), detail::loop_body<void, void>(std::move(handler))}};
+    return add<void>(name, detail::loop_body<void, void>(std::move(handler)), options);
   }
 
   /// Calls `handler(Sink<T>&)` once on each worker.
   template <class T, class F>
   Stage<void, T> source(TaskId name, F handler, TaskOptions options = {}) {
-    return {definition_,
-            {std::move(name), std::move(options), detail::loop_body<void, T, Sink<T>>(std::move(handler))}};
+    return add<T>(name, detail::loop_body<void, T, Sink<T>>(std::move(handler)), options);
   }
 
   /// Calls `handler(ResumableSink<T, Position>&)` on one worker. After a crash or a restart, its region goes
   /// on from the last checkpoint whose items had all been handled.
   template <class T, class Position, class F>
   Stage<void, T> resumable_source(TaskId name, F handler, TaskOptions options = {}) {
-    static_assert(Storable<Position>, "a source's position needs a weir::Codec");
     auto body = detail::loop_body<void, T, ResumableSink<T, Position>>(std::move(handler),
                                                                        detail::TaskKind::resumable_source);
-    return {definition_, {std::move(name), std::move(options), std::move(body)}};
+    return add<T>(name, std::move(body), options);
   }
 
   /// Emits the payloads of a queue's messages. Each is acknowledged once all that came from it has been
@@ -218,7 +236,7 @@ class Pipeline {
   template <class T>
   Stage<void, T> from_queue(TaskId name, const Queue<T>& queue, const QueueSourceOptions& taking = {},
                             TaskOptions options = {}) {
-    return {definition_, {std::move(name), std::move(options), detail::queue_source_body(queue, taking)}};
+    return add<T>(name, detail::queue_source_body(queue, taking), options);
   }
 
   /// Emits a log's events. The stored position passes one once all that came from it, and from those before
@@ -235,10 +253,7 @@ class Pipeline {
   /// The output of tasks by name, which may be declared later. Their type is checked with the graph.
   template <class T>
   Stream<T> from(const std::vector<TaskId>& tasks) {
-    std::vector<detail::Outlet> outlets;
-    outlets.reserve(tasks.size());
-    for (const TaskId& task : tasks) outlets.push_back({task});
-    return {definition_, std::move(outlets)};
+    return Stream<T>{{definition_, tasks}};
   }
 
   /// Replaces DefaultPipelineController. Each run, and each resume of one, gets a new controller.
@@ -255,6 +270,12 @@ class Pipeline {
   const detail::Definition& definition() const { return *definition_; }
 
  private:
+  template <class Out>
+  Stage<void, Out> add(TaskId& name, detail::TaskBody body, TaskOptions& options) {
+    return Stage<void, Out>{add_task(name, options, body)};
+  }
+  Task add_task(TaskId& name, TaskOptions& options, detail::TaskBody& body);
+
   std::shared_ptr<detail::Definition> definition_;
 };
 

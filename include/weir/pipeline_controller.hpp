@@ -189,9 +189,7 @@ class PipelineController {
 
  protected:
   /// Answers the events whose methods are not overridden.
-  virtual PipelineActions otherwise(const PipelineView& /*view*/, const PipelineEvent& /*event*/) {
-    return {};
-  }
+  virtual PipelineActions otherwise(const PipelineView& view, const PipelineEvent& event);
 };
 
 /// Starts each region when those it needs have completed, downstream tasks first, and succeeds when all
@@ -209,17 +207,16 @@ class DefaultPipelineController : public PipelineController {
 /// override go to the inner one, and so does the question of the heartbeat interval.
 class WrappingController : public PipelineController {
  public:
-  explicit WrappingController(
-      std::unique_ptr<PipelineController> inner = std::make_unique<DefaultPipelineController>());
+  /// Wraps a DefaultPipelineController.
+  WrappingController();
+  explicit WrappingController(std::unique_ptr<PipelineController> inner);
 
   Duration heartbeat_interval() const override { return inner_->heartbeat_interval(); }
   std::string save() const final;
   void restore(std::string_view saved) final;
 
  protected:
-  PipelineActions otherwise(const PipelineView& view, const PipelineEvent& event) override {
-    return inner_->on_event(view, event);
-  }
+  PipelineActions otherwise(const PipelineView& view, const PipelineEvent& event) override;
 
   /// The wrapper's own state, which is stored beside the inner controller's.
   virtual std::string save_own() const { return {}; }

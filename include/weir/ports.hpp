@@ -104,7 +104,7 @@ class Sink {
 };
 
 /// The output of a source that can resume from a `Position`.
-template <class T, Storable Position>
+template <class T, class Position>
 class ResumableSink : public Sink<T> {
  public:
   using Sink<T>::Sink;

@@ -78,7 +78,7 @@ class Envelope {
 };
 
 /// The name of a queue, and the type of its payloads. It owns nothing, and a queue exists once it is used.
-template <Storable T>
+template <class T>
 class Queue {
  public:
   explicit Queue(std::string name) : name_{std::move(name)} {}

@@ -48,7 +48,7 @@ struct Sequencing {
   static Sequencing none();
   static Sequencing by_metadata(const std::string& field);
   /// By the string that `key_of(value)` returns.
-  template <Storable T, class F>
+  template <class T, class F>
   static Sequencing by(const std::string& name, F key_of) {
     return {"value:" + name, [key_of = std::move(key_of)](const Event<std::string>& event) {
               return std::string{key_of(Codec<T>::decode(event.value))};

@@ -16,7 +16,7 @@
 
 namespace weir {
 
-template <Storable In, Storable Out>
+template <class In, class Out>
 class Flow;
 class Job;
 class Pipeline;

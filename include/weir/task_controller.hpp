@@ -1,6 +1,5 @@
 #pragma once
 
-#include <deque>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -86,9 +85,9 @@ class TaskController {
   virtual TaskActions on_worker_failed(const TaskView& view, WorkerId worker, const Failure& error) = 0;
   virtual TaskActions on_worker_stopped(const TaskView& view, WorkerId worker, bool asked) = 0;
   virtual TaskActions on_cancel_requested(const TaskView& view) = 0;
-  virtual TaskActions on_scale_requested(const TaskView& /*view*/) { return {}; }
-  virtual TaskActions on_heartbeat(const TaskView& /*view*/) { return {}; }
-  virtual TaskActions on_timer(const TaskView& /*view*/, const std::string& /*tag*/) { return {}; }
+  virtual TaskActions on_scale_requested(const TaskView& view);
+  virtual TaskActions on_heartbeat(const TaskView& view);
+  virtual TaskActions on_timer(const TaskView& view, const std::string& tag);
   virtual void on_task_ended(const TaskView& /*view*/, const Outcome& /*outcome*/) {}
 
   /// The quiet time after which a heartbeat comes. It is asked for after each event, and must be positive.
@@ -111,7 +110,7 @@ class DefaultTaskController : public TaskController {
   TaskActions decide(const TaskView& view) const;
 
   std::vector<Failure> failures_;
-  std::deque<Time> replacements_;
+  std::vector<Time> replacements_;
   bool completing_ = false;
   bool cancelling_ = false;
 };

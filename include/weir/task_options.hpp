@@ -36,7 +36,6 @@ struct CheckpointHook {
 template <class Save, class Restore>
 CheckpointHook checkpoint_hook(Save save, Restore restore) {
   using Saved = std::remove_cvref_t<std::invoke_result_t<Save&>>;
-  static_assert(Storable<Saved>, "the state that a checkpoint hook saves needs a weir::Codec");
   return {.save = [save = std::move(save)] { return Codec<Saved>::encode(save()); },
           .restore =
               [restore = std::move(restore)](const std::optional<std::string>& bytes) {

@@ -29,7 +29,7 @@ struct ValueType {
   const void* descriptor = nullptr;
 };
 
-template <Storable T>
+template <class T>
 const ValueType& value_type() {
   static const ValueType type = []() -> ValueType {
     if constexpr (std::same_as<T, Nothing>) {
@@ -63,7 +63,6 @@ struct Value {
   template <class T>
   static Value of(const T& value) {
     using Stored = std::conditional_t<std::is_convertible_v<const T&, std::string_view>, std::string, T>;
-    static_assert(Storable<Stored>, "the value needs a weir::Codec");
     if constexpr (std::same_as<Stored, T>) {
       return {Codec<T>::encode(value), &value_type<T>()};
     } else {

@@ -4,6 +4,7 @@
 
 #include <iterator>
 #include <optional>
+#include <string>
 #include <type_traits>
 #include <utility>
 #include <variant>
@@ -30,16 +31,20 @@ TaskBody loop_body(F handler, TaskKind kind = TaskKind::loop) {
   static_assert(
       Handles<HandlerOf<F>, Ports&...>,
       "the handler must take this task's weir::Source<In>& and weir::Sink<Out>&, as far as it has them");
-  return {.kind = kind,
-          .run =
-              [source = HandlerSource<F>{std::move(handler)}](Worker& worker) {
-                auto&& own = source.template get<Ports&...>();
-                TaskContext context = worker.context();
-                [&](Ports&&... ports) { call_handler(own, context, ports...); }(Ports{worker}...);
-              },
-          .input = item_type_or_null<In>(),
-          .output = item_type_or_null<Out>(),
-          .concurrent = HandlerSource<F>::template concurrent<Ports&...>};
+  if constexpr (!Handles<HandlerOf<F>, Ports&...>) {
+    return {};
+  } else {
+    return {.kind = kind,
+            .run =
+                [source = HandlerSource<F>{std::move(handler)}](Worker& worker) {
+                  auto&& own = source.template get<Ports&...>();
+                  TaskContext context = worker.context();
+                  [&](Ports&&... ports) { call_handler(own, context, ports...); }(Ports{worker}...);
+                },
+            .input = item_type_or_null<In>(),
+            .output = item_type_or_null<Out>(),
+            .concurrent = HandlerSource<F>::template concurrent<Ports&...>};
+  }
 }
 
 template <class T>
@@ -175,13 +180,26 @@ class TypedItemSteps final : public ItemSteps {
   bool kept_ = false;
 };
 
+/// Stands in for a handler that was refused, so that no other error follows.
+struct AnyItemHandler {
+  std::string operator()(const auto& /*item*/) const { return {}; }
+};
+
 /// Checks a per-item handler against its edge, and names what it returns.
 template <class F, class In, ItemRole role>
 struct ItemHandler {
   using Argument = ItemArgument<HandlerOf<F>, In, role>;
-  static_assert(Handles<HandlerOf<F>, Argument>, "the handler cannot take the type of item on this edge");
-  using Result = HandlerResult<HandlerOf<F>, Argument>;
+  static constexpr bool fits = Handles<HandlerOf<F>, Argument>;
+  static_assert(fits, "the handler cannot take the type of item on this edge");
+  using Result = HandlerResult<std::conditional_t<fits, HandlerOf<F>, AnyItemHandler>, Argument>;
 };
+
+template <class In, class Out, ItemRole role, class F>
+  requires(!Handles<HandlerOf<F>, ItemArgument<HandlerOf<F>, In, role>>)
+TaskBody item_body(F /*refused*/) {
+  static_assert(sizeof(ItemHandler<F, In, role>) > 0);
+  return {};
+}
 
 template <class In, class Out, ItemRole role, class F>
 TaskBody item_body(F handler) {

@@ -18,6 +18,10 @@ namespace weir::detail {
 /// What wait-for, execute or an RPC returns.
 using Reply = std::variant<Wait, Decision, Value>;
 
+/// The same type, named so that it is not instantiated until a handler is.
+template <class Handler>
+using ReplyOf = std::conditional_t<true, Reply, Handler>;
+
 /// A handler on encoded input. The context outlives any Future that it returns.
 using FlowHandler = std::function<std::variant<Reply, Future<Reply>>(Context&, const std::string&)>;
 using LockChooser = std::function<std::vector<Key>(const std::string&)>;
@@ -67,10 +71,12 @@ struct FlowDefinition {
 };
 
 template <class Result, class Returned>
-Reply to_reply(Returned&& returned) {
+ReplyOf<Returned> to_reply(Returned&& returned) {
   static_assert(std::is_convertible_v<Returned, Result>,
                 "wait_for returns a weir::Wait, execute a weir::Decision, and an RPC its response");
-  if constexpr (std::is_same_v<Result, Wait> || std::is_same_v<Result, Decision>) {
+  if constexpr (!std::is_convertible_v<Returned, Result>) {
+    return {};
+  } else if constexpr (std::is_same_v<Result, Wait> || std::is_same_v<Result, Decision>) {
     return Result(std::forward<Returned>(returned));
   } else {
     return Value::of(Result(std::forward<Returned>(returned)));
@@ -79,10 +85,9 @@ Reply to_reply(Returned&& returned) {
 
 /// `handler` takes the context and, if it wants, the input.
 template <class In, class Result, class F>
+  requires std::is_invocable_v<const F&, Context&, const In&> || std::is_invocable_v<const F&, Context&>
 FlowHandler erase_handler(F handler, std::string name) {
   constexpr bool takes_input = std::is_invocable_v<const F&, Context&, const In&>;
-  static_assert(takes_input || std::is_invocable_v<const F&, Context&>,
-                "the handler must take (weir::Context&, const Input&), and be callable through const");
   auto call = [shared = std::make_shared<const F>(std::move(handler))](Context& context,
                                                                        [[maybe_unused]] const In& input) {
     if constexpr (takes_input) {
@@ -91,8 +96,8 @@ FlowHandler erase_handler(F handler, std::string name) {
       return (*shared)(context);
     }
   };
-  return [call, name = std::move(name)](Context& context,
-                                        const std::string& bytes) -> std::variant<Reply, Future<Reply>> {
+  return [call, name = std::move(name)](
+             Context& context, const std::string& bytes) -> std::variant<ReplyOf<F>, Future<ReplyOf<F>>> {
     In input = decode_stored<In>(bytes, "the input of", name);
     using Returned = decltype(call(context, input));
     if constexpr (is_future<Returned>) {
@@ -111,6 +116,13 @@ FlowHandler erase_handler(F handler, std::string name) {
       return to_reply<Result>(call(context, input));
     }
   };
+}
+
+template <class In, class Result, class F>
+FlowHandler erase_handler(F /*refused*/, std::string /*name*/) {
+  static_assert(std::is_invocable_v<const F&, Context&>,
+                "the handler must take (weir::Context&, const Input&), and be callable through const");
+  return {};
 }
 
 template <class In, class F>
