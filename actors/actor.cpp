@@ -2,27 +2,20 @@
 
 #include <algorithm>
 #include <atomic>
+#include <condition_variable>
 #include <mutex>
 #include <optional>
 #include <thread>
 #include <unordered_set>
 #include <vector>
 
-#include <caf/actor_system.hpp>
-#include <caf/actor_system_config.hpp>
-#include <caf/event_based_actor.hpp>
-#include <caf/logger.hpp>
-#include <caf/send.hpp>
-
+#include <weir/detail/caf_versions.hpp>
 #include <weir/error.hpp>
 
 #include "actors/parcel_stack.hpp"
+#include "core/wait.hpp"
 
 namespace weir {
-
-/// Making a system or spawning leaves a reference to its logger on the calling thread, and the system's
-/// destructor waits until every such thread has dropped it.
-static void detach_thread_from_caf() { caf::logger::set_current_actor_system(nullptr); }
 
 /// A CAF actor, in which one of ours lives at a time. A seat that falls empty is used again, because ending a
 /// CAF actor costs a trip to the thread of CAF's clock.
@@ -37,7 +30,7 @@ class Seat {
   void give(std::unique_ptr<ActorBase> newcomer) {
     const std::lock_guard lock{mutex_};
     newcomer_ = std::move(newcomer);
-    caf::anon_send(actor_, true);
+    detail::caf_send(actor_, true);
   }
 
   std::unique_ptr<ActorBase> take_newcomer() {
@@ -48,7 +41,7 @@ class Seat {
   /// Has whoever sits here look at its mail.
   void ring() {
     const std::lock_guard lock{mutex_};
-    if (actor_) caf::anon_send(actor_, true);
+    if (actor_) detail::caf_send(actor_, true);
   }
 
   void kill() {
@@ -93,12 +86,20 @@ struct Seats {
   std::unordered_set<std::shared_ptr<Seat>> all;
   std::vector<std::shared_ptr<Seat>> empty;
   bool stopped = false;
+  std::condition_variable removed;
 };
 
 class ActorHost final : public caf::event_based_actor {
  public:
-  ActorHost(caf::actor_config& config, std::shared_ptr<Seat> seat, Seats* seats)
-      : caf::event_based_actor{config}, seat_{std::move(seat)}, seats_{seats} {}
+  ActorHost(caf::actor_config& config, std::shared_ptr<Seat> seat, std::shared_ptr<Seats> seats)
+      : caf::event_based_actor{config}, seat_{std::move(seat)}, seats_{std::move(seats)} {}
+
+  /// Here, and not on exit, as only now has the system stopped counting it.
+  ~ActorHost() override {
+    const std::lock_guard lock{seats_->mutex};
+    seats_->all.erase(seat_);
+    seats_->removed.notify_all();
+  }
 
   static std::shared_ptr<Mailbox> settle(std::unique_ptr<ActorBase> actor,
                                          const std::shared_ptr<Seat>& seat) {
@@ -115,8 +116,6 @@ class ActorHost final : public caf::event_based_actor {
     seat_->set_actor(nullptr);
     if (!body_) body_ = seat_->take_newcomer();
     evict();
-    const std::lock_guard lock{seats_->mutex};
-    seats_->all.erase(seat_);
   }
 
  private:
@@ -155,38 +154,39 @@ class ActorHost final : public caf::event_based_actor {
   CafMailbox& mail() const { return static_cast<CafMailbox&>(*body_->mailbox_); }
 
   const std::shared_ptr<Seat> seat_;
-  Seats* const seats_;
+  const std::shared_ptr<Seats> seats_;
   std::unique_ptr<ActorBase> body_;
 };
 
 struct ActorSystem::Impl {
-  Impl() {
-    // Unlike work stealing, this policy does not poll when idle.
-    config.set("scheduler.policy", caf::atom("sharing"));
+  explicit Impl(caf::actor_system* host) : system{host} {
+    if (host != nullptr) return;
+    const detail::CafVisit visit;
+    detail::init_caf_core();
     // Actors are brief. Half the cores are left to handlers and the store, and fewer threads need waking.
-    config.set("scheduler.max-threads", std::clamp(std::thread::hardware_concurrency() / 2, 1U, 8U));
-    config.set("scheduler.max-throughput", 1);
-    system.emplace(config);
-    detach_thread_from_caf();
+    detail::use_sharing_scheduler(config.emplace(),
+                                  std::clamp(std::thread::hardware_concurrency() / 2, 1U, 8U));
+    system = &own.emplace(*config);
   }
 
-  Seats seats;
-  caf::actor_system_config config;
-  std::optional<caf::actor_system> system;
+  const std::shared_ptr<Seats> seats = std::make_shared<Seats>();
+  std::optional<caf::actor_system_config> config;
+  std::optional<caf::actor_system> own;
+  caf::actor_system* system;
 };
 
-ActorSystem::ActorSystem() : impl_{std::make_unique<Impl>()} {}
+ActorSystem::ActorSystem(caf::actor_system* host) : impl_{std::make_unique<Impl>(host)} {}
 
-ActorSystem::~ActorSystem() { stop(); }
+ActorSystem::~ActorSystem() { stop(Duration::zero()); }
 
 std::shared_ptr<Mailbox> ActorSystem::launch(std::unique_ptr<ActorBase> actor) {
-  Seats& seats = impl_->seats;
+  Seats& seats = *impl_->seats;
   const std::lock_guard lock{seats.mutex};
   if (seats.stopped) throw ShutDown{"the runtime has shut down"};
   if (seats.empty.empty()) {
     const auto seat = std::make_shared<Seat>();
-    seat->set_actor(impl_->system->spawn<ActorHost, caf::lazy_init>(seat, &seats));
-    detach_thread_from_caf();
+    const detail::CafVisit visit;
+    seat->set_actor(impl_->system->spawn<ActorHost, caf::lazy_init>(seat, impl_->seats));
     seats.all.insert(seats.empty.emplace_back(seat));
   }
   const std::shared_ptr<Seat> seat = std::move(seats.empty.back());
@@ -194,13 +194,15 @@ std::shared_ptr<Mailbox> ActorSystem::launch(std::unique_ptr<ActorBase> actor) {
   return ActorHost::settle(std::move(actor), seat);
 }
 
-void ActorSystem::stop() {
-  {
-    const std::lock_guard lock{impl_->seats.mutex};
-    if (std::exchange(impl_->seats.stopped, true)) return;
-    for (const auto& seat : impl_->seats.all) seat->kill();
-  }
-  impl_->system.reset();
+void ActorSystem::stop(Duration limit) {
+  Seats& seats = *impl_->seats;
+  std::unique_lock lock{seats.mutex};
+  if (std::exchange(seats.stopped, true)) return;
+  for (const auto& seat : seats.all) seat->kill();
+  seats.removed.wait_until(lock, steady_deadline(limit), [&] { return seats.all.empty(); });
+  lock.unlock();
+  const detail::CafVisit visit;
+  impl_->own.reset();
 }
 
 }  // namespace weir

@@ -7,6 +7,12 @@
 #include <memory>
 #include <utility>
 
+#include <weir/time.hpp>
+
+namespace caf {
+class actor_system;
+}
+
 namespace weir {
 
 class ActorBase;
@@ -101,7 +107,8 @@ class Actor : public ActorBase {
 /// Addresses may outlive it.
 class ActorSystem {
  public:
-  ActorSystem();
+  /// Without a host's system, it has one of its own.
+  explicit ActorSystem(caf::actor_system* host = nullptr);
   ~ActorSystem();
 
   /// Throws ShutDown after `stop`.
@@ -110,8 +117,9 @@ class ActorSystem {
     return Address<typename A::Message>{launch(std::make_unique<A>(std::forward<Args>(args)...))};
   }
 
-  /// Ends the actors that are left, and the scheduler's threads. Not to be called by an actor.
-  void stop();
+  /// Ends the actors that are left, and the scheduler's threads if they are its own. Not to be called by one
+  /// of its actors. A host's scheduler may be held up, so the wait for that has a limit.
+  void stop(Duration limit);
 
  private:
   struct Impl;

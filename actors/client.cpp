@@ -95,4 +95,29 @@ Future<RunPage> Client::list(ListOptions options, std::string page) const {
       list_runs(services_->store, RunLayout::listing(options.state), options, std::move(page)));
 }
 
+Health Client::health() const {
+  return services_->closing.stop_requested() ? Health{false, "it has shut down"} : Health{};
+}
+
+Future<Health> Client::readiness(Duration limit) const {
+  const Promise<Health> answer{services_->callbacks.executor()};
+  if (!health().ok || services_->retiring) {
+    answer.set_value(health().ok ? Health{false, "it takes no new work"} : health());
+    return answer.future();
+  }
+  const auto timer =
+      std::make_shared<Timer>(services_->real_clock->after(limit, [answer, store = services_->store->name()] {
+        answer.set_value(Health{false, "the store " + store + " does not answer"});
+      }));
+  services_->store->now().on_ready([answer, timer](const Future<Time>& now) {
+    try {
+      now.get();
+      answer.set_value(Health{});
+    } catch (const std::exception& error) {
+      answer.set_value(Health{false, error.what()});
+    }
+  });
+  return answer.future();
+}
+
 }  // namespace weir

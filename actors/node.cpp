@@ -21,6 +21,10 @@ std::string process_name() {
   return fmt::format("{}:{}", host.data(), ::getpid());
 }
 
+Duration time_until(std::chrono::steady_clock::time_point moment) {
+  return moment - std::chrono::steady_clock::now();
+}
+
 /// Wakes a pool's threads once the actors that are ready have had their turn, and so once for all their jobs.
 class Usher final : public Actor<std::monostate> {
  public:
@@ -35,16 +39,19 @@ class Usher final : public Actor<std::monostate> {
 
 }  // namespace
 
-Node::Node(std::shared_ptr<Services> services, Duration lease_period, Labels labels)
+Node::Node(std::shared_ptr<Services> services, const RuntimeOptions& options, caf::actor_system* host)
     : services_{std::move(services)},
-      lease_period_{lease_period},
+      lease_period_{options.lease},
       name_{process_name()},
       id_{random_id()},
-      labels_{std::move(labels)},
+      labels_{options.labels},
+      hook_{options.hook},
+      actors_{host},
       usher_{actors_.spawn<Usher>(handler_threads_)} {}
 
 std::shared_ptr<Run> Node::run(std::shared_ptr<const Plan> plan, RunRequest request) {
   to_stored(request.params);
+  request.trace = TraceContext::current().text();
   const auto run =
       std::make_shared<Run>(shared_from_this(), std::move(plan), std::move(request), Run::Origin::caller);
   const RunRequest& wanted = run->request();
@@ -234,6 +241,7 @@ void Node::retire_hosts() {
 bool Node::drain(Duration limit) {
   std::unique_lock lock{mutex_};
   if (stage_ == Stage::open) stage_ = Stage::draining;
+  services_->retiring = true;
   if (presence_) presence_->hasten();
   retire_hosts();
   if (stage_ == Stage::draining) stop_duties({StopReason::none}, lock);
@@ -241,33 +249,51 @@ bool Node::drain(Duration limit) {
 }
 
 ShutdownReport Node::shutdown(Duration limit) {
-  const std::lock_guard once{shutdown_mutex_};
-  if (report_) return *report_;
-  const auto deadline = steady_deadline(limit);
-  // The last part of the limit is for killing what is stuck, and for giving up the leases.
+  const Instant deadline = steady_deadline(limit);
+  // The last part of the limit is for killing what is stuck, giving up the leases, and ending the threads.
   const Duration reserve = std::min<Duration>(limit / 4, std::chrono::seconds{1});
+  const Instant last_wait = steady_deadline(limit - reserve / 4);
 
   std::unique_lock lock{mutex_};
-  stage_ = Stage::stopping;
+  stop_work(deadline, limit - reserve, lock);
+  changed_.wait_until(lock, last_wait, [this] { return quiet() || stop_by_ == Instant::min(); });
+  const auto unlisted = std::exchange(unlisted_, std::nullopt);
+  stop_by_ = Instant::min();
+  changed_.notify_all();
+  lock.unlock();
+
+  const std::lock_guard once{shutdown_mutex_};
+  if (report_) return *report_;
+  if (unlisted) unlisted->wait_for(std::min(reserve, time_until(last_wait)));
+  return close(deadline, reserve);
+}
+
+void Node::stop_work(Instant deadline, Duration grace, std::unique_lock<std::mutex>& lock) {
+  if (deadline >= stop_by_) return;
+  stop_by_ = deadline;
+  services_->retiring = true;
+  const bool leaves = std::exchange(stage_, Stage::stopping) != Stage::stopping && presence_;
   retire_hosts();
   const std::list<std::shared_ptr<Run>> runs = unfinished_;
   lock.unlock();
-  const Promise<void> unlisted;
-  if (presence_) presence_->leave().on_ready([unlisted](const auto& /*result*/) { unlisted.set_value(); });
-  for (const auto& run : runs) run->suspend(StopReason::shutdown, limit - reserve);
+  const auto unlisted = leaves ? std::optional{presence_->leave()} : std::nullopt;
+  for (const auto& run : runs) run->suspend(StopReason::shutdown, grace);
   lock.lock();
-  stop_duties({StopReason::shutdown, limit - reserve}, lock);
-  changed_.wait_until(lock, deadline, [this] { return quiet(); });
-  lock.unlock();
+  if (unlisted) unlisted_ = unlisted;
+  stop_duties({StopReason::shutdown, grace}, lock);
+}
 
-  if (presence_)
-    unlisted.future().wait_for(std::min<Duration>(reserve, deadline - std::chrono::steady_clock::now()));
+ShutdownReport Node::close(Instant deadline, Duration reserve) {
+  std::unique_lock lock{mutex_};
+  const std::list<std::shared_ptr<Run>> runs = unfinished_;
+  lock.unlock();
   for (const auto& run : runs) run->give_up();
-  actors_.stop();
+  // Each wait leaves some of the time to those after it.
+  actors_.stop(time_until(deadline) / 2);
   handler_threads_.wake();
-  worker_threads_.stop(reserve / 2);
-  handler_threads_.stop(reserve / 2);
-  services_->close(std::max<Duration>(deadline - std::chrono::steady_clock::now(), reserve));
+  worker_threads_.stop(std::min(reserve, time_until(deadline)) / 2);
+  handler_threads_.stop(std::min(reserve, time_until(deadline)) / 2);
+  services_->close(time_until(deadline));
 
   lock.lock();
   report_ = ShutdownReport{{workers_.begin(), workers_.end()}};

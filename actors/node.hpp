@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <list>
 #include <map>
@@ -28,7 +29,7 @@ class Presence;
 /// is still going after a shutdown keeps it alive. Safe on any thread.
 class Node : public std::enable_shared_from_this<Node> {
  public:
-  Node(std::shared_ptr<Services> services, Duration lease_period, Labels labels = {});
+  Node(std::shared_ptr<Services> services, const RuntimeOptions& options, caf::actor_system* host);
 
   const std::shared_ptr<Services>& services() const { return services_; }
   ActorSystem& actors() { return actors_; }
@@ -38,6 +39,7 @@ class Node : public std::enable_shared_from_this<Node> {
   /// Tells it from another Runtime of the same process.
   const std::string& id() const { return id_; }
   const Labels& labels() const { return labels_; }
+  const HandlerHook& hook() const { return hook_; }
 
   /// Its load: the regions that have a live task here, and the runs of one pipeline that it owns.
   std::size_t regions() const { return static_cast<std::size_t>(regions_.load()); }
@@ -71,6 +73,7 @@ class Node : public std::enable_shared_from_this<Node> {
   ShutdownReport shutdown(Duration limit);
 
  private:
+  using Instant = std::chrono::steady_clock::time_point;
   enum class Stage { open, draining, stopping };
 
   std::shared_ptr<Run> launch(std::shared_ptr<Run> run, std::unique_lock<std::mutex>& lock);
@@ -80,6 +83,9 @@ class Node : public std::enable_shared_from_this<Node> {
   void announce_load();
   void survey(NodeStatus& status);
   void stop_duties(StopHandler how, std::unique_lock<std::mutex>& lock);
+  /// Tells all work to stop by `deadline`, unless it has been told of an earlier one.
+  void stop_work(Instant deadline, Duration grace, std::unique_lock<std::mutex>& lock);
+  ShutdownReport close(Instant deadline, Duration reserve);
   bool quiet() const { return unfinished_.empty() && duties_.empty(); }
 
   const std::shared_ptr<Services> services_;
@@ -87,6 +93,7 @@ class Node : public std::enable_shared_from_this<Node> {
   const std::string name_;
   const std::string id_;
   const Labels labels_;
+  const HandlerHook hook_;
   std::atomic<std::ptrdiff_t> regions_ = 0;
   ActorSystem actors_;
   const ThreadPool worker_threads_{limits::workers.most};
@@ -112,6 +119,10 @@ class Node : public std::enable_shared_from_this<Node> {
   std::set<std::shared_ptr<Duty>> duties_;
   /// Null until something is hosted.
   std::shared_ptr<Presence> presence_;
+  /// That of the most urgent shutdown. It has come once one has stopped waiting.
+  Instant stop_by_ = Instant::max();
+  /// Set once the list of nodes no longer has this one.
+  std::optional<Future<store::CommitResult>> unlisted_;
 
   std::mutex shutdown_mutex_;
   std::optional<ShutdownReport> report_;

@@ -18,7 +18,7 @@ ClientOptions client_options(const RuntimeOptions& options) {
     throw InvalidArgument{"the lease must be between 10 ms and 10 years"};
   }
   for (const std::string& label : options.labels) check_name(label, "a label");
-  return {.store = options.store, .deadline = options.deadline, .log = options.log, .clock = options.clock};
+  return options.for_client();
 }
 
 }  // namespace
@@ -49,9 +49,12 @@ class Runtime::ShutdownTrigger {
 
 Runtime::Runtime(const RuntimeOptions& options) : Runtime{options, {}} {}
 
+Runtime::Runtime(caf::actor_system& system, const RuntimeOptions& options)
+    : Runtime{options, {.host = &system}} {}
+
 Runtime::Runtime(const RuntimeOptions& options, const detail::Wiring& wiring)
     : Client{client_options(options), wiring},
-      node_{std::make_shared<Node>(services(), options.lease, options.labels)},
+      node_{std::make_shared<Node>(services(), options, wiring.host)},
       trigger_{std::make_unique<ShutdownTrigger>(node_)} {}
 
 Runtime::~Runtime() { shutdown(); }

@@ -8,7 +8,8 @@
 namespace weir {
 
 Services::Services(ClientOptions options, const detail::Wiring& wiring)
-    : clock{options.clock ? options.clock : real_clock},
+    : real_clock{wiring.real_clock ? wiring.real_clock : make_system_clock()},
+      clock{options.clock ? options.clock : real_clock},
       log{options.log ? std::move(options.log) : standard_error_log()},
       deadline{options.deadline},
       store{store::open_store(options.store, {.deadline = options.deadline,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <stop_token>
 
@@ -40,7 +41,7 @@ struct Services {
   }
 
   /// Calls' deadlines are in real time, whatever `clock` is.
-  const std::shared_ptr<Clock> real_clock = make_system_clock();
+  const std::shared_ptr<Clock> real_clock;
   const std::shared_ptr<Clock> clock;
   const LogSink log;
   const Duration deadline;
@@ -52,6 +53,8 @@ struct Services {
   /// Runs users' code other than workers: controllers, listeners, continuations and stop callbacks.
   const ThreadPool callbacks{limits::callback_threads};
   std::stop_source closing;
+  /// Set from the start of a Runtime's drain or shutdown.
+  std::atomic<bool> retiring = false;
 };
 
 }  // namespace weir

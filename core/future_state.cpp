@@ -2,6 +2,7 @@
 
 #include <weir/detail/future_state.hpp>
 #include <weir/error.hpp>
+#include <weir/trace.hpp>
 
 #include "core/wait.hpp"
 
@@ -28,6 +29,12 @@ void FutureCore::wait_and_check() const {
 }
 
 void FutureCore::subscribe(std::unique_ptr<Continuation> continuation) {
+  if (const TraceContext& trace = TraceContext::current()) [[unlikely]] {
+    continuation = make_continuation([trace, inner = std::move(continuation)] {
+      const TraceScope scope{trace};
+      inner->run();
+    });
+  }
   if (!ready()) {
     const std::lock_guard lock{mutex_};
     if (!ready()) {
@@ -61,6 +68,10 @@ void FutureCore::drop_writer() {
 void FutureCore::dispatch(std::unique_ptr<Continuation> continuation) const {
   if (executor_) {
     executor_->execute(std::move(continuation));
+  } else if (TraceContext::current()) [[unlikely]] {
+    // It is no part of the work that happens to have set the future.
+    const TraceScope scope{{}};
+    continuation->run();
   } else {
     continuation->run();
   }

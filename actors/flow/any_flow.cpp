@@ -6,6 +6,7 @@
 #include "core/flow/keys.hpp"
 #include "core/names.hpp"
 #include "core/random_id.hpp"
+#include "core/trace_headers.hpp"
 #include "persistence/flow/flow_queries.hpp"
 #include "persistence/listing.hpp"
 
@@ -37,6 +38,7 @@ FlowCall start_call(const AnyFlow& flow, std::string input, const StartOptions& 
   if (!(options.delay >= Duration::zero())) throw InvalidArgument{"a start's delay must not be negative"};
   FlowCall call = call_to(flow, FlowCall::START, options.request_id);
   call.set_value(std::move(input));
+  set_current_trace(call);
   call.set_reuse(static_cast<int>(options.reuse));
   if (options.initial == nullptr) return call;
   for (const auto& attribute : options.initial->attributes) fill(*call.add_attributes(), attribute);
@@ -179,6 +181,7 @@ Future<std::string> AnyFlow::call(const std::string& rpc, std::string request,
   limits::value_size.check(request.size(), "the request");
   FlowCall call = flow::call_to(*this, FlowCall::RPC, options.request_id);
   call.set_name(rpc);
+  set_current_trace(call);
   call.set_value(std::move(request));
   return services_->hand_over(flow::call_rpc(services_, std::move(call)));
 }
@@ -255,8 +258,8 @@ Future<StreamPage<std::string>> AnyFlow::read(const std::string& stream, StreamP
   return services_->hand_over(flow::await_run(services_, type_, id_, std::move(watched)));
 }
 
-Future<FlowPage> Client::list_flows(FlowQuery query) const {
-  return services_->hand_over(flow::list_flows(services_->store, std::move(query)));
+Future<FlowPage> Client::list_flows(const FlowQueryView& query) const {
+  return services_->hand_over(flow::list_flows(services_->store, query.copy()));
 }
 
 Future<std::vector<std::string>> Client::flow_types() const {

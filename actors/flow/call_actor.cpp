@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "actors/handler_span.hpp"
 #include "actors/node.hpp"
 #include "core/flow/keys.hpp"
 
@@ -42,6 +43,17 @@ How outcome_of_handler(FlowInvocation& invocation, Produce produce) {
   }
 }
 
+HandlerSpan begin_span(const FlowInvocation& invocation) {
+  const ShardTenure& tenure = *invocation.site().tenure;
+  const Invoke& request = invocation.request();
+  // A job makes spans for its own steps.
+  if (!tenure.type->catalogued()) return {};
+  return {*tenure.node,
+          {HandlerCall::Kind::flow, tenure.layout.type(),
+           request.rpc != nullptr ? request.rpc->name : request.execution.step(), request.info.flow_id,
+           request.info.attempt, TraceContext::from_text(request.trace)}};
+}
+
 /// Runs on a handler thread, and calls `finished` once, on one.
 void call_handler(const std::shared_ptr<FlowInvocation>& invocation,
                   const std::function<void(How)>& finished) {
@@ -57,15 +69,18 @@ void call_handler(const std::shared_ptr<FlowInvocation>& invocation,
       return wanted;
     }
     const auto context = std::make_shared<Context>(invocation);
-    auto returned = request.method->handler(*context, input);
+    HandlerSpan span = begin_span(*invocation);
+    auto returned = span.enter([&] { return request.method->handler(*context, input); });
     if (auto* const reply = std::get_if<detail::Reply>(&returned))
-      return invocation->finish(std::move(*reply));
+      return span.finish([&] { return invocation->finish(std::move(*reply)); });
     pending = true;
     std::get<Future<detail::Reply>>(returned).on_ready(
-        [invocation, context, finished](const Future<detail::Reply>& reply) {
-          invocation->site().tenure->node->handlers().run([invocation, context, finished, reply] {
-            finished(outcome_of_handler(*invocation, [&] { return invocation->finish(reply.get()); }));
-          });
+        [invocation, context, finished, span](const Future<detail::Reply>& reply) {
+          invocation->site().tenure->node->handlers().run(
+              [invocation, context, finished, reply, own = span]() mutable {
+                const auto finish = [&] { return invocation->finish(reply.get()); };
+                finished(outcome_of_handler(*invocation, [&] { return own.finish(finish); }));
+              });
         });
     return Gone{};
   });

@@ -9,6 +9,7 @@
 #include "controllers/flow/channels.hpp"
 #include "core/flow/keys.hpp"
 #include "core/names.hpp"
+#include "core/trace_headers.hpp"
 
 namespace weir::flow {
 namespace {
@@ -277,7 +278,9 @@ messages::FlowCall& FlowInvocation::stage_call(messages::FlowCall::Kind kind, co
 void FlowInvocation::start_flow(const std::string& type, const std::string& id, std::string input) {
   const Lock lock = enter_to_stage(input.size(), "the input of a flow",
                                    type.size() + id.size() + request_.info.flow_id.size());
-  stage_call(messages::FlowCall::START, type, id).set_value(std::move(input));
+  messages::FlowCall& start = stage_call(messages::FlowCall::START, type, id);
+  start.set_value(std::move(input));
+  set_current_trace(start);
 }
 
 void FlowInvocation::publish_to(const std::string& type, const std::string& id, const Key& channel,

@@ -27,6 +27,8 @@ class HostedType {
              bool catalogued = true);
 
   const std::shared_ptr<const FlowPlan>& plan() const { return plan_; }
+  /// False for the flow that carries out a job.
+  bool catalogued() const { return catalogued_; }
   Gatekeeper& gatekeeper() { return gatekeeper_; }
 
   /// Tells the catalogue of a part that a handler uses, the first time. It is best effort.

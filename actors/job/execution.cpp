@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "actors/job/away/berth.hpp"
 #include "actors/job/step_run.hpp"
 
 namespace weir::job {
@@ -100,6 +101,8 @@ void Execution::abandon() {
 Decision Execution::begin(Context& context, const Cursor& cursor) {
   const Call call{*this, context, cursor, std::nullopt};
   Trial trial{*call.scope()};
+  HandlerSpan span = begin_span(context);
+  const TraceScope traced{span.trace()};
   trial.attempt([&] {
     for (const auto& [listener, properties] : job_listeners()) {
       check_wanted(context);
@@ -107,6 +110,7 @@ Decision Execution::begin(Context& context, const Cursor& cursor) {
       listener->before_job(own);
     }
   });
+  span.end(trial.failure());
   return carry_out(context, controller_.begin(call.update(cursor), trial.failure(), moment()));
 }
 
@@ -124,7 +128,10 @@ Decision Execution::step(Context& context, const Cursor& cursor) {
   setup_.listeners->announce(
       {.kind = NoticeKind::task_started, .task = cursor.at(), .attempt = context.attempt()});
 
-  messages::StepRecord record = run_step(site, std::move(saved.value()), call.scope());
+  HandlerSpan span = begin_span(context, cursor.at());
+  messages::StepRecord record =
+      span.enter([&] { return run_step(site, std::move(saved.value()), call.scope()); });
+  span.end(record.has_failure() ? std::optional{from_stored(record.failure())} : std::nullopt);
   const JobController::Moment ended = moment();
   record.set_ended(to_stored(ended.now));
   context.set(step_records, cursor.at(), record);
@@ -162,7 +169,9 @@ Decision Execution::decide(Context& context, const Cursor& cursor) {
     limits::exit_status_size.check(given.size(), "the decider's answer");
     answer = std::move(given);
   };
-  if (trial.is_going_well()) trial.attempt(ask);
+  HandlerSpan span = begin_span(context, cursor.at());
+  if (trial.is_going_well()) trial.attempt([&] { span.enter(ask); });
+  span.end(std::nullopt);
   return carry_out(context,
                    controller_.after_decision(call.update(cursor), answer, trial.failure(), moment()));
 }
@@ -176,13 +185,16 @@ Decision Execution::end(Context& context, const Cursor& cursor) {
   const Call call{*this, context, cursor, std::nullopt};
   Trial trial{*call.scope()};
   std::vector<JobListenerInUse> listeners;
+  HandlerSpan span = begin_span(context);
+  const TraceScope traced{span.trace()};
   trial.attempt([&] { listeners = job_listeners(); });
   for (const JobListenerInUse& listener : listeners) {
-    check_wanted(context);
+    span.enter([&] { check_wanted(context); });
     call.scope()->status = trial.failure() ? BatchStatus::failed : batch_status(cursor.ending().status());
     JobContext own{call.scope(), listener.properties};
     trial.attempt([&] { listener.object->after_job(own); });
   }
+  span.end(trial.failure());
   Cursor last = call.update(cursor);
   if (trial.failure() && !last.ending().has_failure()) {
     last.clear_ending();
@@ -190,6 +202,13 @@ Decision Execution::end(Context& context, const Cursor& cursor) {
     *last.mutable_ending()->mutable_failure() = to_stored(*trial.failure());
   }
   return complete(last);
+}
+
+HandlerSpan Execution::begin_span(const Context& context, std::string_view element) const {
+  if (element.empty() && plan_.document().listeners.empty()) return {};
+  return {*setup_.reach->node,
+          {HandlerCall::Kind::job, plan_.document().id.value, element, setup_.facts->run_id,
+           context.attempt(), setup_.trace}};
 }
 
 Decision Execution::carry_out(Context& context, Moves moves) const {

@@ -11,6 +11,7 @@
 
 #include <weir/flow.hpp>
 
+#include "actors/handler_span.hpp"
 #include "actors/pipeline/listeners.hpp"
 #include "actors/run_clock.hpp"
 #include "controllers/job/job_controller.hpp"
@@ -32,6 +33,7 @@ class Execution : public std::enable_shared_from_this<Execution> {
     RunClock clock;
     std::shared_ptr<Listeners> listeners;
     std::shared_ptr<const Reach> reach;
+    TraceContext trace;
   };
 
   explicit Execution(Setup setup) : setup_{std::move(setup)} {}
@@ -58,6 +60,8 @@ class Execution : public std::enable_shared_from_this<Execution> {
   Decision join(Context& context, const Cursor& cursor);
   Decision end(Context& context, const Cursor& cursor);
 
+  /// For the artifacts of a step or decision or, without one, for the job's listeners.
+  HandlerSpan begin_span(const Context& context, std::string_view element = {}) const;
   Decision carry_out(Context& context, Moves moves) const;
   JobController::Moment moment() const { return {setup_.clock.now(), stopping_.stop_requested()}; }
   std::shared_ptr<std::any> transient_of(std::optional<std::size_t> branch);

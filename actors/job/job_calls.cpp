@@ -66,8 +66,8 @@ Future<std::vector<std::string>> Client::job_names() const {
   return services_->hand_over(job::read_job_names(services_->store));
 }
 
-Future<RunPage> Client::list_jobs(const JobQuery& query) const {
-  return services_->hand_over(job::list_instances(services_->store, query));
+Future<RunPage> Client::list_jobs(const JobQueryView& query) const {
+  return services_->hand_over(job::list_instances(services_->store, query.copy()));
 }
 
 Future<std::size_t> Client::count_jobs(std::string name) const {

@@ -149,8 +149,9 @@ class JobManager : public std::enable_shared_from_this<JobManager> {
     const auto reach = std::make_shared<const Reach>(
         Reach{setup_.node, setup_.plan, setup_.claimed.lease, setup_.request.hosted});
     erase_lines(services_->store, layout_, setup_.claimed.lease.fence);
-    execution_ = std::make_shared<Execution>(Execution::Setup{
-        services_, std::move(plan), facts, read_past(instance), clock_, setup_.listeners, reach});
+    execution_ = std::make_shared<Execution>(
+        Execution::Setup{services_, std::move(plan), facts, read_past(instance), clock_, setup_.listeners,
+                         reach, TraceContext::from_text(instance.header().trace())});
     heed(setup_.claimed.inbox, instance);
 
     const std::string type = flow_type(latest.id());

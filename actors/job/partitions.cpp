@@ -10,6 +10,8 @@
 
 #include <fmt/core.h>
 
+#include <weir/trace.hpp>
+
 #include "actors/job/away/berth.hpp"
 #include "actors/job/step_body.hpp"
 #include "core/job/settings.hpp"
@@ -190,6 +192,7 @@ class PartitionedStep {
   // On the partitions' threads.
 
   void work() {
+    const TraceScope traced{trace_};
     // If an end could not be stored here, the step's own end stores it or fails.
     Trial unheard{job_};
     Berth berth{site_, harbour_};
@@ -217,6 +220,7 @@ class PartitionedStep {
   // These are fixed before the first partition starts.
   const detail::JobScope job_ = *scope_.job;
   const std::uint64_t step_id_ = record_.id();
+  const TraceContext trace_ = TraceContext::current();
   PartitionPlan plan_;
   std::vector<Unfinished> unfinished_;
 

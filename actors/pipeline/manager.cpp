@@ -52,7 +52,8 @@ class PipelineManager final : public Actor<ManagerMessage> {
                      [board = setup_.board](std::size_t task) { return board->metrics(task); });
     const auto tenure = std::make_shared<const Tenure>(
         Tenure{setup_.node, services(), setup_.plan, layout_.id(), machine_->journal().header().round(),
-               machine_->view()->params(), clock_, setup_.board, setup_.listeners, progress()});
+               machine_->view()->params(), clock_, setup_.board, setup_.listeners, progress(),
+               TraceContext::from_text(machine_->journal().header().trace())});
     crew_.emplace(remote::Deployment::Setup{
         tenure, claimed.lease, setup_.request.hosted,
         [self = self()](RunInput input) { self.send(std::move(input)); },

@@ -1,5 +1,7 @@
 #include "actors/pipeline/task_worker.hpp"
 
+#include "actors/handler_span.hpp"
+
 namespace weir {
 
 using detail::TaskKind;
@@ -53,7 +55,12 @@ void TaskWorker::share_rings() {
 void TaskWorker::run(const std::shared_ptr<TaskWorker>& earlier) {
   WorkerEnd end{id_};
   bool finished_its_items = false;
+  const Tenure& tenure = *attempt_.tenure;
+  HandlerSpan span{*tenure.node,
+                   {HandlerCall::Kind::pipeline, tenure.plan->graph.name, attempt_.info().name, tenure.id,
+                    attempt_.start.attempt, tenure.trace}};
   try {
+    const TraceScope scope{span.trace()};
     if (control_.stopped()) throw Stopped{};
     if (earlier) earlier->share_rings();
     if (const CheckpointHook& hook = attempt_.info().options.hook; hook.restore) ports_.hook.restore(hook);
@@ -71,6 +78,7 @@ void TaskWorker::run(const std::shared_ptr<TaskWorker>& earlier) {
   } catch (...) {
     end = {id_, State::failed, Failure::from(std::current_exception())};
   }
+  span.end(end.failure);
 
   if (finished_its_items && !control_.abandoned()) {
     finish_items();

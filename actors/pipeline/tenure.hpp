@@ -4,6 +4,8 @@
 #include <memory>
 #include <string>
 
+#include <weir/trace.hpp>
+
 #include "actors/pipeline/listeners.hpp"
 #include "actors/pipeline/progress.hpp"
 #include "actors/pipeline/run_board.hpp"
@@ -28,6 +30,7 @@ struct Tenure {
   std::shared_ptr<RunBoard> board;
   std::shared_ptr<Listeners> listeners;
   std::shared_ptr<Progress> progress;
+  TraceContext trace;
 };
 
 }  // namespace weir

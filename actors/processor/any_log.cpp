@@ -35,7 +35,7 @@ Future<Token> AnyLog::append(const Events& events) const {
   limits::append_size.check(size, "the append");
   const Promise<Token> appended{services_->callbacks.executor()};
   const auto pack = [&](processor::Packer& packer) {
-    for (const auto& event : events) packer.add(event.key, event.value, event.metadata);
+    for (const auto& event : events) packer.add_traced(event.key, event.value, event.metadata);
   };
   services_->appender->append(name_, pack, appended);
   return appended.future();

@@ -61,7 +61,7 @@ Future<Token> Client::append(const std::string& log, std::string_view key, std::
   processor::check_event(key, value, metadata);
   Promise<Token> appended{services_->callbacks.executor()};
   Future<Token> token = appended.future();
-  const auto pack = [&](processor::Packer& packer) { packer.add(key, value, metadata); };
+  const auto pack = [&](processor::Packer& packer) { packer.add_traced(key, value, metadata); };
   services_->appender->append(log, std::cref(pack), std::move(appended));
   return token;
 }
@@ -71,7 +71,8 @@ std::string detail::outgoing_append(const std::string& log, std::string_view key
   processor::check_event(key, value, metadata);
   messages::AppendCall call;
   call.set_log(log);
-  processor::store_event(key, value, metadata, *call.add_events());
+  processor::store_event(key, value, processor::with_current_trace(metadata).value_or(metadata),
+                         *call.add_events());
   messages::Outgoing outgoing;
   outgoing.set_kind(messages::Outgoing::APPEND);
   outgoing.set_scope(processor::LogLayout{log}.scope());

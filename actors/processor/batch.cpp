@@ -1,11 +1,27 @@
 #include "actors/processor/batch.hpp"
 
+#include "actors/handler_span.hpp"
 #include "controllers/processor/strategies.hpp"
 #include "core/names.hpp"
+#include "core/trace_headers.hpp"
 #include "persistence/flow/shard_layout.hpp"
 
 namespace weir {
 namespace processor {
+namespace {
+
+void call_on_event(const Site& site, const PagedEvent& event, EventContext& context) {
+  const auto call = [&] { site.definition.handler(context, event.value); };
+  if (!event.traced && !site.node->hook()) return call();
+  const std::string position = std::to_string(event.position);
+  HandlerSpan span{
+      *site.node,
+      {HandlerCall::Kind::processor, site.definition.name, event.key, position, 1, event.trace()}};
+  span.enter(call);
+  span.end(std::nullopt);
+}
+
+}  // namespace
 
 Bench::Bench(SitePtr given_site, const Header& header, Segment given_segment)
     : site{std::move(given_site)},
@@ -34,7 +50,7 @@ std::exception_ptr Batch::handle(std::size_t index, EventContext& context) {
   lock.unlock();
   std::exception_ptr error;
   try {
-    bench_->site->definition.handler(context, event.value);
+    call_on_event(*bench_->site, event, context);
   } catch (...) {
     error = std::current_exception();
   }
@@ -192,6 +208,7 @@ void EventContext::start_flow(const std::string& type, const std::string& id, st
   call.mutable_to()->set_type(type);
   call.mutable_to()->set_id(id);
   call.set_value(std::move(input));
+  set_current_trace(call);
   post(flow::outgoing(call).SerializeAsString());
 }
 

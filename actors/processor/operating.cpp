@@ -303,9 +303,9 @@ Future<bool> AnyProcessor::release(std::uint32_t segment, Duration ban) const {
   });
 }
 
-Future<void> AnyProcessor::reset(ResetOptions options) const {
+Future<void> AnyProcessor::reset(const ResetOptionsView& options) const {
   return about_processor(services_, name_,
-                         [options = std::move(options)](const auto& services, const Layout& layout) {
+                         [options = options.copy()](const auto& services, const Layout& layout) {
                            return processor::reset_processor({services, layout}, options);
                          });
 }

@@ -109,11 +109,11 @@ Future<void> Processor::caught_up() const {
   return services()->hand_over(processor::await_catching_up(services(), name(), hurry));
 }
 
-Future<void> Processor::reset(ResetOptions options) const {
+Future<void> Processor::reset(const ResetOptionsView& options) const {
   const processor::Site& site = *instance_->site();
   const processor::Changer changer{services(), site.layout, site.node->lease_period(),
                                    site.options().on_reset};
-  return services()->hand_over(processor::reset_processor(changer, std::move(options)));
+  return services()->hand_over(processor::reset_processor(changer, options.copy()));
 }
 
 }  // namespace weir

@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "actors/handler_span.hpp"
 #include "actors/queue/delivery.hpp"
 #include "controllers/queue/judge.hpp"
 #include "controllers/queue/pace.hpp"
@@ -121,6 +122,7 @@ class Desk : public std::enable_shared_from_this<Desk> {
     std::shared_ptr<const Relay> relay = nullptr;
     /// Set if the policy admitted it.
     std::optional<CallResult> result = {};
+    HandlerSpan span = {};
   };
 
   // The lock is held in all of these, unless they say otherwise.

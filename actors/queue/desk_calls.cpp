@@ -5,6 +5,7 @@
 #include "actors/node.hpp"
 #include "actors/queue/desk.hpp"
 #include "core/queue/layout.hpp"
+#include "core/trace_headers.hpp"
 
 namespace weir::queue {
 
@@ -67,6 +68,16 @@ bool Desk::make_call(Call& call, std::optional<Request>& request) {
     request = prepare(call);
     if (request) return true;
     MessageContext context{call.delivery};
+    if (!call.relay) {
+      call.span = {*node_,
+                   {HandlerCall::Kind::queue,
+                    queue_,
+                    {},
+                    context.id(),
+                    context.delivery(),
+                    trace_in(call.delivery->message.attributes())}};
+    }
+    const TraceScope scope{call.span.trace()};
     if (const std::optional<Future<void>> result =
             call.relay ? (*call.relay)(call.delivery) : call.handler(context)) {
       if (!result->ready()) {
@@ -142,7 +153,7 @@ void Desk::await_call(Call call, const Future<void>& result) {
     } catch (...) {
       error = std::current_exception();
     }
-    const bool calls_policies = error || call.result || call.delivery->timed_out;
+    const bool calls_policies = error || call.result || call.delivery->timed_out || call.span.awaits_end();
     auto end = [self, call = std::move(call), error]() mutable {
       std::optional<Request> request = self->weigh(call, error);
       const Lock lock{self->mutex_};
@@ -164,6 +175,7 @@ std::optional<Request> Desk::weigh(Call& call, const std::exception_ptr& error) 
   delivery.timeout_ = {};
   std::optional<Failure> failure;
   if (error) failure = Failure::from(error);
+  call.span.end(failure);
   bool quit_early = delivery.stop_reason != StopReason::none &&
                     (error ? failure->is<Stopped>() : delivery.handler_knows.load());
   if (delivery.timed_out) {

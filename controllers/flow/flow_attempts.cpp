@@ -115,6 +115,7 @@ void FlowMachine::invoke(CallId id, Returned to_rebase) {
   effect.begun_executions = header().begun_executions();
   effect.holds_locks = call.stage != Call::Stage::running;
   effect.to_rebase = std::move(to_rebase);
+  effect.trace = call.rpc && !call.rpc->call.trace().empty() ? call.rpc->call.trace() : header().trace();
   call.stage = Call::Stage::running;
   InvocationInfo& info = effect.info;
   info.flow_id = header().id();

@@ -48,6 +48,7 @@ bool FlowMachine::act_on(FlowCall& call) {
 void FlowMachine::begin(FlowCall& call) {
   messages::FlowHeader& changed = journal_.change_header();
   changed.set_begun(true);
+  if (!call.trace().empty()) changed.set_trace(call.trace());
   if (call.as_child()) *changed.mutable_parent() = call.from();
   const Time deadline = later(std::max(now_, time_of(call.not_before())), plan_->options().timeout);
   if (deadline != never) changed.set_deadline(to_stored(deadline));

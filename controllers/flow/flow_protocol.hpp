@@ -112,6 +112,8 @@ struct Invoke {
   bool holds_locks = false;
   /// In place of the handler, only the updaters of this result are to be called again.
   Returned to_rebase = nullptr;
+  /// The text of the TraceContext of the RPC's caller, or else of the run's.
+  std::string trace = {};
 };
 
 /// With StopReason::none, only if the call still waits to be admitted.

@@ -41,6 +41,7 @@ void FlowMachine::begin_wait(std::uint64_t number, Wait& wait) {
         messages::FlowCall start;
         start.set_kind(messages::FlowCall::START);
         start.set_as_child(true);
+        if (!header().trace().empty()) start.set_trace(header().trace());
         start.set_execution(number);
         start.mutable_to()->set_type(child.type());
         start.mutable_to()->set_id(child.id());

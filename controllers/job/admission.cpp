@@ -21,6 +21,7 @@ Admission admit(Instance& instance, const messages::RunSetup& setup, const detai
   const std::string fingerprint = nested ? inputs + id_from(job.version) : "";
   const std::string before = instance.header().fingerprint();
   instance.identify(name, request.parent, fingerprint);
+  instance.trace_as(request.trace);
 
   if (instance.executions().empty()) {
     const bool submitted = instance.exists() && instance.header().state() == messages::READY;

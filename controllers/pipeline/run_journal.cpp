@@ -102,6 +102,8 @@ void RunJournal::open(StoredRun& stored, const RunRequest& request, bool crashed
     header_ = old;
   }
   if (cut_off) header_.set_crashes(old.crashes() + (crashed ? 1 : 0));
+  if (opening_ != Opening::already_completed)
+    header_.set_trace(request.trace.empty() ? old.trace() : request.trace);
   if (opening_ != Opening::started) return;
   owes_cancel_ = old.state() == messages::RUNNING && old.cancel_requests() > 0;
   header_.set_round(old.round() + 1);

@@ -28,6 +28,8 @@ struct RunRequest {
   bool hosted = false;
   /// The process that takes it up.
   std::string node = {};
+  /// The text of the caller's TraceContext. Without one, the run keeps the trace that it has.
+  std::string trace = {};
 };
 
 struct AttemptStarted {

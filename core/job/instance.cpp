@@ -55,6 +55,10 @@ void Instance::identify(const std::string& job, const std::string& parent, const
   header_.set_fingerprint(fingerprint);
 }
 
+void Instance::trace_as(std::string_view trace) {
+  if (!trace.empty()) header_.set_trace(std::string{trace});
+}
+
 void Instance::start(std::uint64_t execution, const Params& parameters, Time now) {
   executions_.emplace_back();
   messages::JobExecution& added = change_latest();

@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "core/job/records.hpp"
@@ -43,6 +44,8 @@ class Instance {
 
   /// `fingerprint` tells a nested run whether its instance still counts.
   void identify(const std::string& job, const std::string& parent, const std::string& fingerprint);
+  /// Takes the text of a TraceContext. Without one, it keeps the trace that it has.
+  void trace_as(std::string_view trace);
   /// These two add an execution that is STARTING.
   void start(std::uint64_t execution, const Params& parameters, Time now);
   void restart(std::uint64_t execution, const Params& parameters, Time now);

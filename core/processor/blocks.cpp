@@ -7,6 +7,8 @@
 
 #include <weir/limits.hpp>
 
+#include "core/trace_headers.hpp"
+
 namespace weir::processor {
 namespace {
 
@@ -69,6 +71,15 @@ void store_event(std::string_view key, std::string_view value, const EventMetada
   store_metadata(metadata, *stored.mutable_metadata());
 }
 
+std::optional<EventMetadata> with_current_trace(const EventMetadata& metadata) {
+  std::optional<EventMetadata> traced;
+  add_current_trace(metadata, [&](std::string_view name, std::string_view value) {
+    if (!traced) traced = metadata;
+    traced->emplace(name, value);
+  });
+  return traced;
+}
+
 std::size_t check_event(std::string_view key, std::string_view value, const EventMetadata& metadata) {
   limits::name_size.check(key.size(), "an event's key");
   std::size_t size = value.size();
@@ -99,6 +110,15 @@ void Packer::add(std::string_view key, std::string_view value, const EventMetada
   size_ += length;
 }
 
+void Packer::add_traced(std::string_view key, std::string_view value, const EventMetadata& metadata) {
+  const std::optional<EventMetadata> traced = with_current_trace(metadata);
+  add(key, value, traced ? *traced : metadata);
+}
+
+TraceContext EventView::trace() const {
+  return traced ? trace_in(Codec<StoredEvent>::decode(encoded).metadata()) : TraceContext{};
+}
+
 Event<std::string> EventView::copy() const {
   auto stored = Codec<StoredEvent>::decode(encoded);
   return {std::move(*stored.mutable_key()), std::move(*stored.mutable_value()),
@@ -110,6 +130,7 @@ EventView view_event(std::string_view encoded, std::uint64_t position, Time time
   for_each_field(encoded, position, [&](std::uint32_t tag, std::string_view bytes) {
     if (tag == tag_of(StoredEvent::kKeyFieldNumber)) event.key = bytes;
     if (tag == tag_of(StoredEvent::kValueFieldNumber)) event.value = bytes;
+    if (tag == tag_of(StoredEvent::kMetadataFieldNumber) && bytes == traceparent_header) event.traced = true;
   });
   return event;
 }

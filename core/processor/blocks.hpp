@@ -4,11 +4,13 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include <weir/event_log.hpp>
+#include <weir/trace.hpp>
 
 #include "messages/processor.pb.h"
 
@@ -21,6 +23,9 @@ void store_metadata(const EventMetadata& metadata, TextList& names_and_values);
 void store_event(std::string_view key, std::string_view value, const EventMetadata& metadata,
                  messages::StoredEvent& stored);
 
+/// The metadata with the current trace. Nothing if that would add none.
+std::optional<EventMetadata> with_current_trace(const EventMetadata& metadata);
+
 /// Throws LimitExceeded for an event that is too large. Returns its size.
 std::size_t check_event(std::string_view key, std::string_view value, const EventMetadata& metadata);
 
@@ -32,6 +37,8 @@ struct Block {
 class Packer {
  public:
   void add(std::string_view key, std::string_view value, const EventMetadata& metadata);
+  /// For an event that is being appended on this thread.
+  void add_traced(std::string_view key, std::string_view value, const EventMetadata& metadata);
 
   std::size_t events() const { return events_; }
   std::size_t size() const { return size_; }
@@ -51,7 +58,10 @@ struct EventView {
   std::string_view value;
   std::uint64_t position = 0;
   Time time = {};
+  /// Whether its metadata may hold a trace.
+  bool traced = false;
 
+  TraceContext trace() const;
   /// With the key that is stored, whatever `key` has been made.
   Event<std::string> copy() const;
 };

@@ -1,6 +1,7 @@
 #include "core/queue/layout.hpp"
 #include "core/queue/stored.hpp"
 #include "core/require.hpp"
+#include "core/trace_headers.hpp"
 #include "messages/outbox.pb.h"
 
 namespace weir {
@@ -31,10 +32,12 @@ void set_body(messages::NewMessage& made, Message& record, std::optional<std::st
   made.set_size(size);
 
   if (payload) record.set_payload(std::move(*payload));
-  for (const auto& [name, value] : attributes) {
-    record.add_attributes(name);
-    record.add_attributes(value);
-  }
+  const auto add = [&](std::string_view name, std::string_view value) {
+    *record.add_attributes() = name;
+    *record.add_attributes() = value;
+  };
+  for (const auto& [name, value] : attributes) add(name, value);
+  add_current_trace(attributes, add);
   if (size <= limits::inline_payload_size) return;
   record.SerializeToString(made.mutable_body());
   record.Clear();

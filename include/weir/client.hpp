@@ -20,7 +20,7 @@ namespace weir {
 
 class AnyProcessor;
 class JobInstance;
-struct JobQuery;
+struct JobQueryView;
 template <Storable T>
 class LogHandle;
 struct NodeStatus;
@@ -56,6 +56,13 @@ struct RunPage {
   std::vector<RunSummary> runs = {};
   /// Gives the next page to `list`. Empty on the last.
   std::string next = {};
+};
+
+/// The answer to a probe.
+struct Health {
+  bool ok = true;
+  /// Why not.
+  std::string reason = {};
 };
 
 /// Starts, steers and reads runs through the store alone, so they may be in any process, or in none.
@@ -100,7 +107,7 @@ class Client {
   }
   AnyFlow flow(std::string type, std::string id) const { return {services_, std::move(type), std::move(id)}; }
   /// Reads indexes, and scans no runs, unless it is given both a state and an attribute.
-  Future<FlowPage> list_flows(FlowQuery query) const;
+  Future<FlowPage> list_flows(const FlowQueryView& query) const;
   /// The types that have been hosted or started.
   Future<std::vector<std::string>> flow_types() const;
   Future<std::vector<FlowPart>> flow_parts(std::string type) const;
@@ -109,7 +116,7 @@ class Client {
   JobInstance job(std::string id) const;
   /// The names of the jobs that have an instance, in order.
   Future<std::vector<std::string>> job_names() const;
-  Future<RunPage> list_jobs(const JobQuery& query) const;
+  Future<RunPage> list_jobs(const JobQueryView& query) const;
   Future<std::size_t> count_jobs(std::string name) const;
 
   /// Answers once the message is durable. Calls that are made meanwhile, from any thread, share the next
@@ -152,6 +159,13 @@ class Client {
 
   /// The processes that host work and are alive, oldest first. See <weir/nodes.hpp>.
   Future<std::vector<NodeStatus>> nodes() const;
+
+  /// For a liveness probe: ok until it has shut down. It does not ask the store, as a restart would not bring
+  /// that back.
+  Health health() const;
+  /// For a readiness probe: ok if it takes new work and the store answers within `limit` of real time. The
+  /// future is set by then, and never fails.
+  Future<Health> readiness(Duration limit = std::chrono::seconds{1}) const;
 
  protected:
   Client(ClientOptions options, const detail::Wiring& wiring);

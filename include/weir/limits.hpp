@@ -23,6 +23,8 @@ inline constexpr Limit value_size{"value size", 16 * mebibyte, "bytes"};
 inline constexpr Limit policy_state_size{"policy state size", mebibyte, "bytes"};
 /// A name or an id.
 inline constexpr Limit name_size{"name size", 1024, "bytes"};
+/// A longer `tracestate` loses its last entries. It comes with a request, which it should not fail.
+inline constexpr std::size_t tracestate_size = 512;
 /// A key or other name in the store, which may join two names and a prefix.
 inline constexpr Limit key_size{"key size", 4 * name_size.most, "bytes"};
 /// The keys and values of one commit, or the keys of one read.

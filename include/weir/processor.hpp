@@ -109,7 +109,7 @@ class Processor final : public AnyProcessor {
   /// Sooner than by name, as this process's idle segments store their tokens for it.
   Future<void> caught_up() const override;
   /// Calls the reset hook first. If that throws, nothing changes.
-  Future<void> reset(ResetOptions options = {}) const override;
+  Future<void> reset(const ResetOptionsView& options = {}) const override;
 
  private:
   std::shared_ptr<processor::Switch> instance_;
@@ -143,7 +143,7 @@ Processor Runtime::process(std::string name, const Log<T>& log, F handler,
     const auto call = [&](T&& value) {
       if constexpr (std::is_invocable_v<const F&, EventContext&, T>) {
         return handler(context, std::move(value));
-      } else {
+      } else if constexpr (std::is_invocable_v<const F&, T>) {
         return handler(std::move(value));
       }
     };

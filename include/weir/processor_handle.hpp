@@ -9,6 +9,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -66,6 +67,8 @@ struct EventLetter {
   EventMetadata diagnostics = {};
 };
 
+struct ResetOptionsView;
+
 struct ResetOptions {
   LogStart to = {};
   /// Goes to the reset hook, and to the handler with each replayed event.
@@ -74,7 +77,21 @@ struct ResetOptions {
   /// of a log that was never trimmed. Any other reset that goes back is then refused if there is some.
   bool keep_state = false;
   bool clear_state = false;
+
+  operator ResetOptionsView() const;
 };
+
+/// What ResetOptions in a call's braces make. It owns nothing, which makes it safe in a `co_await`.
+struct ResetOptionsView {
+  LogStart to = {};
+  std::optional<std::string_view> context = {};
+  bool keep_state = false;
+  bool clear_state = false;
+
+  ResetOptions copy() const { return {to, std::optional<std::string>(context), keep_state, clear_state}; }
+};
+
+inline ResetOptions::operator ResetOptionsView() const { return {to, context, keep_state, clear_state}; }
 
 inline constexpr Duration default_release_ban = std::chrono::seconds{10};
 
@@ -127,7 +144,7 @@ class AnyProcessor {
 
   /// Moves every token. Fails with WrongState, and changes nothing, unless the processor is stopped
   /// everywhere and permits it. Its reset hook is called by the next instance to start, before any event.
-  virtual Future<void> reset(ResetOptions options = {}) const;
+  virtual Future<void> reset(const ResetOptionsView& options = {}) const;
 
   /// Forgets a stopped processor, with its state and letters, so that it no longer holds back trimming.
   Future<void> remove() const;

@@ -12,6 +12,11 @@
 #include <weir/pipeline.hpp>
 #include <weir/schedule.hpp>
 #include <weir/status.hpp>
+#include <weir/trace.hpp>
+
+namespace caf {
+class actor_system;
+}
 
 namespace weir {
 
@@ -35,6 +40,13 @@ struct RuntimeOptions {
   std::shared_ptr<Clock> clock = nullptr;
   /// What this node has, for the tasks that ask with `TaskOptions::on`.
   Labels labels = {};
+  /// Called around every handler.
+  HandlerHook hook = nullptr;
+
+  /// Those that concern a Client.
+  ClientOptions for_client() const {
+    return {.store = store, .deadline = deadline, .log = log, .clock = clock};
+  }
 };
 
 namespace detail {
@@ -74,7 +86,8 @@ class RunHandle {
 
 /// What a shutdown could not wait for.
 struct ShutdownReport {
-  /// "<run id>/<task>" for each worker that is still going.
+  /// For each handler that is still going: "<run id>/<task>", "<flow id>/<execution>", "queue <name>" or a
+  /// processor's name.
   std::vector<std::string> abandoned = {};
 };
 
@@ -82,6 +95,8 @@ struct ShutdownReport {
 class Runtime : public Client {
  public:
   explicit Runtime(const RuntimeOptions& options = {});
+  /// Has its actors live in the host's own system, which must outlive it. See <weir/caf.hpp>.
+  explicit Runtime(caf::actor_system& system, const RuntimeOptions& options = {});
   /// Calls `shutdown()`.
   ~Runtime() override;
 
@@ -144,7 +159,7 @@ class Runtime : public Client {
 
   /// Raises every stop token with StopReason::shutdown, waits up to `limit` for the workers, and gives up the
   /// leases, so that any process can resume the runs at once. Pending futures fail with ShutDown.
-  /// It is idempotent.
+  /// It is idempotent, and hastens a shutdown that is under way if its limit is the nearer.
   ShutdownReport shutdown(Duration limit = default_shutdown_limit);
 
   /// Begins a shutdown and returns. Safe in a signal handler.

@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include <weir/trace.hpp>
+
 #include "core/names.hpp"
 #include "persistence/pipeline/run_requests.hpp"
 
@@ -70,6 +72,7 @@ Future<std::uint64_t> submit_start(StorePtr store, RunLayout layout, std::string
                  if (instance.exists())
                    throw Conflict{fmt::format(R"(there is a run "{}" already)", instance.id())};
                  instance.identify(job, {}, {});
+                 instance.trace_as(TraceContext::current().text());
                  instance.start(new_execution_id(instance.id()), parameters, now);
                });
 }
@@ -80,6 +83,7 @@ Future<std::uint64_t> submit_restart(StorePtr store, RunLayout layout, Params pa
                [execution, parameters = std::move(parameters)](Instance& instance, Time now) {
                  instance.check_restart(execution);
                  check_identity(instance.id(), instance.header(), instance.header().pipeline(), {});
+                 instance.trace_as(TraceContext::current().text());
                  instance.restart(new_execution_id(instance.id()), parameters, now);
                });
 }

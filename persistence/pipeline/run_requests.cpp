@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "core/names.hpp"
+#include "core/trace_headers.hpp"
 #include "persistence/pipeline/line_layout.hpp"
 
 namespace weir {
@@ -16,6 +17,7 @@ store::Commit submission(const RunLayout& layout, const std::string& pipeline, m
                          Time now) {
   RunUpdate update{.header = messages::RunHeader{}, .setup = std::move(setup)};
   update.header->set_pipeline(pipeline);
+  set_current_trace(*update.header);
   update.header->set_created(to_stored(now));
   update.history.push_back(next_history_entry(*update.header, {.time = now, .event = "run-submitted"}));
   store::Commit commit{.scope = layout.scope(),

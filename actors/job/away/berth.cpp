@@ -2,11 +2,13 @@
 
 #include <fmt/core.h>
 
+#include "actors/handler_span.hpp"
 #include "actors/job/away/wire.hpp"
 #include "actors/node.hpp"
 #include "actors/pipeline/remote/candidates.hpp"
 #include "actors/pipeline/remote/signals.hpp"
 #include "core/random_id.hpp"
+#include "core/trace_headers.hpp"
 
 namespace weir::job {
 namespace {
@@ -24,6 +26,7 @@ PartitionSignal assignment_of(const PartitionWork& work, const Plan& plan) {
   *assignment.mutable_properties() = to_stored(work.properties);
   *assignment.mutable_progress() = work.progress;
   assignment.set_resumed(work.job.resumed);
+  set_current_trace(assignment);
   return signal;
 }
 
@@ -165,7 +168,12 @@ PartitionReport run_counted(Node& node, const StepSite& site, PartitionWork work
                             const std::function<void(PartitionReport)>& send) {
   node.count_regions(+1);
   const std::shared_ptr<Node> counted{&node, [](Node* loaded) { loaded->count_regions(-1); }};
-  return run_partition(site, std::move(work), send);
+  HandlerSpan span{node,
+                   {HandlerCall::Kind::job, site.plan.document().id.value, work.job.element,
+                    work.job.facts->run_id, 1, TraceContext::current()}};
+  PartitionReport end = span.enter([&] { return run_partition(site, std::move(work), send); });
+  span.end(end.failure);
+  return end;
 }
 
 }  // namespace weir::job

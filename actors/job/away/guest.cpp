@@ -80,6 +80,7 @@ class Guest final : public Duty, public std::enable_shared_from_this<Guest> {
       if (!reply) throw Stopped{};
       if (reply->answer().has_error()) throw Error{reply->answer().error()};
     };
+    const TraceScope traced{TraceContext::from_text(given.trace())};
     return run_counted(*node_, site,
                        {{.facts = facts,
                          .stop = stop_.get_token(),

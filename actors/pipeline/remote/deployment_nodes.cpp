@@ -101,6 +101,7 @@ const Deployment::Link& Deployment::link_to(const Candidate& node) {
   Signal briefing;
   briefing.mutable_briefing()->set_round(tenure().round);
   *briefing.mutable_briefing()->mutable_setup() = to_stored(tenure().params);
+  briefing.mutable_briefing()->set_trace(std::string{tenure().trace.text()});
   line->send(std::move(briefing));
   line->invite(graph().name, node.id);
   return links_[id] = {line, node};

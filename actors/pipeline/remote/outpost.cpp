@@ -102,7 +102,8 @@ class Outpost final : public Actor<Message> {
     const auto tenure = std::make_shared<const Tenure>(
         Tenure{node_, node_->services(), plan_, terms_.layout.run.id(), briefing.round(),
                params_of(briefing.setup()), line_->clock(), board_, listeners,
-               progress_ = std::make_shared<Progress>(self().sender(ProgressMade{}))});
+               progress_ = std::make_shared<Progress>(self().sender(ProgressMade{})),
+               TraceContext::from_text(briefing.trace())});
     crew_.emplace(
         tenure, [self = self()](RunInput input) { self.send(std::move(input)); },
         [this](std::size_t task) { return policies_[task]; });

@@ -1,0 +1,82 @@
+#include <cstdlib>
+
+#include <boost/algorithm/string.hpp>
+
+#include <weir/limits.hpp>
+#include <weir/pipeline_file.hpp>
+#include <weir/settings.hpp>
+
+#include "config/duration.hpp"
+#include "config/field.hpp"
+#include "config/read_file.hpp"
+#include "config/refusal.hpp"
+
+namespace weir {
+namespace {
+
+std::string without_spaces(const std::string& text) { return boost::trim_copy(text, std::locale::classic()); }
+
+/// Commas part labels in a file too, as nobody who writes `gpu, eu` means one label.
+void add_labels(const std::string& list, Labels& labels) {
+  std::vector<std::string> parts;
+  for (const std::string& part : boost::split(parts, list, boost::is_any_of(","))) {
+    std::string label = without_spaces(part);
+    limits::name_size.check(label.size(), "a label");
+    if (!label.empty()) labels.push_back(std::move(label));
+  }
+}
+
+void read_settings(const config::Field& document, RuntimeOptions& options) {
+  using config::Field;
+  const auto read_labels = [&](const Field& field) {
+    options.labels.clear();
+    for (const Field& item : field.items())
+      config::at_line(item.line(), [&] { add_labels(item.filled_text(), options.labels); });
+  };
+  document.read({{"store", [&](const Field& field) { options.store = without_spaces(field.filled_text()); }},
+                 {"deadline", [&](const Field& field) { options.deadline = field.duration(); }},
+                 {"lease", [&](const Field& field) { options.lease = field.duration(); }},
+                 {"labels", read_labels}});
+}
+
+template <class Take>
+void read_variable(const char* name, Take take) {
+  const char* const given = std::getenv(name);
+  const std::string value = without_spaces(given != nullptr ? given : "");
+  try {
+    if (!value.empty()) take(value);
+  } catch (const InvalidArgument& error) {
+    throw InvalidArgument{fmt::format("{}: {}", name, error.what())};
+  }
+}
+
+}  // namespace
+
+RuntimeOptions settings_from_file(const std::string& path, RuntimeOptions options) {
+  try {
+    const auto document = config::parse_yaml(config::read_file(path));
+    // A file with everything commented out sets nothing.
+    if (document->kind != config::Yaml::Kind::null)
+      read_settings({"the file", document->line, *document}, options);
+  } catch (const config::Refusal& refusal) {
+    throw refusal.in(path);
+  } catch (const InvalidArgument& error) {
+    throw FileError{error.what()};
+  }
+  return options;
+}
+
+RuntimeOptions settings_from_environment(RuntimeOptions options) {
+  read_variable("WEIR_STORE", [&](const std::string& value) { options.store = value; });
+  read_variable("WEIR_DEADLINE",
+                [&](const std::string& value) { options.deadline = config::parse_duration(value); });
+  read_variable("WEIR_LEASE",
+                [&](const std::string& value) { options.lease = config::parse_duration(value); });
+  read_variable("WEIR_LABELS", [&](const std::string& value) {
+    options.labels.clear();
+    add_labels(value, options.labels);
+  });
+  return options;
+}
+
+}  // namespace weir
