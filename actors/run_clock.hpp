@@ -20,6 +20,10 @@ class RunClock {
     return due == never ? Timer{} : clock_->at(due - ahead_, std::move(callback));
   }
 
+  [[nodiscard]] Timer poll(Duration delay, std::function<void()> callback) const {
+    return clock_->poll(delay, std::move(callback));
+  }
+
  private:
   std::shared_ptr<Clock> clock_;
   Time::duration ahead_;

@@ -41,7 +41,7 @@ void Presence::refresh() {
 void Presence::hasten() {
   const std::lock_guard lock{mutex_};
   if (left_ || std::exchange(hastened_, true)) return;
-  moment_ = services_->real_clock->after(std::chrono::milliseconds{50}, [weak = weak_from_this()] {
+  moment_ = services_->real_clock->poll(std::chrono::milliseconds{50}, [weak = weak_from_this()] {
     if (const auto self = weak.lock()) self->refresh();
   });
 }

@@ -81,7 +81,7 @@ class ShardActor final : public Actor<ShardMessage> {
   void handle(Sweep /*sweep*/) {
     expired_.wanted = true;
     sweep_after_ = writer_.inbox_position();
-    sweep_ = tenure_->clock.at(later(tenure_->clock.now(), sweep_interval), self().sender(Sweep{}));
+    sweep_ = tenure_->clock.poll(sweep_interval, self().sender(Sweep{}));
   }
 
   void handle(Flush& flush) {

@@ -170,7 +170,7 @@ class JobManager : public std::enable_shared_from_this<JobManager> {
       } catch (const OutcomeUnknown&) {
         continue;
       }
-      const Timer look_again = services_->clock->after(look_interval, ring);
+      const Timer look_again = services_->clock->poll(look_interval, ring);
       bell_->next_ring().get();
     }
     return std::nullopt;

@@ -63,7 +63,7 @@ class PipelineHost final : public Actor<HostMessage> {
   void handle(Tick /*tick*/) {
     unseen_.set();
     reception_->forget_dealt();
-    tick_ = services().clock->after(look_interval, self().sender(Tick{}));
+    tick_ = services().clock->poll(look_interval, self().sender(Tick{}));
   }
 
   void handle(const Found& found) {

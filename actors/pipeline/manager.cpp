@@ -106,7 +106,7 @@ class PipelineManager final : public Actor<ManagerMessage> {
     consulting_ = false;
     save_progress();
     machine_->decide(std::move(answer.decision), clock_.now());
-    heartbeat_due_ = later(clock_.now(), answer.heartbeat);
+    await_heartbeat(answer.heartbeat);
     writer_->add(machine_->take_changes());
   }
 
@@ -190,17 +190,28 @@ class PipelineManager final : public Actor<ManagerMessage> {
     if (!consulting_) consult();
     write();
     if (writer_->released()) return close();
-    const Time due =
-        consulting_ || stage_ != Stage::running ? never : std::min(heartbeat_due_, machine_->next_due());
+    const Time due = consulting_ || stage_ != Stage::running ? never : machine_->next_due();
     const Time wake = std::min(due, clock_.now() < patience_ends_ ? patience_ends_ : never);
     if (wake != std::exchange(tick_due_, wake)) tick_ = clock_.at(wake, self().sender(Tick{}));
+  }
+
+  /// The default controller does nothing on a heartbeat, and a long row of them is routine.
+  void await_heartbeat(Duration interval) {
+    constexpr int most_exact = 60;
+    if (!setup_.plan->controller) return;
+    heartbeat_due_ = later(clock_.now(), interval);
+    const auto wake = self().sender(Tick{});
+    heartbeat_ =
+        heartbeats_in_a_row_ < most_exact ? clock_.at(heartbeat_due_, wake) : clock_.poll(interval, wake);
   }
 
   void consult() {
     save_progress();
     const Time now = clock_.now();
     std::optional<PipelineEvent> event = machine_->next(now);
+    if (event) heartbeats_in_a_row_ = 0;
     if (!event && now >= heartbeat_due_) {
+      ++heartbeats_in_a_row_;
       heartbeat_due_ = never;
       event = machine_->heartbeat(now);
     }
@@ -283,6 +294,8 @@ class PipelineManager final : public Actor<ManagerMessage> {
   bool cancel_in_hand_ = false;
   bool controller_given_up_ = false;
   Time heartbeat_due_ = never;
+  std::int64_t heartbeats_in_a_row_ = 0;
+  Timer heartbeat_;
   /// When a suspension stops waiting for the controller.
   Time patience_ends_ = never;
   Time tick_due_ = never;

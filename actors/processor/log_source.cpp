@@ -1,6 +1,5 @@
 // A log as a pipeline's source: a processor on the deferred strategy, whose handler puts each event.
 
-#include <condition_variable>
 #include <set>
 
 #include <weir/log_tasks.hpp>
@@ -256,9 +255,11 @@ class LogSource {
   /// Waits in real time.
   void rest(std::chrono::milliseconds pause) const {
     const std::stop_token stop = worker_.control().handler_token();
-    std::mutex mutex;
-    std::unique_lock lock{mutex};
-    std::condition_variable_any{}.wait_for(lock, stop, pause, [] { return false; });
+    const Promise<void> over;
+    const auto end = [over] { over.set_value(); };
+    const Timer timer = tenure_.services->real_clock->poll(pause, end);
+    const std::stop_callback on_stop{stop, end};
+    over.future().get();
     if (worker_.control().stopped() || stop.stop_requested()) throw Stopped{};
   }
 

@@ -25,7 +25,7 @@ class Vigil {
   /// For at most `limit` of real time. It may end for no reason.
   Future<void> sleep(Duration limit = forever) {
     if (services_->closing.stop_requested()) throw ShutDown{"the client was closed"};
-    if (limit != forever) timer_ = services_->real_clock->after(limit, [bell = bell_] { bell->ring(); });
+    if (limit != forever) timer_ = services_->real_clock->poll(limit, [bell = bell_] { bell->ring(); });
     return bell_->next_ring();
   }
 

@@ -124,8 +124,16 @@ class Arrivals {
   /// Waits in real time, and gives none if `limit` passes or the token is raised.
   Watchers take(const std::stop_token& stop, std::chrono::milliseconds limit) {
     std::unique_lock lock{mutex_};
-    changed_.wait_for(lock, stop, limit, [this] { return !waiting_.empty(); });
+    changed_.wait_for(lock, stop, limit, [this] { return !waiting_.empty() || roused_; });
+    roused_ = false;
     return std::exchange(waiting_, {});
+  }
+
+  /// Ends the wait of `take` before its limit.
+  void rouse() {
+    const std::lock_guard lock{mutex_};
+    roused_ = true;
+    changed_.notify_one();
   }
 
   Watchers close() {
@@ -139,6 +147,7 @@ class Arrivals {
   std::condition_variable_any changed_;
   Watchers waiting_;
   bool closed_ = false;
+  bool roused_ = false;
 };
 
 }  // namespace weir::queue

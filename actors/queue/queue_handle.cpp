@@ -103,7 +103,7 @@ Future<void> await_drained(ServicesPtr services, store::Scope scope) {
     } catch (const OutcomeUnknown&) {
       continue;
     }
-    const Timer timer = services->real_clock->after(pause, [bell] { bell->ring(); });
+    const Timer timer = services->real_clock->poll(pause, [bell] { bell->ring(); });
     co_await bell->next_ring();
   }
 }

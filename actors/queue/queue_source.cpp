@@ -80,6 +80,10 @@ class QueueSource {
   void run(const detail::ItemOfMessage& make_item) {
     using namespace std::chrono_literals;
     for (std::chrono::milliseconds pause = 0ms;;) {
+      // The clock is told of a pause that is more than a gap between messages, and may cut it short.
+      const Timer look = pause <= 1ms ? Timer{}
+                                      : tenure_.services->real_clock->poll(
+                                            pause, [arrivals = arrivals_] { arrivals->rouse(); });
       Arrivals::Watchers messages = arrivals_->take(stop_, pause);
       check();
       for (std::shared_ptr<MessageWatcher>& message : messages) put(std::move(message), make_item);

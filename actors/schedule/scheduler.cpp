@@ -122,7 +122,8 @@ class Scheduler final : public Actor<SchedulerMessage> {
           .on_ready([self = self()](const Future<void>& result) { self.send(Written{result}); });
       return;
     }
-    const Duration wait = std::min<Duration>(decision.look_at - reading->view.now, longest_sleep);
+    const Duration wait = decision.look_at - reading->view.now;
+    recheck_ = wait > longest_sleep ? services_->clock->poll(longest_sleep, self().sender(Look{})) : Timer{};
     timer_ = services_->clock->at(later(reading->asked, wait), self().sender(Look{}));
   }
 
@@ -140,6 +141,7 @@ class Scheduler final : public Actor<SchedulerMessage> {
   ScheduleController controller_;
   const Starter start_;
   Timer timer_;
+  Timer recheck_;
   /// An error that lasts is logged once.
   std::string last_error_;
 };

@@ -43,6 +43,12 @@ class Clock {
   [[nodiscard]] Timer after(Duration delay, std::function<void()> callback) {
     return at(later(now(), delay), std::move(callback));
   }
+
+  /// Like `after`, for a routine look that does no harm if it comes early or late. A clock that skips time
+  /// need not stop for each.
+  [[nodiscard]] virtual Timer poll(Duration delay, std::function<void()> callback) {
+    return after(delay, std::move(callback));
+  }
 };
 
 /// A clock that follows real time. It has one thread, which sleeps until a timer is due.

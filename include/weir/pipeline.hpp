@@ -268,6 +268,7 @@ class Pipeline {
   Graph graph() const;
 
   const detail::Definition& definition() const { return *definition_; }
+  detail::Definition& definition() { return *definition_; }
 
  private:
   template <class Out>
