@@ -55,6 +55,13 @@ class Database {
     query(sql, arguments...).next();
   }
 
+  /// Gives the number of rows that the statement inserted, updated or deleted.
+  template <class... Arguments>
+  std::int64_t change(const char* sql, const Arguments&... arguments) {
+    run(sql, arguments...);
+    return ::sqlite3_changes(handle_.get());
+  }
+
   /// Runs several statements, and keeps none of them prepared.
   void run_script(const std::string& sql);
   /// Undoes the open transaction, if SQLite has not already.

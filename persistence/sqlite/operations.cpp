@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 #include <map>
+#include <utility>
 
 #include "persistence/backend.hpp"
 
@@ -19,6 +20,7 @@ const char* const schema = R"(
   CREATE TABLE members (scope BLOB, list BLOB, name BLOB, score INTEGER,
                         PRIMARY KEY (scope, list, name)) WITHOUT ROWID;
   CREATE INDEX members_by_score ON members (scope, list, score, name);
+  CREATE TABLE sizes (scope BLOB, list BLOB, size INTEGER, PRIMARY KEY (scope, list)) WITHOUT ROWID;
   CREATE TABLE leases (scope BLOB, lease BLOB, fence BLOB, holder BLOB, expires INTEGER, sequence INTEGER,
                        PRIMARY KEY (scope, lease)) WITHOUT ROWID;
   CREATE TABLE releases (scope BLOB, lease BLOB, fence BLOB, sequence INTEGER, expires INTEGER,
@@ -54,6 +56,7 @@ class Operations {
     for (const auto& [log, last] : appended_) {
       db_.run("REPLACE INTO logs (scope, log, last) VALUES (?, ?, ?)", scope_, log, last);
     }
+    store_sizes();
     if (commit.owner) advance(*commit.owner);
     return {CommitStatus::applied, 0, to_time(now_), tally_};
   }
@@ -100,7 +103,7 @@ class Operations {
       const std::vector<Member> first = members(index, {.limit = 1});
       seen.firsts.push_back(first.empty() ? std::nullopt : std::optional{first.front().score});
     }
-    for (const std::string& index : look.counts) seen.counts.push_back({size(index), size(index, now_)});
+    for (const std::string& index : look.counts) seen.counts.push_back(count(index));
     return seen;
   }
 
@@ -114,7 +117,9 @@ class Operations {
     if (transfer.capacity < static_cast<std::size_t>(max_score)) leave_room(transfer.to, transfer.capacity);
     const std::optional<Quota>& quota = transfer.quota;
     if (quota) {
-      db_.run("DELETE FROM members WHERE scope = ? AND list = ? AND score <= ?", scope_, quota->index, now_);
+      growth_[quota->index] -= db_.change("DELETE FROM members WHERE scope = ? AND list = ? AND score <= ?",
+                                          scope_, quota->index, now_);
+      store_sizes();
       leave_room(quota->index, quota->count);
     }
     for (const std::string& index : transfer.from) {
@@ -126,6 +131,7 @@ class Operations {
         moved.members.push_back(std::move(member.name));
       }
     }
+    store_sizes();
     return moved;
   }
 
@@ -153,11 +159,38 @@ class Operations {
     return rows.next() ? std::optional{rows.integer(0)} : std::nullopt;
   }
 
-  std::size_t size(const std::string& index, Score through = max_score) {
-    Rows rows = db_.query("SELECT count(*) FROM members WHERE scope = ? AND list = ? AND score <= ?", scope_,
-                          index, through);
-    rows.next();
-    return static_cast<std::size_t>(rows.integer(0));
+  std::size_t size(const std::string& index) {
+    Rows rows = db_.query("SELECT size FROM sizes WHERE scope = ? AND list = ?", scope_, index);
+    return rows.next() ? static_cast<std::size_t>(rows.integer(0)) : 0;
+  }
+
+  /// Goes through those that are due or those that are not, whichever are fewer.
+  IndexCount count(const std::string& index) {
+    const auto between = [&](Score min, Score max, std::size_t limit) {
+      Rows rows = db_.query(
+          "SELECT count(*) FROM (SELECT 1 FROM members WHERE scope = ? AND list = ? AND score BETWEEN ? AND "
+          "? "
+          "LIMIT ?)",
+          scope_, index, min, max, saturated(limit));
+      rows.next();
+      return static_cast<std::size_t>(rows.integer(0));
+    };
+    const std::size_t all = size(index);
+    for (std::size_t limit = 16; all > 0; limit *= 8) {
+      if (const std::size_t ahead = between(now_ + 1, max_score, limit); ahead < limit)
+        return {all, all - ahead};
+      if (const std::size_t due = between(-max_score, now_, limit); due < limit) return {all, due};
+    }
+    return {};
+  }
+
+  void store_sizes() {
+    for (const auto& [index, growth] : std::exchange(growth_, {})) {
+      if (growth == 0) continue;
+      db_.run("INSERT INTO sizes VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET size = size + excluded.size",
+              scope_, index, growth);
+      if (growth < 0) db_.run("DELETE FROM sizes WHERE scope = ? AND list = ? AND size = 0", scope_, index);
+    }
   }
 
   std::int64_t last_position(const std::string& log) {
@@ -284,12 +317,17 @@ class Operations {
   }
   void apply(const SetScore& set) {
     const Score score = set.from_now ? std::min(now_ + set.score, max_score) : set.score;
-    db_.run("INSERT INTO members VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET score = excluded.score",
-            scope_, set.index, set.member, score);
+    if (db_.change("INSERT OR IGNORE INTO members VALUES (?, ?, ?, ?)", scope_, set.index, set.member,
+                   score) > 0) {
+      ++growth_[set.index];
+    } else {
+      db_.run("UPDATE members SET score = ? WHERE scope = ? AND list = ? AND name = ?", score, scope_,
+              set.index, set.member);
+    }
   }
   void apply(const RemoveMember& remove) {
-    db_.run("DELETE FROM members WHERE scope = ? AND list = ? AND name = ?", scope_, remove.index,
-            remove.member);
+    growth_[remove.index] -= db_.change("DELETE FROM members WHERE scope = ? AND list = ? AND name = ?",
+                                        scope_, remove.index, remove.member);
   }
 
   void insert(const std::string& log, std::int64_t position, std::int64_t minor, const std::string& value) {
@@ -306,6 +344,8 @@ class Operations {
   const Millis now_;
   /// The last position of each log that this commit has appended to.
   std::map<std::string, std::int64_t> appended_;
+  /// What the table of sizes has yet to be told of each index.
+  std::map<std::string, std::int64_t> growth_;
   std::uint64_t tally_ = 0;
 };
 
