@@ -11,19 +11,14 @@ namespace {
 
 using messages::Outgoing;
 
-struct Route {
-  Receiver* receive;
-  bool takes_many;
-};
-
-Route route_of(Outgoing::Kind kind) {
+Receiver* receiver_of(Outgoing::Kind kind) {
   switch (kind) {
     case Outgoing::FLOW_CALL:
-      return {receive_flow_call, false};
+      return receive_flow_calls;
     case Outgoing::ENQUEUE:
-      return {receive_messages, true};
+      return receive_messages;
     case Outgoing::APPEND:
-      return {receive_appends, true};
+      return receive_appends;
     default:
       throw DecodeError{"an outbox has an entry of a kind that this version does not know"};
   }
@@ -85,54 +80,98 @@ Future<store::Position> Courier::deliver(store::Position after, std::stop_token 
   throw OutcomeUnknown{"the outbox is held up"};
 }
 
+std::size_t Courier::wave_size(std::span<const Posted> entries) {
+  struct Sent {
+    std::string_view scope;
+    bool to_one_scope = true;
+    bool in_any_order = true;
+  };
+  std::map<std::string_view, Sent> senders;
+  const auto must_wait = [&](const Outgoing& entry) {
+    Sent& sent = senders.try_emplace(entry.sender(), Sent{entry.scope()}).first->second;
+    sent.to_one_scope = sent.to_one_scope && sent.scope == entry.scope();
+    sent.in_any_order = sent.in_any_order && entry.in_any_order();
+    return !sent.to_one_scope && !sent.in_any_order;
+  };
+  std::size_t size = 0;
+  while (size < entries.size() && !must_wait(entries[size].outgoing)) ++size;
+  return size;
+}
+
 Future<store::Position> Courier::deliver_page(store::Position after, std::stop_token stop) {
   constexpr std::size_t page_size = 256;
-  constexpr std::size_t most_marks = 1024;
+  constexpr std::size_t most_destinations = 1024;
   const std::vector<store::LogEntry> entries =
       co_await services_->store->read(scope_, log_, after, page_size);
   std::vector<Posted> page;
   page.reserve(entries.size());
   for (const store::LogEntry& entry : entries)
     page.push_back({entry.position, Codec<Outgoing>::decode(entry.value)});
-  if (marks_.size() > most_marks) marks_.clear();
+  if (destinations_.size() > most_destinations) destinations_.clear();
 
-  for (std::span<const Posted> left = page; !left.empty() && !stop.stop_requested();) {
-    try {
-      const std::size_t settled = co_await deliver_first(left);
-      if (settled > 0) after = left[settled - 1].position;
-      left = left.subspan(settled);
-    } catch (const store::MarkMoved&) {
-      marks_.clear();
+  for (std::span<Posted> left = page; !left.empty();) {
+    const std::span<Posted> wave = left.first(wave_size(left));
+    left = left.subspan(wave.size());
+    std::map<store::Scope, std::vector<Posted>> parcels;
+    for (Posted& entry : wave) {
+      std::vector<Posted>& parcel = parcels[entry.outgoing.scope()];
+      parcel.push_back({entry.position, std::move(entry.outgoing)});
     }
+    std::vector<Future<void>> deliveries;
+    deliveries.reserve(parcels.size());
+    for (auto& [scope, parcel] : parcels)
+      deliveries.push_back(deliver_to(&destinations_[scope], std::move(parcel), stop));
+    // All must have ended before this is called again.
+    std::exception_ptr error;
+    for (const Future<void>& delivery : deliveries) {
+      try {
+        co_await delivery;
+      } catch (...) {
+        error = std::current_exception();
+      }
+    }
+    if (error) std::rethrow_exception(error);
+    if (stop.stop_requested()) break;
+    after = wave.back().position;
   }
   co_return after;
 }
 
-Future<std::size_t> Courier::deliver_first(std::span<const Posted> entries) {
+Future<void> Courier::deliver_to(Destination* destination, std::vector<Posted> entries,
+                                 std::stop_token stop) {
+  for (std::span<const Posted> left = entries; !left.empty() && !stop.stop_requested();) {
+    try {
+      const std::size_t settled = co_await deliver_first(destination, left);
+      left = left.subspan(settled);
+    } catch (const store::MarkMoved&) {
+      destination->mark.reset();
+    }
+  }
+}
+
+Future<std::size_t> Courier::deliver_first(Destination* destination, std::span<const Posted> entries) {
   const auto& [position, first] = entries.front();
   const store::Scope& receiver = first.scope();
-  if (!marks_.contains(receiver)) {
+  if (!destination->mark) {
     auto read = services_->store->get(receiver, {mark_});
     auto values = co_await read;
-    marks_[receiver] = std::move(values.front());
+    destination->mark.emplace(std::move(values.front()));
   }
-  const auto mark = store::decode<messages::LogPosition>(marks_.at(receiver));
+  const auto mark = store::decode<messages::LogPosition>(*destination->mark);
   if (position_in(mark) == position && mark.has_refusal()) co_await report(entries.front(), mark.refusal());
   if (position_in(mark) >= position) co_return 1;
 
-  const Route route = route_of(first.kind());
+  Receiver* const receive = receiver_of(first.kind());
   std::vector<std::string> calls;
   for (std::size_t size = 0; const Posted& entry : entries) {
-    if (entry.outgoing.scope() != receiver || size >= limits::batch_size) break;
     size += calls.emplace_back(entry.outgoing.call()).size();
-    if (!route.takes_many || position <= singly_through_) break;
+    if (size >= limits::batch_size || position <= destination->singly_through) break;
   }
   const std::size_t count = calls.size();
-  store::Postmark sent{mark_, marks_.at(receiver), mark_at(entries[count - 1].position)};
-  const std::optional<std::string> refusal =
-      co_await refusal_in(route.receive(services_, std::move(calls), sent));
+  store::Postmark sent{mark_, *destination->mark, mark_at(entries[count - 1].position)};
+  const std::optional<std::string> refusal = co_await refusal_in(receive(services_, std::move(calls), sent));
   if (refusal && count > 1) {
-    singly_through_ = entries[count - 1].position;
+    destination->singly_through = entries[count - 1].position;
     co_return 0;
   }
   if (refusal) {
@@ -141,12 +180,12 @@ Future<std::size_t> Courier::deliver_first(std::span<const Posted> entries) {
     auto marked = commit_posted(*services_->store, {.scope = receiver}, sent);
     co_await marked;
   }
-  marks_[receiver] = std::move(sent.after);
+  destination->mark.emplace(std::move(sent.after));
   co_return refusal ? 0 : count;
 }
 
 Future<void> Courier::report(Posted refused, std::string why) {
-  const std::string key = mark_ + '!';
+  const std::string key = mark_ + '!' + refused.outgoing.scope();
   auto read = services_->store->get(scope_, {key});
   const auto reported = co_await read;
   if (position_in(store::decode<messages::LogPosition>(reported.front())) >= refused.position) co_return;

@@ -15,8 +15,8 @@
 
 namespace weir {
 
-/// Delivers the entries of one outbox, in order and exactly once. An outbox is a log of Outgoing, which its
-/// owner appends to with their cause and trims behind the courier.
+/// Delivers the entries of one outbox exactly once, and in order among those of one sender or to one scope.
+/// An outbox is a log of Outgoing, which its owner appends to with their cause and trims behind the courier.
 class Courier : public std::enable_shared_from_this<Courier> {
  public:
   /// Records that a receiver refused an entry, through `commit_posted` in the outbox's own scope.
@@ -37,9 +37,21 @@ class Courier : public std::enable_shared_from_this<Courier> {
     messages::Outgoing outgoing;
   };
 
+  struct Destination {
+    /// This outbox's mark there, if it has been seen.
+    std::optional<std::optional<std::string>> mark;
+    /// Entries up to here go one at a time, as they were refused together.
+    store::Position singly_through;
+  };
+
+  /// How many of the first entries can go to all their scopes at once.
+  static std::size_t wave_size(std::span<const Posted> entries);
+
   Future<store::Position> deliver_page(store::Position after, std::stop_token stop);
+  /// The entries are all for one scope.
+  Future<void> deliver_to(Destination* destination, std::vector<Posted> entries, std::stop_token stop);
   /// Delivers the first entry, perhaps with those that follow it, and answers with how many are settled.
-  Future<std::size_t> deliver_first(std::span<const Posted> entries);
+  Future<std::size_t> deliver_first(Destination* destination, std::span<const Posted> entries);
   Future<void> report(Posted refused, std::string why);
 
   const std::shared_ptr<Services> services_;
@@ -47,10 +59,7 @@ class Courier : public std::enable_shared_from_this<Courier> {
   const std::string log_;
   const OnRefusal on_refusal_;
   const std::string mark_;
-  /// This outbox's mark in each scope, as last seen.
-  std::map<store::Scope, std::optional<std::string>> marks_;
-  /// Entries up to here go one at a time, as they were refused together.
-  store::Position singly_through_;
+  std::map<store::Scope, Destination> destinations_;
 };
 
 }  // namespace weir

@@ -16,8 +16,8 @@ namespace weir {
 using Receiver = Future<void>(std::shared_ptr<Services> services, std::vector<std::string> calls,
                               store::Postmark postmark);
 
-/// Takes one FlowCall at a time.
-Receiver receive_flow_call;
+/// Takes any number of FlowCall.
+Receiver receive_flow_calls;
 /// Takes any number of PostedMessage.
 Receiver receive_messages;
 /// Takes AppendCalls, and refuses none.

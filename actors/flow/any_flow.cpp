@@ -86,11 +86,12 @@ Future<std::string> call_rpc(std::shared_ptr<Services> services, FlowCall call) 
     });
   };
   const Started sent = co_await send(services, call);
+  const std::string record = sent.run_id + answer_part(call.request_id());
   watched.run = sent.run_id;
+  watched.answer = record;
   try {
     messages::CallAnswer answer = co_await await_run(services, call.to().type(), call.to().id(), watched);
     if (answer.read_only() && !may_be_repeated) {
-      const std::string record = sent.run_id + answer_part(call.request_id());
       services->store->commit(
           {.scope = ShardLayout::of(call.to().type(), call.to().id()).scope(),
            .writes = {store::Erase{record}, store::RemoveMember{ShardLayout::expiring, record}}});

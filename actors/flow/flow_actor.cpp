@@ -12,6 +12,11 @@ namespace weir::flow {
 namespace flow_actor {
 namespace {
 
+/// A run this wide stays in memory for a while after each change, or each of its many wakings would read it
+/// all.
+constexpr std::size_t wide_run = 64;
+constexpr Duration stay_of_wide_run = std::chrono::seconds{5};
+
 class FlowActor final : public Actor<FlowMessage> {
  public:
   FlowActor(std::shared_ptr<const ShardTenure> tenure, std::string run,
@@ -146,16 +151,23 @@ class FlowActor final : public Actor<FlowMessage> {
 
     unseen_ = machine_ && machine_->has_more();
     const bool busy = machine_ && machine_->busy();
-    if (!busy && effects_.empty()) flush.idle_after = heard_;
     // A run that was deferred is due at once, but only when it has left.
-    tick_ = busy && !deferred_ && machine_->next_due() != never
-                ? tenure_->clock.at(machine_->next_due(), self().sender(Tick{}))
-                : Timer{};
+    const Time due = deferred_ ? never : busy ? machine_->next_due() : end_of_stay(flush);
+    if (!busy && effects_.empty() && due == never) flush.idle_after = heard_;
+    tick_ = due == never ? Timer{} : tenure_->clock.at(due, self().sender(Tick{}));
     if (flush.update.parts.empty() && flush.update.outbox.empty() && flush.receipts.empty() &&
         !flush.idle_after)
       return carry_out();
     flushing_ = true;
     flush_(std::move(flush));
+  }
+
+  /// Never, for a run that is not to stay while it has nothing to do.
+  Time end_of_stay(const Flush& flush) {
+    if (!machine_ || machine_->width() < wide_run || suspended_ || flush.closes) return never;
+    const Time now = tenure_->clock.now();
+    if (!flush.update.parts.empty()) stays_until_ = later(now, stay_of_wide_run);
+    return stays_until_ > now ? stays_until_ : never;
   }
 
   void carry_out() {
@@ -222,6 +234,7 @@ class FlowActor final : public Actor<FlowMessage> {
   std::map<CallId, Address<CallMessage>> calls_;
   std::optional<StopHandler> suspended_;
   Timer tick_;
+  Time stays_until_ = {};
   std::uint64_t heard_ = 0;
   /// Something has happened that the machine has not been advanced for.
   bool unseen_ = false;

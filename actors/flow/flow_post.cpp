@@ -1,6 +1,6 @@
 #include "actors/flow/flow_post.hpp"
 
-#include <fmt/core.h>
+#include <algorithm>
 
 #include "actors/receivers.hpp"
 #include "persistence/flow/flow_calls.hpp"
@@ -27,7 +27,8 @@ Future<void> report_refusal(std::shared_ptr<Services> services, messages::Outgoi
     report.mutable_outcome()->set_state(messages::FLOW_FAILED);
     *report.mutable_outcome()->mutable_failure() = to_stored(Failure{why});
   }
-  co_await send_call(services->store, std::move(report), services->clock->wall(), postmark);
+  const Future<void> sent = send_posted(services->store, {report}, services->clock->wall(), postmark);
+  co_await sent;
 }
 
 }  // namespace
@@ -39,14 +40,13 @@ std::shared_ptr<Courier> make_courier(const std::shared_ptr<Services>& services,
 
 }  // namespace flow
 
-Future<void> receive_flow_call(std::shared_ptr<Services> services, std::vector<std::string> calls,
-                               store::Postmark postmark) {
-  const auto call = Codec<messages::FlowCall>::decode(calls.front());
-  const Started started = co_await flow::send_call(services->store, call, services->clock->wall(), postmark);
-  if (call.kind() == messages::FlowCall::START && !started.is_new) {
-    throw WrongState{
-        fmt::format(R"(flow "{}" of type "{}" has been started before)", call.to().id(), call.to().type())};
-  }
+Future<void> receive_flow_calls(std::shared_ptr<Services> services, std::vector<std::string> calls,
+                                store::Postmark postmark) {
+  std::vector<messages::FlowCall> decoded(calls.size());
+  std::ranges::transform(std::exchange(calls, {}), decoded.begin(), Codec<messages::FlowCall>::decode);
+  const Future<void> sent =
+      flow::send_posted(services->store, std::move(decoded), services->clock->wall(), std::move(postmark));
+  co_await sent;
 }
 
 }  // namespace weir

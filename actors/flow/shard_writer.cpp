@@ -50,6 +50,7 @@ ShardWriter::Batch ShardWriter::take_batch() {
     const FlowUpdate& update = flush.update;
     for (const std::uint64_t receipt : flush.receipts) return_receipt(receipt);
     if (!update.parts.empty()) changed.add_elements(update.flow_id);
+    for (const std::string& answer : update.expiring) changed.add_elements(flush.run + answer);
     if (!update.parts.empty() && is_closed(update.after.state)) closed.add_elements(update.flow_id);
     size += move_into(batch, flush, erasures);
   }

@@ -21,6 +21,8 @@ struct Watched {
   std::optional<std::string> stream = {};
   /// The id's latest, if this is empty.
   std::string run = {};
+  /// The record of an RPC's answer, if no other change matters.
+  std::string answer = {};
 };
 
 inline TimedOut wait_timed_out() { return TimedOut{"the wait on a flow reached its limit"}; }
@@ -31,16 +33,17 @@ Future<T> watch_run(std::shared_ptr<Services> services, std::string type, std::s
                     Watched<T> watched) {
   const Time deadline = later(services->clock->now(), watched.limit);
   const auto bell = std::make_shared<Doorbell>();
-  const auto subscription =
-      services->news->subscribe(ShardLayout::of(type, id).scope(), id, watched.only_closed, bell);
+  const ShardLayout layout = ShardLayout::of(type, id);
+  const auto subscription = services->news->subscribe(
+      layout.scope(), watched.answer.empty() ? id : watched.answer, watched.only_closed, bell);
   const Timer timer = deadline == never ? Timer{} : services->clock->at(deadline, [bell] { bell->ring(); });
   std::optional<RunPlace> place;
+  if (!watched.run.empty()) place = RunPlace{services->store, layout, watched.run};
   store::Watch stream;
   for (;;) {
     try {
       if (!place) {
         place = co_await latest_run(*services, type, id);
-        if (!watched.run.empty()) place->run = watched.run;
         if (watched.stream) {
           stream =
               services->store->watch(place->layout.scope(), ShardLayout::stream(place->run, *watched.stream),

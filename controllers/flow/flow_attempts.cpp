@@ -143,23 +143,12 @@ void FlowMachine::invoke(CallId id, Returned to_rebase) {
   effects_.emplace_back(std::move(request));
 }
 
-std::vector<CallId> FlowMachine::holders_in_way_of(CallId id) const {
-  std::vector<CallId> holders;
-  const auto& writes = calls_.at(id).result->staged.attributes;
-  if (writes.empty()) return holders;
-  for (const CallId other : contenders_) {
-    const auto found = calls_.find(other);
-    if (other == id || found == calls_.end() || found->second.stage == Call::Stage::wants_locks) continue;
-    if (std::ranges::any_of(found->second.locks,
-                            [&](const std::string& key) { return writes.contains(key); }))
-      holders.push_back(other);
-  }
-  return holders;
-}
-
 /// A result waits for the holders in its way, unless all that they wait for in turn has returned too and some
 /// of it waits for this one. Waiting could then never end. A holder that is passed has a conflict.
 bool FlowMachine::must_wait(CallId id) const {
+  const auto holders_in_way_of = [this](CallId call) {
+    return locks_.holders_in_way_of(call, calls_.at(call).result->staged);
+  };
   for (const CallId holder : holders_in_way_of(id)) {
     std::set<CallId> reached{holder};
     for (std::vector<CallId> unseen{holder}; !unseen.empty();) {
@@ -174,29 +163,16 @@ bool FlowMachine::must_wait(CallId id) const {
   return false;
 }
 
-/// In the order asked, and none passes an earlier call that waits for one of the same attributes.
 void FlowMachine::grant_locks() {
-  std::set<std::string> unavailable;
-  std::vector<CallId> wanting;
-  for (const CallId id : contenders_) {
-    const auto found = calls_.find(id);
-    if (found == calls_.end()) continue;
-    const Call& call = found->second;
-    if (call.stage != Call::Stage::wants_locks) {
-      unavailable.insert(call.locks.begin(), call.locks.end());
-    } else if (!call.rpc && (header().paused() || suspended_)) {
-      // A step that may not start gives up its place, so that it does not keep the run in memory.
-      if (has_room()) stop_call(id, StopReason::none);
-    } else {
-      wanting.push_back(id);
+  if (header().paused() || suspended_) {
+    // A step that may not start gives up its place, so that it does not keep the run in memory.
+    for (const CallId id : std::set{locks_.wanting()}) {
+      if (calls_.at(id).rpc) continue;
+      if (!has_room()) return;
+      stop_call(id, StopReason::none);
     }
   }
-  for (const CallId id : wanting) {
-    const std::vector<std::string>& locks = calls_.at(id).locks;
-    if (std::ranges::none_of(locks, [&](const std::string& key) { return unavailable.contains(key); }))
-      invoke(id);
-    unavailable.insert(locks.begin(), locks.end());
-  }
+  while (const auto id = locks_.grant_next()) invoke(*id);
 }
 
 void FlowMachine::stop_calls(FlowState end) {
@@ -212,6 +188,7 @@ void FlowMachine::stop_calls(FlowState end) {
 
 void FlowMachine::stop_call(CallId id, StopReason reason) {
   Call& call = calls_.at(id);
+  locks_.release(id);
   if (call.rpc)
     answer_rpc(*std::exchange(call.rpc, std::nullopt), {}, "the run ended before it had finished");
   if (const std::uint64_t number = std::exchange(call.execution, 0); number != 0) {
@@ -233,11 +210,10 @@ void FlowMachine::cancel_execution(std::uint64_t number) {
   blocked_.erase(number);
   loners_.erase(number);
   for (const messages::Condition& condition : execution(number).conditions()) {
-    const auto& child = condition.sub_flow();
     // A run that is ending cancels all its sub-flows itself.
-    if (condition.has_sub_flow() && !header().ending() && !journal_.closed() &&
-        std::ranges::any_of(header().children(), same_flow_as(child)))
-      cancel_child(child);
+    if (!condition.has_sub_flow() || header().ending() || journal_.closed()) continue;
+    const FlowName child = name_of(condition.sub_flow());
+    if (journal_.children().live().contains(child)) cancel_child(child);
   }
   journal_.drop(number);
 }
@@ -259,19 +235,19 @@ void FlowMachine::apply(CallEnded& ended) {
   }
   if (auto* const wanted = std::get_if<WantsLocks>(&ended.how)) {
     call.stage = Call::Stage::wants_locks;
-    call.locks = std::move(wanted->attributes);
-    contenders_.insert(ended.call);
-    return;
+    return locks_.want(ended.call, wanted->attributes);
   }
   if (auto* const returned = std::get_if<Returned>(&ended.how)) {
     call.stage = Call::Stage::returned;
     call.result = std::move(*returned);
+    locks_.note_returned(ended.call);
     // At once if it can be, so that a later input, such as a cancel, finds it done.
-    if (!commit_result(ended.call)) contenders_.insert(ended.call);
+    if (!commit_result(ended.call)) put_off(ended.call);
     missing_.clear();
     return;
   }
 
+  locks_.release(ended.call);
   const Call failed = std::exchange(call, {.stage = Call::Stage::stopping});
   if (!ended.still_going) calls_.erase(found);
   if (!failed.rpc) {

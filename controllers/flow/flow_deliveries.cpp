@@ -119,18 +119,17 @@ bool FlowMachine::fire_timers(const FlowCall& call) {
 }
 
 void FlowMachine::child_ended(const FlowCall& report) {
-  const auto is_child = same_flow_as(report.from());
-  if (const auto listed = std::ranges::find_if(header().children(), is_child);
-      listed != header().children().end())
-    journal_.change_header().mutable_children()->erase(listed);
-  for (const auto& [number, waiting] : journal_.executions()) {
-    if (waiting.stage() != messages::Execution::WAITING) continue;
-    if (report.execution() != 0 && report.execution() != number) continue;
-    for (int at = 0; at < waiting.conditions_size(); ++at) {
-      const messages::Condition& condition = waiting.conditions(at);
-      if (!condition.has_sub_flow() || !is_child(condition.sub_flow()) || condition.has_outcome()) continue;
-      *journal_.change(number).mutable_conditions(at)->mutable_outcome() = report.outcome();
+  const FlowName child = name_of(report.from());
+  journal_.children().remove(child);
+  for (auto [entry, end] = awaited_.equal_range(child); entry != end;) {
+    const auto [number, at] = entry->second;
+    if (report.execution() != 0 && report.execution() != number) {
+      ++entry;
+      continue;
     }
+    entry = awaited_.erase(entry);
+    if (journal_.executions().contains(number) && execution(number).stage() == messages::Execution::WAITING)
+      *journal_.change(number).mutable_conditions(at)->mutable_outcome() = report.outcome();
   }
 }
 

@@ -15,12 +15,22 @@ FlowJournal::FlowJournal(std::string type, std::string run, StoredFlow stored, s
     : type_{std::move(type)},
       run_{std::move(run)},
       header_{std::move(*stored.header)},
+      children_{stored.children},
       data_{std::move(data)},
       stored_placement_{placement_of(header_)} {
   for (messages::Execution& execution : stored.executions) {
     numbers_.insert(touched_.emplace_back(execution.number()));
     executions_.emplace(touched_.back(), std::move(execution));
   }
+}
+
+std::vector<std::uint64_t> FlowJournal::executions_of(const std::string& step) {
+  if (!by_step_) {
+    by_step_.emplace();
+    for (const auto& [number, execution] : executions_) (*by_step_)[execution.step()].insert(number);
+  }
+  const std::set<std::uint64_t>& numbers = (*by_step_)[step];
+  return {numbers.begin(), numbers.end()};
 }
 
 messages::FlowHeader& FlowJournal::change_header() {
@@ -50,6 +60,7 @@ messages::Execution& FlowJournal::schedule(const std::string& step, std::string 
   header_.set_counter(header_.counter() + 1);
   executions_[header_.counter()].set_number(header_.counter());
   numbers_.insert(header_.counter());
+  if (by_step_) (*by_step_)[step].insert(header_.counter());
   messages::Execution& execution = change(header_.counter());
   execution.set_step(step);
   execution.set_count(count.scheduled());
@@ -64,6 +75,7 @@ void FlowJournal::drop(std::uint64_t execution) {
     for (const std::uint64_t id : condition.taken())
       data_->write(message_part(condition.channel(), id), std::nullopt);
   }
+  if (by_step_) (*by_step_)[executions_.at(execution).step()].erase(execution);
   executions_.erase(execution);
   numbers_.erase(execution);
   header_changed_ = true;
@@ -134,8 +146,9 @@ FlowUpdate FlowJournal::take_update() {
   }
   changed_executions_.clear();
   data_->take_changes(update_);
+  if (children_.take_changes(update_, header_)) header_changed_ = true;
   if (std::exchange(header_changed_, false)) {
-    numbers_.store_in(header_);
+    numbers_.store_in(*header_.mutable_executions());
     update_.parts.emplace_back("", header_.SerializeAsString());
   }
   update_.after = placement_of(header_);

@@ -7,6 +7,7 @@
 #include <set>
 #include <string>
 
+#include "controllers/flow/children.hpp"
 #include "controllers/flow/flow_data.hpp"
 #include "core/flow/flow_records.hpp"
 
@@ -23,6 +24,8 @@ class FlowJournal {
   const messages::FlowHeader& header() const { return header_; }
   /// By number, which is the order of scheduling.
   const std::map<std::uint64_t, messages::Execution>& executions() const { return executions_; }
+  std::vector<std::uint64_t> executions_of(const std::string& step);
+  Children& children() { return children_; }
   FlowData& data() { return *data_; }
   bool closed() const { return is_closed(state_of(header_.state())); }
 
@@ -55,7 +58,10 @@ class FlowJournal {
   std::string run_;
   messages::FlowHeader header_;
   std::map<std::uint64_t, messages::Execution> executions_;
-  ExecutionNumbers numbers_;
+  RecordNumbers numbers_;
+  /// The numbers of the executions by step. Few runs need it, so it is made when it is first asked for.
+  std::optional<std::map<std::string, std::set<std::uint64_t>>> by_step_;
+  Children children_;
   std::vector<std::uint64_t> touched_;
   std::shared_ptr<FlowData> data_;
 

@@ -25,13 +25,14 @@ FlowMachine::FlowMachine(std::shared_ptr<const FlowPlan> plan, std::string run, 
     : plan_{std::move(plan)},
       journal_{plan_->name(),
                std::move(run),
-               {std::move(stored.header), std::move(stored.executions)},
+               {std::move(stored.header), std::move(stored.executions), false, std::move(stored.children)},
                std::move(data)},
       now_{now},
       crashed_{crashed},
       head_closed_{stored.head_closed} {
   for (const auto& [number, execution] : journal_.executions()) {
     if (execution.running() && !journal_.closed()) cut_off_.push_back(number);
+    if (execution.stage() == messages::Execution::WAITING) note_sub_flows(execution);
   }
   if (header().has_closing() && head_closed_ && !journal_.closed()) inputs_.emplace_back(HeadAnswer{true});
 }
@@ -134,7 +135,7 @@ void FlowMachine::try_to_close() {
     if (std::ranges::any_of(calls_,
                             [](const auto& entry) { return entry.second.stage == Call::Stage::stopping; }))
       return;
-    if (header().children_size() > 0) return;
+    if (!journal_.children().live().empty()) return;
     const std::string* const step = plan_->abort_step();
     if (step == nullptr) return close(state_of(header().outcome().state()));
     journal_.change_header().set_aborting(true);
@@ -202,7 +203,7 @@ void FlowMachine::close(FlowState state) {
   while (!head.retryable() && !journal_.executions().empty())
     cancel_execution(journal_.executions().begin()->first);
   cancel_children();
-  changed.clear_children();
+  journal_.children().clear();
 
   record(fmt::format("run-{}", to_string(state)), nullptr, changed.outcome().failure().message());
   if (!changed.has_parent()) return;
@@ -224,17 +225,17 @@ messages::FlowHead FlowMachine::head_for(FlowState state) const {
   return head;
 }
 
-void FlowMachine::cancel_child(const messages::FlowHeader::Child& child) {
+void FlowMachine::cancel_child(const FlowName& child) {
   messages::FlowCall call;
   call.set_kind(messages::FlowCall::CANCEL);
   call.set_as_child(true);
-  call.mutable_to()->set_type(child.type());
-  call.mutable_to()->set_id(child.id());
+  call.mutable_to()->set_type(child.first);
+  call.mutable_to()->set_id(child.second);
   journal_.send(std::move(call));
 }
 
 void FlowMachine::cancel_children() {
-  for (const auto& child : header().children()) cancel_child(child);
+  for (const auto& [child, number] : journal_.children().live()) cancel_child(child);
 }
 
 /// Brings the header's state and due time, by which the run is found, up to date.

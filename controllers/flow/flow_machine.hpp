@@ -13,6 +13,7 @@
 #include "controllers/flow/channels.hpp"
 #include "controllers/flow/flow_journal.hpp"
 #include "controllers/flow/flow_protocol.hpp"
+#include "controllers/flow/lock_table.hpp"
 #include "core/flow/flow_plan.hpp"
 
 namespace weir::flow {
@@ -50,6 +51,8 @@ class FlowMachine {
   bool busy() const {
     return !calls_.empty() || has_more_ || awaiting_head_ || (!rpcs_.empty() && !suspended_);
   }
+  /// The executions that are open, and the sub-flows that they wait for.
+  std::size_t width() const { return journal_.executions().size() + awaited_.size(); }
   const messages::FlowHeader& header() const { return journal_.header(); }
 
  private:
@@ -61,7 +64,6 @@ class FlowMachine {
     std::uint64_t execution = 0;
     std::optional<Delivery> rpc = {};
     Stage stage = Stage::running;
-    std::vector<std::string> locks = {};
     Returned result = nullptr;
   };
 
@@ -87,7 +89,7 @@ class FlowMachine {
   void try_to_close();
   void end(FlowState state, std::optional<Failure> failure = {});
   void close(FlowState state);
-  void cancel_child(const messages::FlowHeader::Child& child);
+  void cancel_child(const FlowName& child);
   void cancel_children();
   void describe_state();
   messages::FlowHead head_for(FlowState state) const;
@@ -115,8 +117,6 @@ class FlowMachine {
   void start_attempt(std::uint64_t number, bool alone);
   void invoke(CallId id, Returned to_rebase = nullptr);
   void grant_locks();
-  /// The other calls that hold an attribute which this one's result writes.
-  std::vector<CallId> holders_in_way_of(CallId id) const;
   bool must_wait(CallId id) const;
   /// All but read-only RPCs.
   void stop_calls(FlowState end);
@@ -129,6 +129,8 @@ class FlowMachine {
 
   // flow_results.cpp: committing what handlers return.
   void commit_results();
+  /// Notes a result that could not be committed, so that it is tried again when it may be.
+  void put_off(CallId id);
   /// False if the result has to wait, or the machine stalls.
   bool commit_result(CallId id);
   void resolve_conflict(CallId id, const std::string& attribute);
@@ -140,6 +142,7 @@ class FlowMachine {
 
   // flow_waits.cpp
   void begin_wait(std::uint64_t number, Wait& wait);
+  void note_sub_flows(const messages::Execution& waiting);
   void enter_execute(messages::Execution& execution);
   void publish(const std::string& channel, std::string message, const messages::Execution* execution);
   void meet_waits();
@@ -155,13 +158,16 @@ class FlowMachine {
   std::list<FlowInput> inputs_;
   std::list<WaitingRpc> rpcs_;
   std::map<CallId, Call> calls_;
-  /// The calls that hold or want locks, or whose results wait. Some may have ended.
-  std::set<CallId> contenders_;
+  LockTable locks_;
+  /// The calls whose results wait, other than those parked at a lock. Some may have ended.
+  std::set<CallId> put_off_;
   /// The last call that was started to run alone.
   CallId alone_ = 0;
   // What is known of executions only while the run is in memory.
   Agenda agenda_;
   std::map<std::uint64_t, CallId> call_of_;
+  /// For each sub-flow, the executions that began to wait for it, and its place among their conditions.
+  std::multimap<FlowName, std::pair<std::uint64_t, int>> awaited_;
   std::set<std::uint64_t> blocked_;
   /// Those whose last attempt had a conflict.
   std::set<std::uint64_t> loners_;

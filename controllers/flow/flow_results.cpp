@@ -40,17 +40,20 @@ std::string too_many_executions() {
 
 void FlowMachine::commit_results() {
   // Committing one frees its locks, which may let an earlier one through.
-  for (bool progress = true; progress && !stalled();) {
-    std::erase_if(contenders_, [this](CallId id) { return !calls_.contains(id); });
-    std::vector<CallId> returned;
-    for (const CallId id : contenders_) {
-      if (calls_.at(id).stage == Call::Stage::returned) returned.push_back(id);
-    }
-    progress = false;
-    for (const CallId id : returned) {
-      if (!stalled() && has_room() && calls_.contains(id) && commit_result(id)) progress = true;
-    }
+  for (bool progress = true; std::exchange(progress, false);) {
+    const auto try_again = [&](CallId id) {
+      const auto found = calls_.find(id);
+      if (found == calls_.end() || found->second.stage != Call::Stage::returned) return;
+      if (stalled() || !has_room() || !commit_result(id)) return put_off(id);
+      progress = true;
+    };
+    for (const CallId id : std::exchange(put_off_, {})) try_again(id);
+    while (const auto id = locks_.unpark_next()) try_again(*id);
   }
+}
+
+void FlowMachine::put_off(CallId id) {
+  if (!locks_.park(id, calls_.at(id).result->staged)) put_off_.insert(id);
 }
 
 bool FlowMachine::commit_result(CallId id) {
@@ -75,13 +78,12 @@ bool FlowMachine::commit_result(CallId id) {
       return true;
     }
     // It holds the attributes while its functions run again, so that it cannot lose a second time.
-    Call& call = calls_.at(id);
-    for (const auto& [key, write] : waiting.attributes) call.locks.push_back(key);
-    contenders_.insert(id);
-    invoke(id, std::exchange(call.result, nullptr));
+    locks_.seize(id, waiting);
+    invoke(id, std::exchange(calls_.at(id).result, nullptr));
     return true;
   }
 
+  locks_.release(id);
   Call call = std::move(calls_.extract(id).mapped());
   HandlerResult& result = *call.result;
   if (call.rpc) {
@@ -125,6 +127,7 @@ bool FlowMachine::commit_result(CallId id) {
 }
 
 void FlowMachine::resolve_conflict(CallId id, const std::string& attribute) {
+  locks_.release(id);
   Call call = std::move(calls_.extract(id).mapped());
   if (call.rpc) return rpcs_.push_front({std::move(*call.rpc), true});
   const messages::Execution& loser = journal_.change(call.execution);
@@ -205,11 +208,7 @@ void FlowMachine::follow(Decision& decision, std::uint64_t number) {
 
 void FlowMachine::steer(Decision& decision, const std::string& source) {
   for (const std::string& step : decision.cancelled_steps) {
-    std::vector<std::uint64_t> numbers;
-    for (const auto& [number, other] : journal_.executions()) {
-      if (other.step() == step) numbers.push_back(number);
-    }
-    for (const std::uint64_t number : numbers) {
+    for (const std::uint64_t number : journal_.executions_of(step)) {
       record("step-cancelled", &execution(number));
       cancel_execution(number);
     }

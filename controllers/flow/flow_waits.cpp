@@ -18,7 +18,7 @@ void FlowMachine::begin_wait(std::uint64_t number, Wait& wait) {
   journal_.change_header().set_counter(header().counter() + 1);
   waiting.set_wait_order(header().counter());
 
-  std::set<std::pair<std::string, std::string>> started;
+  std::set<FlowName> started;
   for (std::size_t group = 0; group < wait.groups.size(); ++group) {
     for (Condition& condition : wait.groups[group]) {
       messages::Condition& stored = *waiting.add_conditions();
@@ -37,7 +37,7 @@ void FlowMachine::begin_wait(std::uint64_t number, Wait& wait) {
                          ? fmt::format("{}/{}/{}", journal_.run(), number, waiting.conditions_size())
                          : sub_flow.options.id);
         if (!started.emplace(child.type(), child.id()).second) continue;
-        if (!sub_flow.options.detached) *journal_.change_header().add_children() = child;
+        if (!sub_flow.options.detached) journal_.children().add(child);
         messages::FlowCall start;
         start.set_kind(messages::FlowCall::START);
         start.set_as_child(true);
@@ -50,7 +50,16 @@ void FlowMachine::begin_wait(std::uint64_t number, Wait& wait) {
       }
     }
   }
+  note_sub_flows(waiting);
   record("wait-began", &waiting);
+}
+
+void FlowMachine::note_sub_flows(const messages::Execution& waiting) {
+  for (int at = 0; at < waiting.conditions_size(); ++at) {
+    const messages::Condition& condition = waiting.conditions(at);
+    if (condition.has_sub_flow() && !condition.has_outcome())
+      awaited_.emplace(name_of(condition.sub_flow()), std::pair{waiting.number(), at});
+  }
 }
 
 void FlowMachine::enter_execute(messages::Execution& execution) {

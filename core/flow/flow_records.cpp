@@ -66,29 +66,29 @@ Placement placement_of(const messages::FlowHeader& header) {
   return placement;
 }
 
-void ExecutionNumbers::insert(std::uint64_t number) {
+void RecordNumbers::insert(std::uint64_t number) {
   blocks_[number / block_size] |= std::uint64_t{1} << (number % block_size);
 }
 
-void ExecutionNumbers::erase(std::uint64_t number) {
+void RecordNumbers::erase(std::uint64_t number) {
   const auto block = blocks_.find(number / block_size);
   block->second &= ~(std::uint64_t{1} << (number % block_size));
   if (block->second == 0) blocks_.erase(block);
 }
 
-void ExecutionNumbers::store_in(messages::FlowHeader& header) const {
-  header.clear_executions();
+void RecordNumbers::store_in(Stored& stored) const {
+  stored.Clear();
   for (const auto& [block, bits] : blocks_) {
-    header.add_executions(block);
-    header.add_executions(bits);
+    stored.Add(block);
+    stored.Add(bits);
   }
 }
 
-std::vector<std::uint64_t> ExecutionNumbers::of(const messages::FlowHeader& header) {
+std::vector<std::uint64_t> RecordNumbers::of(const Stored& stored) {
   std::vector<std::uint64_t> numbers;
-  for (int at = 0; at + 1 < header.executions_size(); at += 2) {
-    for (std::uint64_t bits = header.executions(at + 1); bits != 0; bits &= bits - 1)
-      numbers.push_back(header.executions(at) * block_size + std::countr_zero(bits));
+  for (int at = 0; at + 1 < stored.size(); at += 2) {
+    for (std::uint64_t bits = stored[at + 1]; bits != 0; bits &= bits - 1)
+      numbers.push_back(stored[at] * block_size + std::countr_zero(bits));
   }
   return numbers;
 }

@@ -28,6 +28,7 @@ struct StoredFlow {
   std::vector<messages::Execution> executions = {};
   /// The id's head no longer says that this run is open.
   bool head_closed = false;
+  std::map<std::uint64_t, messages::FlowHeader::Child> children = {};
 };
 
 /// By which index entries a run is found.
@@ -66,23 +67,24 @@ std::string attribute_listing(const std::string& key, const std::string& digest)
 std::string listing_digest(const std::string& value);
 Placement placement_of(const messages::FlowHeader& header);
 
-/// A set of executions' numbers, in the form in which a header holds it.
-class ExecutionNumbers {
+/// The numbers of a run's executions or sub-flows, in the form in which a header holds them.
+class RecordNumbers {
  public:
+  using Stored = google::protobuf::RepeatedField<std::uint64_t>;
+
   void insert(std::uint64_t number);
   void erase(std::uint64_t number);
-  void store_in(messages::FlowHeader& header) const;
-  static std::vector<std::uint64_t> of(const messages::FlowHeader& header);
+  void store_in(Stored& stored) const;
+  static std::vector<std::uint64_t> of(const Stored& stored);
 
  private:
   static constexpr std::uint64_t block_size = 64;
   std::map<std::uint64_t, std::uint64_t> blocks_;
 };
 
-/// A predicate on anything that has a flow's type and id. It refers to `flow`.
-inline auto same_flow_as(const auto& flow) {
-  return [&flow](const auto& other) { return other.id() == flow.id() && other.type() == flow.type(); };
-}
+/// A flow's type and id.
+using FlowName = std::pair<std::string, std::string>;
+inline FlowName name_of(const auto& flow) { return {flow.type(), flow.id()}; }
 
 std::string execution_id(const messages::Execution& execution);
 std::string idempotency_key(const std::string& run, const messages::Execution& execution);

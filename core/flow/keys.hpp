@@ -39,6 +39,7 @@ inline std::string message_part(std::string_view key, std::uint64_t id) {
 /// Only a member of that index, which says that the stream's log exists.
 inline std::string stream_part(std::string_view name) { return "s" + std::string{name}; }
 inline std::string execution_part(std::uint64_t number) { return "e" + std::to_string(number); }
+inline std::string child_part(std::uint64_t number) { return "k" + std::to_string(number); }
 inline std::string history_part(std::uint64_t number) { return "h" + std::to_string(number); }
 inline std::string begun_part(std::uint64_t number) { return "b" + std::to_string(number); }
 inline std::string answer_part(std::string_view request_id) { return "q" + std::string{request_id}; }

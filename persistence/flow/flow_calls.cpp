@@ -1,5 +1,10 @@
 #include "persistence/flow/flow_calls.hpp"
 
+#include <algorithm>
+#include <iterator>
+#include <map>
+#include <set>
+
 #include <fmt/core.h>
 
 #include "core/flow/keys.hpp"
@@ -84,6 +89,32 @@ Draft draft(const ShardLayout& layout, FlowCall call, const std::optional<std::s
   return {{call.to().run(), starts}, std::move(commit)};
 }
 
+/// By the names of their records. One that is left out is hoped to be absent.
+using Heads = std::map<std::string, std::optional<std::string>>;
+
+/// Each call sees the heads as those before it leave them.
+store::Commit draft_all(const ShardLayout& layout, const std::vector<FlowCall>& calls, Heads heads,
+                        Time now) {
+  store::Commit all{.scope = layout.scope()};
+  std::set<std::string> guarded;
+  for (const FlowCall& call : calls) {
+    const std::string head = ShardLayout::head(call.to().id());
+    std::optional<store::Commit> own = draft(layout, call, heads[head], now).commit;
+    if (!own) {
+      throw WrongState{
+          fmt::format(R"(flow "{}" of type "{}" has been started before)", call.to().id(), layout.type())};
+    }
+    if (!own->guards.empty() && guarded.insert(head).second)
+      std::ranges::move(own->guards, std::back_inserter(all.guards));
+    for (store::Write& write : own->writes) {
+      if (const auto* const put = std::get_if<store::Put>(&write); put != nullptr && put->key == head)
+        heads[head] = put->value;
+      all.writes.push_back(std::move(write));
+    }
+  }
+  return all;
+}
+
 /// Whether a publish with this request id reached the run, which may have closed since.
 Future<bool> was_published(const StorePtr& store, const ShardLayout& layout, const std::string& run,
                            const std::string& request_id) {
@@ -120,7 +151,7 @@ messages::FlowHeader first_header(const FlowCall& start) {
   return header;
 }
 
-Future<Started> send_call(StorePtr store, FlowCall call, Time now, std::optional<store::Postmark> postmark) {
+Future<Started> send_call(StorePtr store, FlowCall call, Time now) {
   const ShardLayout layout = ShardLayout::of(call.to().type(), call.to().id());
   const std::vector<std::string> keys{ShardLayout::head(call.to().id())};
 
@@ -141,8 +172,30 @@ Future<Started> send_call(StorePtr store, FlowCall call, Time now, std::optional
 
     Draft drafted = draft(layout, call, stored_head, now);
     if (!drafted.commit) co_return drafted.answer;
-    const store::CommitResult result = co_await commit_posted(*store, std::move(*drafted.commit), postmark);
+    const store::CommitResult result = co_await store->commit(std::move(*drafted.commit));
     if (result.status == store::CommitStatus::applied) co_return drafted.answer;
+  }
+}
+
+Future<void> send_posted(StorePtr store, std::vector<FlowCall> calls, Time now, store::Postmark postmark) {
+  const ShardLayout layout = ShardLayout::of(calls.front().to().type(), calls.front().to().id());
+  const std::optional<store::Postmark> posted{std::move(postmark)};
+  std::vector<std::string> keys;
+  bool look = false;
+  for (const FlowCall& call : calls) {
+    if (!call.to().run().empty()) continue;
+    keys.push_back(ShardLayout::head(call.to().id()));
+    look = look || call.kind() != FlowCall::START;
+  }
+  for (;; look = true) {
+    Heads heads;
+    if (look) {
+      auto values = co_await store->get(layout.scope(), keys);
+      for (std::size_t at = 0; at < keys.size(); ++at) heads[keys[at]] = std::move(values[at]);
+    }
+    const auto committed = commit_posted(*store, draft_all(layout, calls, std::move(heads), now), posted);
+    const store::CommitResult result = co_await committed;
+    if (result.status == store::CommitStatus::applied) co_return;
   }
 }
 

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include <weir/flow_handle.hpp>
 
@@ -17,8 +18,11 @@ using StorePtr = std::shared_ptr<store::Store>;
 
 /// Puts a call in the inbox of the run that `call.to` names, and answers with that run. Fails with NotFound
 /// or WrongState if there is no run that can take it. `now` is when a run that this starts was created.
-Future<Started> send_call(StorePtr store, messages::FlowCall call, Time now,
-                          std::optional<store::Postmark> postmark = {});
+Future<Started> send_call(StorePtr store, messages::FlowCall call, Time now);
+/// The same for an outbox's calls to one shard, in one commit. They have no request ids. If any is refused,
+/// as a start is when its id has a run, none is sent.
+Future<void> send_posted(StorePtr store, std::vector<messages::FlowCall> calls, Time now,
+                         store::Postmark postmark);
 
 /// Gives a start the id and time of the run that it is to make.
 void name_run(messages::FlowCall& start, Time now);

@@ -103,20 +103,26 @@ Future<StoredFlow> read_flow(RunPlace place) {
   // The header names the other records, so they are read again until it names the same as last time.
   for (messages::FlowHeader last;;) {
     std::vector<std::string> keys{place.run, ShardLayout::head(last.id())};
-    for (const std::uint64_t number : ExecutionNumbers::of(last))
+    const std::vector<std::uint64_t> children = RecordNumbers::of(last.children());
+    for (const std::uint64_t number : children) keys.push_back(place.run + child_part(number));
+    for (const std::uint64_t number : RecordNumbers::of(last.executions()))
       keys.push_back(place.run + execution_part(number));
     const Values values = co_await place.store->get(place.layout.scope(), std::move(keys));
     StoredFlow stored;
     if (!values[0]) co_return stored;
     stored.header = store::decode<messages::FlowHeader>(values[0]);
     if (stored.header->id() != last.id() ||
-        !std::ranges::equal(stored.header->executions(), last.executions())) {
+        !std::ranges::equal(stored.header->executions(), last.executions()) ||
+        !std::ranges::equal(stored.header->children(), last.children())) {
       last = std::move(*stored.header);
       continue;
     }
     const auto head = store::decode<messages::FlowHead>(values[1]);
     stored.head_closed = head.run() != place.run || head.state() != messages::FLOW_RUNNING;
-    for (auto value = values.begin() + 2; value != values.end(); ++value) {
+    auto value = values.begin() + 2;
+    for (const std::uint64_t number : children)
+      stored.children.emplace(number, store::decode<messages::FlowHeader::Child>(*value++));
+    for (; value != values.end(); ++value) {
       if (*value) stored.executions.push_back(store::decode<messages::Execution>(*value));
     }
     co_return stored;

@@ -23,6 +23,9 @@ messages::Outgoing outgoing(const messages::FlowCall& call) {
   entry.set_scope(ShardLayout::of(call.to().type(), call.to().id()).scope());
   entry.set_call(call.SerializeAsString());
   if (call.has_from()) entry.set_sender(call.from().SerializeAsString());
+  // No other flow knows a sub-flow's id if its parent made that up.
+  entry.set_in_any_order(call.as_child() && (call.kind() == messages::FlowCall::CANCEL ||
+                                             call.to().id().starts_with(call.from().run())));
   return entry;
 }
 
