@@ -56,9 +56,10 @@ class Source {
     T& operator*() { return *item_; }
     bool operator==(std::default_sentinel_t) const { return !item_; }
     Iterator& operator++() {
+      if constexpr (!detail::is_buffer<T>) item_.reset();
+      if (worker_->take_directly(item_)) return *this;
       item_.reset();
-      if (!worker_->take_directly(item_) && worker_->take(&item_, forever, {}) == TakeStatus::stopped)
-        throw Stopped{};
+      if (worker_->take(&item_, forever, {}) == TakeStatus::stopped) throw Stopped{};
       return *this;
     }
 
@@ -83,9 +84,7 @@ class Sink {
   Sink& operator=(const Sink&) = delete;
 
   /// Gives the item to every subscriber, and waits while a queue is full.
-  void put(T item) {
-    if (!worker_.put_directly(item)) worker_.put(detail::Port::main, &item, true);
-  }
+  void put(T item) { worker_.put_item(item); }
 
   /// Moves from the item and answers true, unless a queue is full. In a broadcast it can still wait,
   /// if another emitter takes a later subscriber's last place meanwhile.

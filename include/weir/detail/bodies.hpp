@@ -131,7 +131,7 @@ class TypedItemSteps final : public ItemSteps {
     kept_ = false;
     Worker& worker = worker_;
     // The item is a local so that it can stay in registers. The engine needs it only if the call fails.
-    for (std::optional<In> item; worker.take_directly(item); item.reset()) {
+    for (std::optional<In> item; worker.take_directly(item);) {
       Result result = [&] {
         try {
           return invoke(*item);
@@ -141,6 +141,7 @@ class TypedItemSteps final : public ItemSteps {
         }
       }();
       emit(worker, *item, result);
+      if constexpr (!is_buffer<In>) item.reset();
     }
   }
 
@@ -164,9 +165,13 @@ class TypedItemSteps final : public ItemSteps {
   static void emit([[maybe_unused]] Worker& worker, [[maybe_unused]] In& item,
                    [[maybe_unused]] Result& result) {
     if constexpr (role == ItemRole::map) {
-      Sink<Out>{worker}.put(std::move(result));
+      worker.put_item(result);
+      // A handler that took its item's buffer has most likely passed it on, so this is the one to go back.
+      if constexpr (is_buffer<In> && std::is_same_v<In, Result>) {
+        if (item.empty()) trade(item, result);
+      }
     } else if constexpr (role == ItemRole::filter) {
-      if (result) Sink<Out>{worker}.put(std::move(item));
+      if (result) worker.put_item(item);
     } else if constexpr (role == ItemRole::flat_map) {
       for (auto&& element : result) Sink<Out>{worker}.put(std::move(element));
     }

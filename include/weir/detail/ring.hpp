@@ -1,14 +1,17 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <string>
 #include <type_traits>
 #include <typeinfo>
 #include <utility>
+#include <vector>
 
 namespace weir::detail {
 
@@ -23,8 +26,32 @@ constexpr bool copyable() {
   return std::is_copy_constructible_v<T>;
 }
 
+/// Whether a `T` owns one block of memory and nothing else, so that nobody can tell where or when it is
+/// destroyed.
+template <class T>
+inline constexpr bool is_buffer = false;
+template <>
+inline constexpr bool is_buffer<std::string> = true;
+template <class T>
+inline constexpr bool is_buffer<std::vector<T>> =
+    std::is_trivially_destructible_v<T> && !std::is_same_v<T, bool>;
+
+/// Moves `full` into `used`, and leaves it with the emptied memory of that.
+template <class T>
+void trade(T& used, T& full) {
+  if constexpr (std::is_same_v<T, std::string>) {
+    // Unlike `swap` this is inlined, but it would copy a short string into a larger block.
+    if (full.capacity() >= used.capacity()) return void(used = std::move(full));
+  }
+  used.swap(full);
+  full.clear();
+}
+
 /// A bounded queue for one writer and one reader at a time, which never waits. Each item is visible to the
 /// reader as soon as it is pushed.
+///
+/// Freeing memory on another core than allocated it costs several times the rest of an item's journey. So
+/// buffers are traded: the reader leaves the one that it has used, and the writer takes that away.
 ///
 /// In the untyped methods an `item` is a `T*`, and a `slot` is a `std::optional<T>*`.
 class Ring {
@@ -68,7 +95,9 @@ class RingOf final : public Ring {
   explicit RingOf(std::size_t capacity) : Ring{capacity} { slots_ = std::allocator<T>{}.allocate(mask_ + 1); }
 
   ~RingOf() override {
-    for (std::uint64_t position = popped(); position != pushed(); ++position) std::destroy_at(at(position));
+    const std::uint64_t first =
+        is_buffer<T> ? pushed() - std::min<std::uint64_t>(pushed(), mask_ + 1) : popped();
+    for (std::uint64_t position = first; position != pushed(); ++position) std::destroy_at(at(position));
     std::allocator<T>{}.deallocate(at(0), mask_ + 1);
   }
 
@@ -79,20 +108,35 @@ class RingOf final : public Ring {
       room_until_ = popped() + capacity_;
       if (tail == room_until_) return false;
     }
-    std::construct_at(at(tail), std::move(item));
+    if constexpr (is_buffer<T>) {
+      if (tail <= mask_) [[unlikely]] {
+        std::construct_at(at(tail));
+      } else if (tail + look_ahead < room_until_) {
+        prefetch(*at(tail + look_ahead));
+      }
+      trade(*at(tail), item);
+    } else {
+      std::construct_at(at(tail), std::move(item));
+    }
     tail_.store(tail + 1, std::memory_order_release);
     return true;
   }
 
+  /// `slot` may still hold the last item.
   bool pop(std::optional<T>& slot) {
     const std::uint64_t head = head_.load(std::memory_order_relaxed);
     if (head == items_until_) [[unlikely]] {
       items_until_ = pushed();
       if (head == items_until_) return false;
     }
-    T* const item = at(head);
-    slot.emplace(std::move(*item));
-    std::destroy_at(item);
+    if constexpr (is_buffer<T>) {
+      if (head + look_ahead < items_until_) prefetch(*at(head + look_ahead));
+      if (!slot || slot->capacity() * sizeof(typename T::value_type) > largest_left_) slot.emplace();
+      trade(*slot, *at(head));
+    } else {
+      slot.emplace(std::move(*at(head)));
+      std::destroy_at(at(head));
+    }
     head_.store(head + 1, std::memory_order_release);
     return true;
   }
@@ -119,7 +163,18 @@ class RingOf final : public Ring {
   }
 
  private:
+  static constexpr std::uint64_t look_ahead = 8;
+  static constexpr std::size_t most_bytes_left = std::size_t{1} << 20;
+
+  static void prefetch(const T& buffer) {
+    __builtin_prefetch(buffer.data(), 1);
+    __builtin_prefetch(buffer.data() + buffer.capacity(), 1);
+  }
+
   T* at(std::uint64_t position) const { return static_cast<T*>(slots_) + (position & mask_); }
+
+  /// A used buffer of more bytes is freed by the reader.
+  alignas(cache_line) const std::size_t largest_left_ = most_bytes_left / (mask_ + 1);
 };
 
 /// What the engine knows of the type on an edge.

@@ -97,6 +97,11 @@ class Worker {
     return true;
   }
 
+  template <class T>
+  void put_item(T& item) {
+    if (!put_directly(item)) put(Port::main, &item, true);
+  }
+
  protected:
   /// Marks the use of a ring with no fence. Whoever sets `needs_engine` to share the ring pays for one, by
   /// making every thread of the process pass a barrier, and then waits for the mark to clear.
