@@ -120,7 +120,7 @@ class ThreadPool::Shared final : public detail::WaitObserver,
 
   void work() {
     current() = this;
-    ::pthread_setname_np(::pthread_self(), "weir");
+    ::pthread_setname_np(::pthread_self(), thread_name);
     std::unique_lock lock{mutex_};
     while (call_.wait_for(lock, idle_lifetime, [this] { return called_ > 0 || stopped_; }) && called_ > 0) {
       --called_;
@@ -158,6 +158,7 @@ class ThreadPool::Shared final : public detail::WaitObserver,
 
   /// While jobs wait: doubles the threads if most are blocked, and otherwise lets them fall back.
   void monitor() {
+    ::pthread_setname_np(::pthread_self(), thread_name);
     std::unique_lock lock{mutex_};
     while (backlog_.wait_for(lock, idle_lifetime, [this] { return ticking_ || stopped_; }) && ticking_) {
       ++ticks_;

@@ -19,6 +19,9 @@ class ThreadPool {
  public:
   using Job = std::function<void()>;
 
+  /// What the system calls the threads of every pool.
+  static constexpr const char* thread_name = "weir";
+
   /// While it lives, the jobs that its thread gives the pool wake no threads. They do so together at its end.
   class Cork {
    public:

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "actors/node.hpp"
+#include "controllers/pipeline/consulting.hpp"
 #include "core/overloaded.hpp"
 
 namespace weir {
@@ -21,7 +22,7 @@ class ControllerSlot {
       if (!controller_) controller_ = factory_ ? factory_() : std::make_unique<DefaultTaskController>();
       if (!controller_) throw Error{"the task controller's factory returned null"};
       Decided decided{{controller_->on_event(view, event)}, controller_->heartbeat_interval()};
-      if (!(decided.heartbeat > Duration::zero())) throw Error{"the heartbeat interval must be positive"};
+      check_heartbeat_interval(decided.heartbeat);
       return decided;
     } catch (...) {
       return {{.error = Failure::from(std::current_exception())}};
