@@ -1,0 +1,145 @@
+// The operator's actions: their buttons, the questions that come first, and the word on how they went.
+
+import { post, server } from "./api.js";
+import { byId, h } from "./dom.js";
+
+/**
+ * @typedef {object} Field
+ * @property {string} name A parameter of the route, or "body".
+ * @property {string} label
+ * @property {"text" | "number" | "area" | "lines"} [kind] Each of the lines repeats the parameter.
+ * @property {string[]} [choices] Suggested, and the first is filled in.
+ * @property {string} [value]
+ * @property {string} [hint]
+ * @property {boolean} [required]
+ */
+
+/**
+ * @typedef {object} Action
+ * @property {string} label
+ * @property {string} route
+ * @property {Query} query
+ * @property {string | ((answer: any) => string)} done What to say afterwards.
+ * @property {string} [question] Has it asked first, under this title.
+ * @property {string} [effect] Says what a yes would do.
+ * @property {Field[]} [fields]
+ * @property {"danger" | "primary"} [look]
+ * @property {(query: Query) => string} [leadsTo] The address to go to afterwards.
+ */
+
+const toastTime = 6000;
+
+/** @type {(tone: Tone, text: string) => void} */
+function toast(tone, text) {
+  /** @type {HTMLElement} */
+  const shown = h(
+    "div",
+    { class: `toast ${tone}` },
+    h("span", {}, text),
+    h("button", { class: "quiet", "aria-label": "Dismiss", onclick: () => shown.remove() }, "×"),
+  );
+  byId("toasts").append(shown);
+  if (tone !== "bad") setTimeout(() => shown.remove(), toastTime);
+}
+
+/** @type {(title: string, ...content: Content[]) => HTMLDialogElement} */
+export function openDialog(title, ...content) {
+  const dialog = h("dialog", { "aria-label": title }, h("h2", {}, title), ...content);
+  dialog.addEventListener("close", () => dialog.remove());
+  document.body.append(dialog);
+  dialog.showModal();
+  return dialog;
+}
+
+/** @type {(action: Action, given?: Query, body?: string) => Promise<void>} */
+async function carryOut({ route, query, done, leadsTo }, given = {}, body = undefined) {
+  const answer = await post(route, { ...query, ...given }, body);
+  if (answer.accepted === false) toast("warn", "Nothing was changed, as the run's state does not allow it.");
+  else if (answer.done === false) toast("warn", answer.message);
+  else toast("good", typeof done === "string" ? done : done(answer));
+  if (leadsTo) location.hash = leadsTo({ ...query, ...given });
+  dispatchEvent(new Event("weir-change"));
+}
+
+/** @param {Field} field */
+function fieldOf({ name, label, kind = "text", choices, value = choices?.[0], hint, required }) {
+  const list = choices && `choices-${name}`;
+  const control =
+    kind === "area" || kind === "lines"
+      ? h("textarea", { name, required, rows: kind === "area" ? 5 : 3, spellcheck: "false" }, value)
+      : h("input", {
+          name,
+          required,
+          value,
+          list,
+          type: kind,
+          min: kind === "number" && 0,
+          autocomplete: "off",
+        });
+  return h(
+    "label",
+    {},
+    label,
+    control,
+    hint && h("small", {}, hint),
+    choices &&
+      h(
+        "datalist",
+        { id: list },
+        choices.map((choice) => h("option", { value: choice })),
+      ),
+  );
+}
+
+/** A refusal is shown in the dialog, so that what was typed can be mended. @type {(action: Action, question: string) => void} */
+function ask(action, question) {
+  const { label, effect, fields = [], look } = action;
+  const refusal = h("p", { class: "bad tinted", role: "alert" });
+  const yes = h("button", { class: look === "danger" ? "danger solid" : "primary" }, label);
+  const form = h(
+    "form",
+    {},
+    effect && h("p", {}, effect),
+    fields.map(fieldOf),
+    refusal,
+    h("footer", {}, h("button", { type: "button", onclick: () => dialog.close() }, "Go back"), yes),
+  );
+  const dialog = openDialog(question, form);
+  form.onsubmit = async (event) => {
+    event.preventDefault();
+    const typed = new FormData(form);
+    const { body, ...given } = Object.fromEntries(
+      fields.map(({ name, kind }) => {
+        const text = String(typed.get(name));
+        return [name, kind === "lines" ? text.split(/\r?\n/).filter((line) => line.trim()) : text];
+      }),
+    );
+    yes.disabled = true;
+    try {
+      await carryOut(action, given, body ? String(body) : undefined);
+      dialog.close();
+    } catch (error) {
+      refusal.textContent = /** @type {Error} */ (error).message;
+      yes.disabled = false;
+    }
+  };
+}
+
+/** Those that await their answer, so that a double click is one. @type {Set<string>} */
+const pending = new Set();
+
+/** Nothing, if the server is read-only. @param {Action} action */
+export function button(action) {
+  const key = JSON.stringify([action.route, action.query]);
+  const onclick = async () => {
+    if (action.question) return ask(action, action.question);
+    if (pending.has(key)) return;
+    pending.add(key);
+    await carryOut(action).catch((error) => toast("bad", `${action.label}: ${error.message}`));
+    pending.delete(key);
+  };
+  return (
+    !server.read_only &&
+    h("button", { type: "button", class: action.look, "data-key": key, onclick }, action.label)
+  );
+}

@@ -1,0 +1,134 @@
+// Tables, and the ways to filter them and to page through them.
+
+import { h } from "./dom.js";
+import { number, words } from "./format.js";
+import { empty, excerpt, json, link, muted, section, time, toneOf } from "./parts.js";
+import { currentRoute, varied } from "./route.js";
+
+/**
+ * A heading, a cell's content, and its class: "number", "wide", "name" or "actions".
+ * @template T
+ * @typedef {[string, (item: T) => Content, string?]} Column
+ */
+
+/**
+ * @template T
+ * @param {T[]} items
+ * @param {(item: T) => string | number} keyOf
+ * @param {Content} ifEmpty
+ * @param {(Column<T> | false)[]} wanted
+ */
+export function table(items, keyOf, ifEmpty, wanted) {
+  if (items.length === 0) return empty(ifEmpty);
+  const columns = wanted.filter((column) => column !== false);
+  const rowOf = (/** @type {T} */ item) =>
+    h(
+      "tr",
+      { "data-key": keyOf(item), "data-row": true, tabindex: -1 },
+      columns.map(([, cell, look]) => h("td", { class: look }, cell(item))),
+    );
+  return h(
+    "div",
+    { class: "table" },
+    h(
+      "table",
+      {},
+      h(
+        "thead",
+        {},
+        h(
+          "tr",
+          {},
+          columns.map(([title, , look]) => h("th", { class: look, scope: "col" }, title)),
+        ),
+      ),
+      h("tbody", {}, items.map(rowOf)),
+    ),
+  );
+}
+
+/**
+ * Links that set one parameter of the view.
+ * @param {string} parameter
+ * @param {string | undefined} current
+ * @param {{value?: string, label?: string, count?: string}[]} choices
+ */
+export const tabs = (parameter, current, choices) =>
+  h(
+    "nav",
+    { class: "tabs", "data-key": parameter, "aria-label": parameter },
+    choices.map(({ value, label, count }) =>
+      h(
+        "a",
+        {
+          href: varied({ [parameter]: value }),
+          "aria-current": value === current && "true",
+          "data-key": value,
+        },
+        label ?? words(value ?? "all"),
+        count && h("span", { class: "count" }, count),
+      ),
+    ),
+  );
+
+/** With a plus if there are more than were counted. @type {(tallies: Counts[], state: string) => string} */
+export function countOf(tallies, state) {
+  const total = tallies.reduce((sum, { counts }) => sum + (counts[state] ?? 0), 0);
+  return number(total) + (tallies.some(({ capped }) => capped.includes(state)) ? "+" : "");
+}
+
+/** A page's token leads only onward, so the way back is remembered. @type {Map<string, string>} */
+const previousPages = new Map();
+
+/** @param {string} next */
+export function pager(next) {
+  const { page } = currentRoute().params;
+  const here = varied({ page });
+  if (next) previousPages.set(varied({ page: next }), here);
+  const previous = page && previousPages.get(here);
+  return (
+    (page || next) &&
+    h(
+      "nav",
+      { class: "pager", "aria-label": "Pages" },
+      page && h("a", { href: varied({}), "data-key": "first" }, "First"),
+      previous && h("a", { href: previous, rel: "prev", "data-key": "previous" }, "Previous"),
+      next && h("a", { href: varied({ page: next }), rel: "next", "data-key": "next" }, "Next"),
+    )
+  );
+}
+
+const historyPage = 50;
+
+/** Of a run or a flow, newest first. @type {(entries: Entry[], subject: string) => HTMLElement} */
+export function history(entries, subject) {
+  const before = Number(currentRoute().params.page) || Infinity;
+  const older = entries.filter((entry) => entry.number < before);
+  const shown = older.slice(-historyPage).reverse();
+  return section(
+    "History",
+    [
+      table(shown, (entry) => entry.number, "Nothing has happened yet.", [
+        ["#", (entry) => muted(entry.number), "number"],
+        ["When", (entry) => time(entry.time)],
+        [
+          "Event",
+          ({ event }) =>
+            h("span", { class: `dot ${toneOf(event.slice(event.indexOf("-") + 1))}` }, words(event)),
+        ],
+        [subject, (entry) => excerpt(entry.task ?? entry.execution), "name"],
+        ["Attempt", (entry) => entry.attempt || "", "number"],
+        [
+          "Detail",
+          (entry) => [excerpt(entry.detail), (entry.payload ?? null) !== null && json(entry.payload)],
+          "wide",
+        ],
+      ]),
+      pager(older.length > historyPage ? String(shown[historyPage - 1].number) : ""),
+    ],
+    entries[0]?.number > 1 && muted(`The first ${number(entries[0].number - 1)} entries have been dropped`),
+  );
+}
+
+/** A table's link to a thing. @type {(href: string, name: string) => HTMLElement} */
+export const nameLink = (href, name) => link(href, excerpt(name));

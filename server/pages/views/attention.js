@@ -1,0 +1,186 @@
+// Finds, in the overview's figures, what an operator should look at, and why.
+
+import { counted, duration, secondsBetween, sum, words } from "../lib/format.js";
+import { countOf } from "../lib/lists.js";
+import { address, placeOfRun, places } from "../lib/route.js";
+import { redriveAll, resetBreaker, resumeQueue, retryFlow } from "./commands.js";
+
+/**
+ * @typedef {object} Finding
+ * @property {string} state
+ * @property {string} kind
+ * @property {string} name
+ * @property {string} href
+ * @property {string} why
+ * @property {string} [when]
+ * @property {Content} [remedy]
+ * @property {[label: string, href: string]} [others] Leads to all that are like it.
+ */
+
+/** What holds work up now comes before what has already failed. */
+const urgency = [
+  "stalled",
+  "overdue",
+  "blocked",
+  "failing",
+  "breaker open",
+  "failed",
+  "timed_out",
+  "dead",
+  "parked",
+  "lagging",
+  "paused",
+];
+/** Work that has waited this many seconds is lagging. */
+export const lagAge = 30;
+/** So many of each type and state are named, and a link leads to the rest. */
+const mostAlike = 2;
+
+/** @type {(nodes: ClusterNode[], kinds: string[], name: string) => boolean} */
+export const isHosted = (nodes, kinds, name) =>
+  nodes.some(({ hosts }) => hosts.some((hosted) => kinds.includes(hosted.kind) && hosted.name === name));
+
+/** @type {(type: FlowType, nodes: ClusterNode[]) => Generator<Finding>} */
+function* inFlows(tally, nodes) {
+  const { type, counts, attention } = tally;
+  if (counts.running > 0 && !isHosted(nodes, ["flow"], type)) {
+    const why = `No node hosts this type, so nothing moves in the ${countOf([tally], "running")} that should be running.`;
+    yield { state: "stalled", kind: "flow type", name: type, href: places.flow(type), why };
+  }
+  for (const [state, flows] of Map.groupBy(attention, (flow) => flow.state)) {
+    const named = flows.slice(0, mostAlike);
+    for (const flow of named) {
+      const hasOthers = flow === named.at(-1) && counts[state] > named.length;
+      yield {
+        state,
+        kind: `${type} flow`,
+        name: flow.id,
+        href: places.flow(type, flow.id),
+        when: flow.ended,
+        why: flow.reason || (state === "paused" ? "It starts no attempts until it is resumed." : ""),
+        remedy: state === "failed" && retryFlow(flow),
+        others: hasOthers
+          ? [`All ${countOf([tally], state)} ${words(state)}`, address("flows", { type, state })]
+          : undefined,
+      };
+    }
+  }
+}
+
+/** @type {(runs: Overview["runs"], nodes: ClusterNode[]) => Generator<Finding>} */
+function* inRuns(runs, nodes) {
+  /** @param {Run} run */
+  const about = (run) => ({
+    kind: `${run.pipeline} ${run.is_job ? "job" : "pipeline"}`,
+    name: run.id,
+    href: placeOfRun(run),
+  });
+  for (const { run, owner, open_breakers } of runs.running) {
+    if (!owner)
+      yield { ...about(run), state: "stalled", why: "No process holds it. It waits to be resumed." };
+    for (const task of open_breakers)
+      yield {
+        ...about(run),
+        state: "breaker open",
+        why: `The breaker of ${task} holds its calls back.`,
+        remedy: resetBreaker(run.id, task),
+      };
+  }
+  for (const run of runs.ready.filter(({ pipeline }) => !isHosted(nodes, ["pipeline", "job"], pipeline)))
+    yield {
+      ...about(run),
+      state: "stalled",
+      why: `No node hosts ${run.pipeline}, so it cannot start.`,
+      when: run.created,
+    };
+  for (const run of runs.failed) {
+    const hasOthers = run === runs.failed.at(-1) && runs.counts.failed > runs.failed.length;
+    yield {
+      ...about(run),
+      state: "failed",
+      why: causeOf(run),
+      when: run.ended,
+      others: hasOthers
+        ? [`All ${countOf([runs], "failed")} failed`, address("runs", { state: "failed" })]
+        : undefined,
+    };
+  }
+}
+
+/** @param {Run} run */
+export const causeOf = ({ failures: [first] }) =>
+  first ? [first.task, first.message].filter(Boolean).join(": ") : "";
+
+/** @type {(queue: Queue, nodes: ClusterNode[]) => Generator<Finding>} */
+function* inQueue(queue, nodes) {
+  const { queue: name, ready, dead, oldest_ready_age: age } = queue;
+  const about = { kind: "queue", name, href: address("queue", { queue: name, state: "ready" }) };
+  const backlog = `${counted(ready, "message")} ready${ready ? `, the oldest for ${duration(age)}` : ""}.`;
+  if (dead > 0) {
+    const href = address("queue", { queue: name, state: "dead" });
+    yield {
+      ...about,
+      href,
+      state: "dead",
+      why: `${counted(dead, "message")} ran out of deliveries.`,
+      remedy: redriveAll(queue),
+    };
+  }
+  if (queue.paused || queue.suspended_until)
+    yield { ...about, state: "paused", why: backlog, remedy: resumeQueue(queue) };
+  else if (age >= lagAge && queue.in_flight === 0 && !isHosted(nodes, ["queue"], name))
+    yield { ...about, state: "stalled", why: `No node consumes it: ${backlog}` };
+  else if (age >= lagAge) yield { ...about, state: "lagging", why: backlog };
+}
+
+/** @param {Processor} processor @returns {Generator<Finding>} */
+function* inProcessor({ name, segments, instances, lag }) {
+  const about = { kind: "processor", name, href: places.processor(name) };
+  const failing = segments.filter(({ failures }) => failures > 0);
+  const age = Math.max(...segments.map(({ lag_age }) => lag_age));
+  const behind = `${counted(lag, "event")} behind, the oldest by ${duration(age)}.`;
+  if (instances.length === 0 && lag > 0)
+    yield { ...about, state: "stalled", why: `No process runs it: ${behind}` };
+  else if (failing.length > 0)
+    yield {
+      ...about,
+      state: "failing",
+      why: `${failing.length} of ${counted(segments.length, "segment")}: ${failing[0].error}`,
+    };
+  else if (age >= lagAge) yield { ...about, state: "lagging", why: behind };
+  const parked = sum(segments.map((segment) => segment.parked));
+  if (parked > 0)
+    yield { ...about, state: "parked", why: `${counted(parked, "event")} set aside after a failure.` };
+}
+
+/** @param {Schedule} schedule */
+export const isOverdue = ({ next_due }) => next_due !== undefined && secondsBetween(next_due) >= lagAge;
+
+/** The most urgent first. @param {Overview} overview @returns {Finding[]} */
+export function findings({ flow_types, runs, queues, processors, nodes, schedules }) {
+  return [
+    ...nodes
+      .filter(({ state }) => state === "overdue")
+      .map(({ name }) => ({
+        state: "overdue",
+        kind: "node",
+        name,
+        href: address("nodes"),
+        why: "It has been silent for half of its lease.",
+      })),
+    ...schedules
+      .filter(isOverdue)
+      .map(({ name, next_due }) => ({
+        state: "overdue",
+        kind: "schedule",
+        name,
+        href: address("schedules"),
+        why: "No process has started the run that was due.",
+        when: next_due,
+      })),
+    ...flow_types.flatMap((type) => [...inFlows(type, nodes)]),
+    ...inRuns(runs, nodes),
+    ...queues.flatMap((queue) => [...inQueue(queue, nodes)]),
+    ...processors.flatMap((processor) => [...inProcessor(processor)]),
+  ].sort((a, b) => urgency.indexOf(a.state) - urgency.indexOf(b.state));
+}

@@ -1,0 +1,43 @@
+// The actions that more than one view offers.
+
+import { button } from "../lib/actions.js";
+import { counted } from "../lib/format.js";
+
+/** @param {{type: string, id: string}} flow */
+export const retryFlow = ({ type, id }, look = /** @type {"primary" | undefined} */ (undefined)) =>
+  button({ label: "Retry", look, route: "flow/retry", query: { type, id }, done: `Retrying ${id}.` });
+
+/** @type {(id: string, task: string) => Content} */
+export const resetBreaker = (id, task) =>
+  button({
+    label: "Reset breaker",
+    route: "run/reset-breaker",
+    query: { id, task },
+    done: `Asked for the breaker of ${task} to be reset.`,
+  });
+
+/** @param {Queue} queue */
+export const redriveAll = ({ queue, dead }) =>
+  button({
+    label: "Redrive all",
+    route: "queue/redrive",
+    query: { queue, all: true },
+    question: `Redrive ${counted(dead, "dead message")}?`,
+    effect: `All that are dead in ${queue} become ready again, with their full number of deliveries.`,
+    done: (answer) => `Redrove ${counted(answer.messages, "message")}.`,
+  });
+
+/** @param {Queue} queue */
+export const resumeQueue = ({ queue }) =>
+  button({ label: "Resume", route: "queue/resume", query: { queue }, done: `Resumed ${queue}.` });
+
+/** @type {(params?: Texts) => import("../lib/actions.js").Field} */
+export const paramsField = (params = {}) => ({
+  name: "param",
+  label: "Parameters",
+  kind: "lines",
+  hint: "One NAME=VALUE to a line.",
+  value: Object.entries(params)
+    .map((pair) => pair.join("="))
+    .join("\n"),
+});

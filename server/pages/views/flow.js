@@ -1,0 +1,245 @@
+// One flow: why it stands where it does, its timeline, and its data.
+
+import { timeline, timelineLegend } from "../graph/timeline.js";
+import { button } from "../lib/actions.js";
+import { get } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { distance, number } from "../lib/format.js";
+import { history, table } from "../lib/lists.js";
+import {
+  badge,
+  beside,
+  block,
+  excerpt,
+  facts,
+  figure,
+  fullTime,
+  heading,
+  json,
+  muted,
+  notice,
+  section,
+  timeTaken,
+  toneOf,
+} from "../lib/parts.js";
+import { address, places } from "../lib/route.js";
+import { isHosted } from "./attention.js";
+import { retryFlow } from "./commands.js";
+
+const most = { executions: 100, channels: 10, messages: 5, streams: 10, entries: 200, pages: 20 };
+
+/** @param {{name: string, instance?: string}} key */
+const keyText = ({ name, instance }) => (instance === undefined ? name : `${name}[${instance}]`);
+
+/** @type {(flow: Flow, parts: FlowPart[]) => Content} */
+function actionsOf(flow, parts) {
+  const { type, id, state } = flow;
+  const query = { type, id };
+  if (flow.ended) return state === "failed" && retryFlow(flow, "primary");
+  const channels = parts.filter(({ kind }) => kind === "channel");
+  const types = channels.map((part) => `${part.name} takes ${part.type.replace("message:", "")}`).join(", ");
+  return [
+    button({
+      label: "Publish",
+      route: "flow/publish",
+      query,
+      question: `Publish to ${id}`,
+      done: `Published to ${id}.`,
+      fields: [
+        { name: "channel", label: "Channel", choices: channels.map(({ name }) => name), required: true },
+        { name: "body", label: "Message", kind: "area", hint: types ? `As JSON: ${types}.` : "As JSON." },
+        { name: "instance", label: "Instance", hint: "Only for a map of channels." },
+      ],
+    }),
+    state === "paused"
+      ? button({ label: "Resume", look: "primary", route: "flow/resume", query, done: `Resuming ${id}.` })
+      : button({ label: "Pause", route: "flow/pause", query, done: `Pausing ${id}.` }),
+    button({
+      label: "Cancel",
+      look: "danger",
+      route: "flow/cancel",
+      query,
+      done: `Cancelling ${id}.`,
+      question: `Cancel ${id}?`,
+      effect: "Its steps and sub-flows are stopped, and its abort step runs. This cannot be undone.",
+    }),
+    button({
+      label: "Terminate",
+      look: "danger",
+      route: "flow/terminate",
+      query,
+      done: `Terminating ${id}.`,
+      question: `Terminate ${id}?`,
+      effect: "It ends at once, without its abort step, so nothing is compensated. This cannot be undone.",
+    }),
+  ];
+}
+
+/** @param {FlowStatus} flow */
+function reasonNotice({ state, reason, executions }) {
+  const failure = executions.find(({ last_failure }) => last_failure?.message === reason)?.last_failure;
+  const title = failure
+    ? `${failure.task} failed${failure.attempts > 1 ? ` after ${failure.attempts} attempts` : ""}`
+    : `Why it is ${state.replace("_", " ")}`;
+  return (
+    reason && notice(toneOf(state), state === "failed" && !failure ? "Why it failed" : title, block(reason))
+  );
+}
+
+/** @param {FlowStatus} flow */
+function executionTable({ type, id, ended, state, executions }) {
+  /** @param {Execution} one */
+  const stageOf = (one) =>
+    ended
+      ? one.last_failure
+        ? "failed"
+        : "cut off"
+      : one.stage === "waiting"
+        ? "waiting"
+        : state !== "running"
+          ? state
+          : !one.not_before
+            ? "running"
+            : one.last_failure
+              ? "retrying"
+              : "delayed";
+  /** @param {Execution} one */
+  const noteOn = ({ waiting_for, not_before, last_failure }) => [
+    excerpt(waiting_for && `For ${waiting_for.replaceAll(/(?<=timer due )[\d-]{10}T[\d:]{8}Z/g, distance)}`),
+    !ended && not_before && excerpt(`The next attempt is due ${distance(not_before)}`),
+    excerpt(last_failure?.message, "bad tinted"),
+  ];
+  /** @param {Execution} one */
+  const fire = (one) =>
+    !ended &&
+    one.waiting_for.includes("timer") &&
+    button({
+      label: "Fire timer",
+      route: "flow/fire-timer",
+      query: { type, id, execution: one.id },
+      done: `Fired the timers of ${one.id}.`,
+      question: `Fire the timers of ${one.id}?`,
+      effect: "The step goes on now, as if their time had come.",
+    });
+  return section(
+    ended ? "Unfinished executions" : "Open executions",
+    table(executions.slice(0, most.executions), (one) => one.id, "", [
+      ["Execution", (one) => excerpt(one.id), "name"],
+      ["State", (one) => badge(stageOf(one))],
+      ["Attempt", (one) => one.attempt || "", "number"],
+      ["Note", noteOn, "wide"],
+      ["Input", ({ input }) => (input ?? null) !== null && json(input), "value"],
+      ["", fire, "actions"],
+    ]),
+    executions.length > most.executions &&
+      muted(`The first ${most.executions} of ${number(executions.length)}`),
+  );
+}
+
+/** @param {FlowStatus} flow */
+async function channelTable({ type, id, channels }) {
+  const heads = await Promise.all(
+    channels
+      .slice(0, most.channels)
+      .map(({ name, instance }) =>
+        get("flow/pending", { type, id, channel: name, instance, limit: most.messages }),
+      ),
+  );
+  const rows = channels.map((channel, at) => ({ ...channel, messages: heads[at]?.messages ?? [] }));
+  return table(rows, keyText, "No message is pending.", [
+    ["Channel", (channel) => excerpt(keyText(channel)), "name"],
+    ["Pending", ({ size }) => figure(size), "number"],
+    ["First messages", ({ messages }) => messages.map(({ value }) => h("div", {}, json(value))), "wide"],
+  ]);
+}
+
+/** Reads on from where the last refresh ended. @type {(flow: Flow, stream: string, memory: Map<string, any>) => Promise<Content>} */
+async function streamSection({ type, id, run_id, ended }, stream, memory) {
+  const key = `${run_id} ${stream}`;
+  /** @type {{after: string, count: number, values: unknown[]}} */
+  let seen = memory.get(key) ?? { after: "", count: 0, values: [] };
+  for (let page = 0; page < most.pages; ++page) {
+    const { values, next } = await get("flow/stream", { type, id, stream, after: seen.after });
+    if (values.length === 0) break;
+    seen = {
+      after: next,
+      count: seen.count + values.length,
+      values: [...seen.values, ...values].slice(-most.entries),
+    };
+  }
+  memory.set(key, seen);
+  const first = seen.count - seen.values.length;
+  const lines = seen.values.map((value, at) =>
+    h(
+      "div",
+      { "data-key": first + at },
+      (typeof value === "string" ? value : JSON.stringify(value)).slice(0, 2000),
+    ),
+  );
+  return (
+    lines.length > 0 &&
+    section(
+      `Stream: ${stream}`,
+      h("div", { class: "stream", tabindex: 0, role: "log" }, h("div", {}, lines)),
+      [
+        first > 0 && muted(`The last ${most.entries} entries`),
+        !ended && h("span", { class: "dot good" }, "following"),
+      ],
+    )
+  );
+}
+
+/** @type {Page} */
+export async function flow({ type, id }, memory) {
+  const status = await get("flow", { type, id });
+  const [{ entries }, { parts }, { nodes }] = await Promise.all([
+    get("flow/history", { type, id }),
+    get("flow-type", { type }),
+    get("nodes"),
+  ]);
+  const streams = parts.filter(({ kind }) => kind === "stream").slice(0, most.streams);
+  const [channels, followed] = await Promise.all([
+    channelTable(status),
+    Promise.all(streams.map(({ name }) => streamSection(status, name, memory))),
+  ]);
+  const body = [
+    heading({
+      title: id,
+      trail: [
+        ["Flows", address("flows")],
+        [type, places.flow(type)],
+      ],
+      state: status.state,
+      actions: actionsOf(status, parts),
+    }),
+    reasonNotice(status),
+    !status.ended &&
+      !isHosted(nodes, ["flow"], type) &&
+      notice("warn", `No node hosts ${type}. Requests are kept, and take effect when one does.`),
+    facts({
+      Started: fullTime(status.started),
+      [status.ended ? "Took" : "Open for"]: timeTaken(status.started, status.ended),
+      Run: h("code", {}, status.run_id),
+      Output: status.outputs
+        .filter((output) => output !== null)
+        .slice(-10)
+        .map((output) => h("div", {}, json(output))),
+    }),
+    section("Timeline", timeline(status, entries), timelineLegend()),
+    status.executions.length > 0 && executionTable(status),
+    followed,
+    beside(
+      "data",
+      section(
+        "Attributes",
+        table(status.attributes, keyText, "None is set.", [
+          ["Name", (attribute) => excerpt(keyText(attribute)), "name"],
+          ["Value", ({ value }) => json(value), "wide"],
+        ]),
+      ),
+      section("Channels", channels),
+    ),
+    history(entries, "Execution"),
+  ];
+  return { title: id, body };
+}

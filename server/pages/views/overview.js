@@ -1,0 +1,108 @@
+import { get } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { counted, number, sum } from "../lib/format.js";
+import { countOf, nameLink, table } from "../lib/lists.js";
+import { badge, empty, excerpt, heading, link, muted, notice, section, time } from "../lib/parts.js";
+import { address } from "../lib/route.js";
+import { findings } from "./attention.js";
+import { flowTypeTable } from "./flows.js";
+import { processorTable } from "./processors.js";
+import { queueTable } from "./queues.js";
+
+/** @type {(page: string, label: string, figure: string, unit: string, more: string) => HTMLElement} */
+const tile = (page, label, figure, unit, more) =>
+  h(
+    "a",
+    { class: "tile", href: address(page) },
+    muted(label),
+    h("span", {}, h("b", {}, figure), ` ${unit}`),
+    muted(more),
+  );
+
+/** @param {Overview} overview */
+function tiles({ runs, flow_types: types, queues, processors, nodes, schedules }) {
+  /** @param {"ready" | "dead"} state */
+  const messages = (state) => number(sum(queues.map((queue) => queue[state])));
+  /** @param {Counts[]} tallies */
+  const ends = (tallies) =>
+    `${countOf(tallies, "completed")} completed, ${countOf(tallies, "failed")} failed`;
+  return h(
+    "div",
+    { class: "tiles", "data-key": "tiles" },
+    tile("runs", "Pipelines and jobs", countOf([runs], "running"), "running", ends([runs])),
+    tile("flows", "Flows", countOf(types, "running"), "running", ends(types)),
+    tile("queues", "Queues", messages("ready"), "ready", `${messages("dead")} dead`),
+    tile(
+      "processors",
+      "Processors",
+      number(Math.max(0, ...processors.map(({ lag }) => lag))),
+      "behind",
+      "in the slowest segment",
+    ),
+    tile(
+      "nodes",
+      "Nodes",
+      number(nodes.filter(({ state }) => state === "up").length),
+      "up",
+      counted(schedules.length, "schedule"),
+    ),
+  );
+}
+
+/** @param {import("./attention.js").Finding[]} found */
+const attention = (found) =>
+  section(
+    "Needs attention",
+    table(
+      found,
+      ({ state, href, remedy }) =>
+        `${state} ${href} ${remedy instanceof HTMLElement ? remedy.dataset.key : ""}`,
+      "",
+      [
+        ["State", ({ state }) => badge(state)],
+        ["What", ({ href, name, kind }) => [nameLink(href, name), excerpt(kind, "muted small")], "name"],
+        [
+          "Why",
+          ({ why, others }) => [
+            excerpt(why),
+            others && h("span", { class: "small" }, link(others[1], others[0])),
+          ],
+          "wide",
+        ],
+        ["When", ({ when }) => time(when)],
+        ["", ({ remedy }) => remedy, "actions"],
+      ],
+    ),
+  );
+
+/** @type {Page} */
+export async function overview() {
+  const all = await get("overview");
+  const { flow_types, queues, processors, nodes, runs, abridged } = all;
+  const found = findings(all);
+  const isUnused =
+    [flow_types, queues, processors, nodes].every(({ length }) => length === 0) &&
+    sum(Object.values(runs.counts)) === 0;
+  const body = isUnused
+    ? section(
+        "Nothing here yet",
+        empty(
+          "This store holds no work. Try ",
+          h("code", {}, "echo hello | weir queue put greetings"),
+          " on it.",
+        ),
+      )
+    : [
+        abridged &&
+          notice(
+            "warn",
+            "Some flow types, queues or processors are left out, as there are too many. Search finds them by name.",
+          ),
+        found.length > 0 ? attention(found) : notice("good", "Nothing is failing, blocked or lagging."),
+        tiles(all),
+        flow_types.length > 0 && section("Flows", flowTypeTable(flow_types)),
+        queues.length > 0 && section("Queues", queueTable(queues)),
+        processors.length > 0 && section("Processors", processorTable(processors)),
+      ];
+  return { title: "Overview", body: [heading({ title: "Overview" }), body] };
+}

@@ -1,0 +1,26 @@
+import { get } from "../lib/api.js";
+import { words } from "../lib/format.js";
+import { nameLink, table } from "../lib/lists.js";
+import { badge, excerpt, heading, section } from "../lib/parts.js";
+import { places } from "../lib/route.js";
+
+/** @type {Page} */
+export async function search({ q }) {
+  const { results } = await get("search", { q });
+  const found = table(
+    results,
+    ({ kind, name, id }) => JSON.stringify([kind, name, id]),
+    "Nothing has that id, and no name contains it.",
+    [
+      ["Found", ({ kind, name, id }) => nameLink(places[kind](name, id), id || name), "name"],
+      ["Kind", ({ kind }) => words(kind)],
+      ["Of", ({ name, id }) => id && excerpt(name), "name"],
+      ["State", ({ state }) => state && badge(state), "wide"],
+    ],
+  );
+  const note = "An id must match in full. A part of a name is enough.";
+  return {
+    title: `Search: ${q}`,
+    body: [heading({ title: `Search: ${q}`, note }), section("Results", found)],
+  };
+}
