@@ -8,8 +8,9 @@
 
 namespace weir::flow {
 
-/// A step writes its header, history and two executions.
-constexpr std::size_t usual_parts = 6;
+/// The most that a header holds of its history, and of a lone execution. Each record that a step need not
+/// write saves far more than rewriting so many bytes costs.
+constexpr std::size_t most_inline = 512;
 
 FlowJournal::FlowJournal(std::string type, std::string run, StoredFlow stored, std::shared_ptr<FlowData> data)
     : type_{std::move(type)},
@@ -19,7 +20,12 @@ FlowJournal::FlowJournal(std::string type, std::string run, StoredFlow stored, s
       data_{std::move(data)},
       stored_placement_{placement_of(header_)} {
   for (messages::Execution& execution : stored.executions) {
-    numbers_.insert(touched_.emplace_back(execution.number()));
+    touched_.push_back(execution.number());
+    if (header_.lone_execution().empty()) {
+      numbers_.insert(execution.number());
+    } else {
+      lone_ = execution.number();
+    }
     executions_.emplace(touched_.back(), std::move(execution));
   }
 }
@@ -59,7 +65,6 @@ messages::Execution& FlowJournal::schedule(const std::string& step, std::string 
   count.set_scheduled(count.scheduled() + 1);
   header_.set_counter(header_.counter() + 1);
   executions_[header_.counter()].set_number(header_.counter());
-  numbers_.insert(header_.counter());
   if (by_step_) (*by_step_)[step].insert(header_.counter());
   messages::Execution& execution = change(header_.counter());
   execution.set_step(step);
@@ -77,8 +82,6 @@ void FlowJournal::drop(std::uint64_t execution) {
   }
   if (by_step_) (*by_step_)[executions_.at(execution).step()].erase(execution);
   executions_.erase(execution);
-  numbers_.erase(execution);
-  header_changed_ = true;
 }
 
 void FlowJournal::count_completion(const std::string& step) {
@@ -120,8 +123,9 @@ void FlowJournal::record(HistoryEntry entry) {
   const std::uint64_t number = header_.history_length() + 1;
   change_header().set_history_length(number);
   size_ += entry.payload.size();
-  update_.parts.reserve(usual_parts);
-  update_.parts.emplace_back(history_part(number), encode(std::move(entry)));
+  std::string& page = *header_.mutable_recent_history();
+  append_entry(page, std::move(entry));
+  if (page.size() > most_inline) update_.parts.emplace_back(history_part(number), std::exchange(page, {}));
   if (number > limits::history_entries)
     update_.parts.emplace_back(history_part(number - limits::history_entries), std::nullopt);
 }
@@ -136,15 +140,36 @@ std::optional<std::uint64_t> FlowJournal::oversized() const {
 
 bool FlowJournal::full() const { return size_ + data_->changed_size() >= limits::staged_size.most; }
 
+std::uint64_t FlowJournal::execution_for_header() const {
+  // Outputs may be large, and would be written again at each heartbeat.
+  if (executions_.size() != 1 || !header_.outcome().outputs().empty()) return 0;
+  const auto& [number, execution] = *executions_.begin();
+  if (!changed_executions_.contains(number)) return number == lone_ ? number : 0;
+  return execution.ByteSizeLong() <= most_inline ? number : 0;
+}
+
+void FlowJournal::write_executions() {
+  const std::uint64_t lone = execution_for_header();
+  if (const std::uint64_t before = std::exchange(lone_, lone); before != 0 && before != lone) {
+    changed_executions_.insert(before);
+    change_header().clear_lone_execution();
+  }
+  for (const std::uint64_t number : std::exchange(changed_executions_, {})) {
+    const auto found = executions_.find(number);
+    if (number == lone) found->second.SerializeToString(change_header().mutable_lone_execution());
+    if (number != lone && found != executions_.end()) {
+      update_.parts.emplace_back(execution_part(number), found->second.SerializeAsString());
+      if (numbers_.insert(number)) header_changed_ = true;
+    } else if (numbers_.erase(number)) {
+      update_.parts.emplace_back(execution_part(number), std::nullopt);
+      header_changed_ = true;
+    }
+  }
+}
+
 FlowUpdate FlowJournal::take_update() {
   size_ = 0;
-  for (const std::uint64_t number : changed_executions_) {
-    const auto found = executions_.find(number);
-    update_.parts.emplace_back(
-        execution_part(number),
-        found == executions_.end() ? std::nullopt : std::optional{found->second.SerializeAsString()});
-  }
-  changed_executions_.clear();
+  write_executions();
   data_->take_changes(update_);
   if (children_.take_changes(update_, header_)) header_changed_ = true;
   if (std::exchange(header_changed_, false)) {

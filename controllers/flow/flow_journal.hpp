@@ -53,12 +53,17 @@ class FlowJournal {
 
  private:
   messages::FlowHeader::StepCount& counts(const std::string& step);
+  /// The number of the one that is to be stored in the header, or 0.
+  std::uint64_t execution_for_header() const;
+  void write_executions();
 
   std::string type_;
   std::string run_;
   messages::FlowHeader header_;
   std::map<std::uint64_t, messages::Execution> executions_;
+  /// Of the executions that have records, and of the one that the header holds instead.
   RecordNumbers numbers_;
+  std::uint64_t lone_ = 0;
   /// The numbers of the executions by step. Few runs need it, so it is made when it is first asked for.
   std::optional<std::map<std::string, std::set<std::uint64_t>>> by_step_;
   Children children_;

@@ -8,7 +8,10 @@
 #include <google/protobuf/descriptor.h>
 #include <google/protobuf/descriptor.pb.h>
 
+#include <weir/codec.hpp>
+
 #include "core/flow/keys.hpp"
+#include "messages/values.pb.h"
 
 namespace weir::flow {
 namespace {
@@ -66,14 +69,19 @@ Placement placement_of(const messages::FlowHeader& header) {
   return placement;
 }
 
-void RecordNumbers::insert(std::uint64_t number) {
-  blocks_[number / block_size] |= std::uint64_t{1} << (number % block_size);
+bool RecordNumbers::insert(std::uint64_t number) {
+  std::uint64_t& bits = blocks_[number / block_size];
+  const std::uint64_t before = std::exchange(bits, bits | std::uint64_t{1} << (number % block_size));
+  return bits != before;
 }
 
-void RecordNumbers::erase(std::uint64_t number) {
+bool RecordNumbers::erase(std::uint64_t number) {
+  const std::uint64_t bit = std::uint64_t{1} << (number % block_size);
   const auto block = blocks_.find(number / block_size);
-  block->second &= ~(std::uint64_t{1} << (number % block_size));
+  if (block == blocks_.end() || (block->second & bit) == 0) return false;
+  block->second &= ~bit;
   if (block->second == 0) blocks_.erase(block);
+  return true;
 }
 
 void RecordNumbers::store_in(Stored& stored) const {
@@ -91,6 +99,23 @@ std::vector<std::uint64_t> RecordNumbers::of(const Stored& stored) {
       numbers.push_back(stored[at] * block_size + std::countr_zero(bits));
   }
   return numbers;
+}
+
+void append_entry(std::string& page, HistoryEntry entry) {
+  // Lists that are joined read as one.
+  thread_local messages::List one;
+  one.Clear();
+  *one.add_elements() = encode(std::move(entry));
+  one.AppendToString(&page);
+  std::string{}.swap(*one.mutable_elements(0));
+}
+
+std::vector<HistoryEntry> entries_of(std::string_view page, std::uint64_t last) {
+  const std::vector<std::string> stored = detail::decode_list(page);
+  std::vector<HistoryEntry> entries;
+  for (std::uint64_t number = last - stored.size(); const std::string& bytes : stored)
+    entries.emplace_back(from_stored(Codec<messages::HistoryEntry>::decode(bytes))).number = ++number;
+  return entries;
 }
 
 std::string execution_id(const messages::Execution& execution) {

@@ -72,8 +72,9 @@ class RecordNumbers {
  public:
   using Stored = google::protobuf::RepeatedField<std::uint64_t>;
 
-  void insert(std::uint64_t number);
-  void erase(std::uint64_t number);
+  /// These say whether anything changed.
+  bool insert(std::uint64_t number);
+  bool erase(std::uint64_t number);
   void store_in(Stored& stored) const;
   static std::vector<std::uint64_t> of(const Stored& stored);
 
@@ -81,6 +82,11 @@ class RecordNumbers {
   static constexpr std::uint64_t block_size = 64;
   std::map<std::uint64_t, std::uint64_t> blocks_;
 };
+
+/// Adds an entry to a page of a run's history.
+void append_entry(std::string& page, HistoryEntry entry);
+/// The entries of a page that ends with the number `last`.
+std::vector<HistoryEntry> entries_of(std::string_view page, std::uint64_t last);
 
 /// A flow's type and id.
 using FlowName = std::pair<std::string, std::string>;

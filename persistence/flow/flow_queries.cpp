@@ -125,6 +125,8 @@ Future<StoredFlow> read_flow(RunPlace place) {
     for (; value != values.end(); ++value) {
       if (*value) stored.executions.push_back(store::decode<messages::Execution>(*value));
     }
+    if (const std::string& lone = stored.header->lone_execution(); !lone.empty())
+      stored.executions.push_back(store::decode<messages::Execution>(lone));
     co_return stored;
   }
 }
@@ -183,12 +185,14 @@ Future<std::vector<HistoryEntry>> read_history(RunPlace place) {
   std::vector<std::string> parts;
   for (std::uint64_t number = first; number <= header.history_length(); ++number)
     parts.push_back(history_part(number));
-  const Values values = co_await place.get(std::move(parts));
+  Values pages = co_await place.get(std::move(parts));
+  if (!header.recent_history().empty() && !pages.empty()) pages.back() = header.recent_history();
   std::vector<HistoryEntry> history;
-  for (std::size_t at = 0; at < values.size(); ++at) {
-    if (values[at])
-      history.emplace_back(from_stored(store::decode<messages::HistoryEntry>(values[at]))).number =
-          first + at;
+  for (std::size_t at = 0; at < pages.size(); ++at) {
+    if (!pages[at]) continue;
+    for (HistoryEntry& entry : entries_of(*pages[at], first + at)) {
+      if (entry.number >= first) history.push_back(std::move(entry));
+    }
   }
   co_return history;
 }
