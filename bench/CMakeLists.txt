@@ -1,6 +1,9 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(weir-bench ${sources})
 weir_strict(weir-bench)
+weir_unity(weir-bench)
+# What the compiler inlines into a loop over items must not depend on the other workloads.
+set_source_files_properties(pipelines.cpp pipe3_peers.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(weir-bench PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(weir-bench PRIVATE weir::weir fmt::fmt PkgConfig::hiredis)
 

@@ -5,7 +5,6 @@
 #include <string_view>
 
 #include <fmt/core.h>
-#include <sys/resource.h>
 
 #include <weir/weir.hpp>
 
@@ -31,8 +30,11 @@ double seconds_in_weir(const Settings& settings, const std::string& file, std::i
   return elapsed;
 }
 
+/// $WEIR is the command that was built beside this program.
 double seconds_in_shell(const Settings& settings, const char* command) {
   ::setenv("SCRATCH", settings.scratch.c_str(), 1);
+  ::setenv("WEIR", std::filesystem::read_symlink("/proc/self/exe").replace_filename("weir").c_str(), 1);
+  ::setenv("WEIR_STORE", settings.store.c_str(), 1);
   return seconds([&] { check(std::system(command) == 0, fmt::format("{} failed", command)); });
 }
 
@@ -71,9 +73,7 @@ std::vector<Figure> stream(const Settings& settings) {
       R"(LC_ALL=C dd of=/dev/null bs=128K 2>&1 | tail -n 1 > "$SCRATCH/count")", ", from dd");
   figures.push_back({fast[0].name, fast[0].value / fast[1].value, "of a shell pipe"});
   figures.push_back({fast[1].name, fast[1].value / 1000, "GB/s"});
-  rusage usage{};
-  ::getrusage(RUSAGE_SELF, &usage);
-  figures.push_back({"weir's peak memory", static_cast<double>(usage.ru_maxrss) / 1024, "MiB"});
+  figures.push_back({"weir's peak memory", mebibytes("VmHWM:"), "MiB"});
   return figures;
 }
 
@@ -98,9 +98,57 @@ std::vector<Figure> tasks(const Settings& settings) {
       "s", 3);
 }
 
-const Registration stream_workload{"stream", "N bytes (1 GB) between two commands, beside a shell pipe",
-                                   stream};
-const Registration tasks_workload{"tasks", "N (1,000) trivial commands, beside make -j2", tasks};
+std::vector<Figure> command_put(const Settings& settings) {
+  const Count count = settings.n.value_or(200'000);
+  const std::string queue = fresh_name("put");
+  const std::string command =
+      fmt::format(R"(seq -f %0100.0f {} | "$WEIR" queue put {} > /dev/null)", count, queue);
+  const double elapsed = seconds_in_shell(settings, command.c_str());
+  const Client client{{.store = settings.store}};
+  check(std::cmp_equal(client.queue(queue).stats().get().ready, count), "messages are missing");
+  return {{"weir", static_cast<double>(count) / elapsed, "lines/s"}};
+}
+
+/// `command` reads the numbers up to N, and has bash echo each, two at a time.
+Workload per_line(const std::string& name, const std::string& command) {
+  return [=](const Settings& settings) -> std::vector<Figure> {
+    const Count count = settings.n.value_or(2000);
+    write_file(settings.scratch + "/each.yaml", R"(tasks:
+  read: {run: 'cat "$SCRATCH/lines"'}
+  echo: {each: 'echo "$1"', from: read, workers: 2}
+)");
+    seconds_in_shell(settings, fmt::format(R"(seq {} > "$SCRATCH/lines")", count).c_str());
+    const double elapsed = seconds_in_shell(
+        settings, fmt::format(R"(cd "$SCRATCH" && ({}) < lines > echoed 2> errors)", command).c_str());
+    seconds_in_shell(settings, R"(sort -n "$SCRATCH/echoed" | cmp - "$SCRATCH/lines")");
+    return {{name, static_cast<double>(count) / elapsed, "commands/s"}};
+  };
+}
+
+std::vector<Figure> command_start(const Settings& settings) {
+  const Count count = settings.n.value_or(100);
+  const auto each_time = [&](std::string_view words) {
+    const std::string loop =
+        fmt::format(R"(for i in $(seq {}); do "$WEIR" {} > /dev/null || exit; done)", count, words);
+    return 1000 * seconds_in_shell(settings, loop.c_str()) / static_cast<double>(count);
+  };
+  seconds_in_shell(settings, R"(echo 1 | "$WEIR" queue put start > /dev/null)");
+  return {{"weir queue stats", each_time("queue stats start"), "ms"},
+          {"weir --version", each_time("--version"), "ms"}};
+}
+
+const Registration commands{
+    {"stream", "N bytes (1 GB) between two commands, beside a shell pipe", stream},
+    {"tasks", "N (1,000) trivial commands, beside make -j2", tasks},
+    {"command-put", "weir queue put, with N lines (200,000) of 100 bytes", command_put},
+    {"command-each", "weir run, with an each task over N lines (2,000)",
+     per_line("weir", R"("$WEIR" run each.yaml)")},
+    {"command-work", "the same through weir queue put and work",
+     per_line(
+         "weir",
+         R"("$WEIR" queue put each >&2 && "$WEIR" queue work each --each 'echo "$1"' --workers 2 --drain)")},
+    {"xargs", "the same through xargs -P 2", per_line("xargs", R"(xargs -P 2 -n 1 bash -c 'echo "$1"' -)")},
+    {"command-start", "from start to exit of a verb that reads the store, N times (100)", command_start}};
 
 }  // namespace
 }  // namespace weir::bench

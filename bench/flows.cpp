@@ -2,144 +2,37 @@
 #include <numeric>
 #include <utility>
 
-#include <weir/weir.hpp>
-
-#include "bench/workload.hpp"
+#include "bench/support.hpp"
 
 namespace weir::bench {
 namespace {
 
-using Count = std::int64_t;
-
-/// An id that no earlier use of the store has taken.
-std::string fresh_id() { return std::to_string(std::chrono::system_clock::now().time_since_epoch().count()); }
-
-std::string input_of(Count index) {
-  std::string input = std::to_string(index);
-  input.resize(100, '.');
-  return input;
-}
-
-/// Does `job` for each index in [first, end), with up to 1,000 in flight and no thread for any.
-template <class Job>
-void in_flight(Count first, Count end, const Job& job) {
-  constexpr Count width = 1000;
-  const auto lane = [](Count index, Count stop, const Job* work) -> Future<void> {
-    for (; index < stop; index += width) co_await (*work)(index);
-  };
-  std::vector<Future<void>> lanes;
-  for (Count index = first; index < std::min(end, first + width); ++index)
-    lanes.push_back(lane(index, end, &job));
-  // The lanes refer to `job`, so all must end before one's error is thrown.
-  for (const Future<void>& each : lanes) each.wait_for(forever);
-  for (const Future<void>& each : lanes) each.get();
-}
-
-using TextFlow = Flow<std::string, std::string>;
-
-/// Each step leaves its mark on the text.
-TextFlow three_steps() {
-  TextFlow flow{"flow3"};
-  const auto first = flow.start_step("first");
-  const auto second = flow.step<std::string>("second");
-  const auto third = flow.step<std::string>("third");
-  first.execute([=](Context& /*context*/, const std::string& text) { return go_to(second, text + '1'); });
-  second.execute([=](Context& /*context*/, const std::string& text) { return go_to(third, text + '2'); });
-  third.execute([](Context& /*context*/, const std::string& text) { return complete(text + '3'); });
-  return flow;
-}
-
 Future<void> through_three_steps(FlowHandle<std::string, std::string> run, std::string input) {
   const Started started = co_await run.start(input);
   const std::string output = co_await run.result();
-  check(started.is_new && output == input + "123", "a flow did not take each step once");
+  check(started.is_new && output.size() == input.size() + 3 && output.starts_with(input) &&
+            output.ends_with("123"),
+        "a flow did not take each step once");
 }
 
-std::vector<Figure> flow3(const Settings& settings) {
-  const Count count = settings.n.value_or(30'000);
-  const TextFlow flow = three_steps();
-  Runtime runtime{{.store = settings.store}};
-  runtime.host(flow);
-  const std::string prefix = fresh_id() + '-';
-  const double elapsed = seconds([&] {
-    in_flight(0, count, [&](Count index) {
-      return through_three_steps(runtime.flow(flow, prefix + std::to_string(index)), input_of(index));
-    });
-  });
-  return {{"weir", static_cast<double>(count) / elapsed, "flows/s"}};
+Workload flow3(Count usual_count, std::size_t size, Count width) {
+  return [=](const Settings& settings) -> std::vector<Figure> {
+    const TextFlow flow = three_steps();
+    Runtime runtime{{.store = settings.store}};
+    runtime.host(flow);
+    return {
+        {"weir", three_step_rate(runtime, flow, settings.n.value_or(usual_count), size, width), "flows/s"}};
+  };
 }
 
 std::vector<Figure> flow3_latency(const Settings& settings) {
   const TextFlow flow = three_steps();
   Runtime runtime{{.store = settings.store}};
   runtime.host(flow);
-  std::vector<double> samples;
-  for (Count index = 0; index < settings.n.value_or(2000); ++index) {
-    samples.push_back(
-        1000 * seconds([&] { through_three_steps(runtime.flow(flow, fresh_id()), input_of(index)).get(); }));
-  }
-  std::ranges::sort(samples);
-  return {{"weir, median", samples[samples.size() / 2], "ms"},
-          {"weir, 99th percentile", samples[samples.size() * 99 / 100], "ms"}};
-}
-
-/// Waits for a day, unless its input is empty.
-TextFlow sleeper() {
-  TextFlow flow{"flow-parked"};
-  flow.start_step("sleep")
-      .wait_for([](Context& /*context*/, const std::string& text) {
-        return text.empty() ? Wait{} : timer(std::chrono::days{1});
-      })
-      .execute([](Context& /*context*/) { return complete(std::string{"awake"}); });
-  return flow;
-}
-
-/// Ends when the store shows the run waiting.
-Future<void> park(FlowHandle<std::string, std::string> run, std::string input) {
-  co_await run.start(input);
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes{1};
-  for (;;) {
-    const FlowStatus status = co_await run.status();
-    if (status.executions.size() == 1 && status.executions.front().stage == "waiting") co_return;
-    check(!is_closed(status.state) && std::chrono::steady_clock::now() < deadline,
-          "a flow did not come to wait");
-  }
-}
-
-std::vector<Figure> flow_parked(const Settings& settings) {
-  const Count count = settings.n.value_or(1'000'000);
-  const Count few = std::min<Count>(count, 1000);
-  const TextFlow flow = sleeper();
-  const std::string prefix = fresh_id() + '-';
-
-  const auto memory_after_parking = [&](Count first, Count end) {
-    Runtime runtime{{.store = settings.store}};
-    runtime.host(flow);
-    in_flight(first, end, [&](Count index) {
-      return park(runtime.flow(flow, prefix + std::to_string(index)), input_of(index));
-    });
-    return mebibytes("VmRSS:");
-  };
-  const auto restart = [&] {
-    std::optional<Runtime> runtime;
-    return 1000 * seconds([&] {
-             runtime.emplace(RuntimeOptions{.store = settings.store});
-             runtime->host(flow);
-             const auto run = runtime->flow(flow, fresh_id());
-             run.start().get();
-             check(run.result().get() == "awake", "the new flow gave another result");
-           });
-  };
-
-  const double memory_of_few = memory_after_parking(0, few);
-  const Figure restart_with_few = side_by_side({{"restart, a thousand stored", restart}}, "ms").front();
-  const double memory = memory_after_parking(few, count);
-  const Figure restart_with_all = side_by_side({{"restart, all stored", restart}}, "ms").front();
-  return {{"resident, all parked", memory, "MiB"},
-          {"resident, at its peak", mebibytes("VmHWM:"), "MiB"},
-          {"resident, a thousand parked", memory_of_few, "MiB"},
-          restart_with_all,
-          restart_with_few};
+  const std::string prefix = fresh_name("run") + '-';
+  return latencies("weir", settings.n.value_or(2000), [&](Count index) {
+    through_three_steps(runtime.flow(flow, prefix + std::to_string(index)), text_of(index)).get();
+  });
 }
 
 /// A run that can be given map entries, queued messages and a past. Each of its steps takes a message,
@@ -175,7 +68,7 @@ class Looper {
     return flow;
   }
 
-  Looper(const Runtime& runtime, const Flow<>& flow) : run_{runtime.flow(flow, fresh_id())} {
+  Looper(const Runtime& runtime, const Flow<>& flow) : run_{runtime.flow(flow, fresh_name("run"))} {
     run_.start().get();
     run_.wait_for_step("open").get();
   }
@@ -249,12 +142,33 @@ std::vector<Figure> flow_step_cost(const Settings& settings) {
   return figures;
 }
 
-const Registration throughput{"flow3", "N flows (30,000) of three steps, 1,000 in flight", flow3};
-const Registration latency{"flow3-latency", "N of the same (2,000), one at a time", flow3_latency};
-const Registration parked{"flow-parked", "memory and restart with N flows (1 million) on timers",
-                          flow_parked};
-const Registration step_cost{"flow-step-cost",
-                             "a step beside N (100,000) map entries, messages or past steps", flow_step_cost};
+const Registration plain_flows{
+    {"flow3", "N flows (30,000) of three steps, 1,000 in flight", flow3(30'000, 100, 1000)},
+    {"flow3-64k", "N of the same (1,000) with values of 64 KiB, 100 in flight", flow3(1000, 64 << 10, 100)},
+    {"flow3-4m", "N of the same (20) with values of 4 MiB, 2 in flight", flow3(20, 4 << 20, 2)},
+    {"flow3-latency", "N flows (2,000) of three steps, one at a time", flow3_latency},
+    {"flow-step-cost", "a step beside N (100,000) map entries, messages or past steps", flow_step_cost}};
 
 }  // namespace
+
+TextFlow three_steps() {
+  TextFlow flow{"flow3"};
+  const auto first = flow.start_step("first");
+  const auto second = flow.step<std::string>("second");
+  const auto third = flow.step<std::string>("third");
+  first.execute([=](Context& /*context*/, const std::string& text) { return go_to(second, text + '1'); });
+  second.execute([=](Context& /*context*/, const std::string& text) { return go_to(third, text + '2'); });
+  third.execute([](Context& /*context*/, const std::string& text) { return complete(text + '3'); });
+  return flow;
+}
+
+double three_step_rate(const Client& client, const TextFlow& flow, Count count, std::size_t size,
+                       Count width) {
+  const std::string prefix = fresh_name("run") + '-';
+  const auto one = [&](Count index) {
+    return through_three_steps(client.flow(flow, prefix + std::to_string(index)), text_of(index, size));
+  };
+  return rate(count, [&] { in_flight(count, one, width); });
+}
+
 }  // namespace weir::bench

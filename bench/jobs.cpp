@@ -5,7 +5,6 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <weir/weir.hpp>
@@ -84,9 +83,7 @@ std::vector<Figure> job_chunks(const Settings& settings) {
        {"plain loop", rate_of([&] { copy_plainly(input, output, true); })},
        {"plain loop, half the syncs", rate_of([&] { copy_plainly(input, output, false); })}},
       "lines/s");
-  rusage usage{};
-  ::getrusage(RUSAGE_SELF, &usage);
-  figures.push_back({"peak memory", static_cast<double>(usage.ru_maxrss) / 1024, "MiB"});
+  figures.push_back({"peak memory", mebibytes("VmHWM:"), "MiB"});
   return figures;
 }
 
@@ -113,10 +110,9 @@ std::vector<Figure> job_split(const Settings& settings) {
                       "ms");
 }
 
-const Registration chunks{"job-chunks", "a chunk step copies N lines (5,000,000), beside a plain loop",
-                          job_chunks};
-const Registration split{"job-split", "a split of N flows (1,000) and a decider, beside one of a tenth",
-                         job_split};
+const Registration batch_jobs{
+    {"job-chunks", "a chunk step copies N lines (5,000,000), beside a plain loop", job_chunks},
+    {"job-split", "a split of N flows (1,000) and a decider, beside one of a tenth", job_split}};
 
 }  // namespace
 }  // namespace weir::bench

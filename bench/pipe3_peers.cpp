@@ -17,10 +17,11 @@ namespace weir::bench {
 namespace {
 
 [[maybe_unused]] constexpr int threads = 2;
-[[maybe_unused]] constexpr std::size_t lines = 4;
+[[maybe_unused]] constexpr std::size_t usual_lines = 4;
 
 #ifdef WEIR_BENCH_TASKFLOW
-template <class Work>
+/// With one line, one item at a time goes through all the stages, so they do not run side by side.
+template <class Work, std::size_t lines>
 std::uint64_t through_taskflow(std::int64_t count) {
   std::array<typename Work::Item, lines> items{};
   std::uint64_t sum = 0;
@@ -55,7 +56,7 @@ std::uint64_t through_tbb(std::int64_t count) {
   };
   tbb::task_arena{threads}.execute([&] {
     tbb::parallel_pipeline(
-        lines,
+        usual_lines,
         tbb::make_filter<void, Item>(serial, source) & tbb::make_filter<Item, Item>(serial, [](Item item) {
           return Work::change(std::move(item));
         }) & tbb::make_filter<Item, void>(serial, [&](const Item& item) { sum += Work::weigh(item); }));
@@ -70,10 +71,12 @@ template <class Work>
 std::vector<Contender> pipe_peers([[maybe_unused]] std::int64_t count) {
   std::vector<Contender> peers;
 #ifdef WEIR_BENCH_TASKFLOW
-  peers.push_back(pipe_contender<Work>("taskflow", count, through_taskflow<Work>));
+  peers.push_back(pipe_contender<Work>("taskflow", count, through_taskflow<Work, usual_lines>));
+  peers.push_back(pipe_contender<Work>("taskflow, one line", count, through_taskflow<Work, 1>));
 #endif
 #ifdef WEIR_BENCH_TBB
-  peers.push_back(pipe_contender<Work>("oneTBB", count, through_tbb<Work>));
+  // A tenth of the items take it long enough.
+  peers.push_back(pipe_contender<Work>("oneTBB", count / 10 + 1, through_tbb<Work>));
 #endif
   return peers;
 }

@@ -1,3 +1,4 @@
+#include <atomic>
 #include <ctime>
 #include <thread>
 
@@ -66,9 +67,85 @@ std::vector<Figure> idle(const Settings& settings) {
           {"weir, with no work", empty, "% of one core"}};
 }
 
-const Registration numbers{"pipe3", "N int64 (10 million) through source, map and sink", pipe3<Numbers>};
-const Registration strings{"pipe3-string", "the same with 100-byte strings", pipe3<Strings>};
-const Registration idling{"idle", "processor time of a runtime that waits for N seconds (5)", idle};
+enum class Shape { workers, ordered, fan_in, retry };
+
+/// `pipe3` in another shape. With retries, one item in a thousand fails once.
+void pass_through(Runtime& runtime, Shape shape, Count count) {
+  const int sources = shape == Shape::fan_in ? 8 : 1;
+  TaskOptions options{.workers = shape == Shape::workers || shape == Shape::ordered ? 8 : 1,
+                      .ordered = shape == Shape::ordered};
+  if (shape == Shape::retry) options.retry = {.attempts = 2, .delay = Duration::zero()};
+
+  Pipeline pipeline{"shapes"};
+  std::vector<TaskId> names;
+  for (int first = 0; first < sources; ++first) {
+    pipeline.source<Count>(names.emplace_back("source-" + std::to_string(first)), [=](Sink<Count>& out) {
+      for (Count index = first; index < count; index += sources) out.put(index);
+    });
+  }
+  std::atomic<Count> failed = -1;
+  const auto map = [&](Count item) {
+    if (shape == Shape::retry && item % 1000 == 0 && failed.exchange(item) != item) throw Error{"once"};
+    return item + 1;
+  };
+  Count sum = 0;
+  Count in_order = 0;
+  pipeline.from<Count>(names).map("map", map, options).sink("sink", [&](Count item) {
+    sum += item;
+    if (item == in_order + 1) in_order = item;
+  });
+  check(runtime.run(pipeline).result().get().completed(), "the run did not complete");
+  check(sum == count * (count + 1) / 2, "other items arrived than were sent");
+  check(!options.ordered || in_order == count, "items arrived out of order");
+}
+
+Workload shaped(Shape shape) {
+  return [shape](const Settings& settings) -> std::vector<Figure> {
+    const Count count = settings.n.value_or(1'000'000);
+    Runtime runtime{{.store = settings.store}};
+    return {{"weir", rate(count, [&] { pass_through(runtime, shape, count); }), "items/s"}};
+  };
+}
+
+/// Answers each timer with another, and saves how many there have been.
+class Ticker final : public PipelineController {
+ public:
+  explicit Ticker(Count count) : count_{count} {}
+
+  PipelineActions on_pipeline_started(const PipelineView& view) override { return on_timer(view, {}); }
+  PipelineActions on_timer(const PipelineView& /*view*/, const std::string& /*tag*/) override {
+    if (ticks_++ == count_) return {Succeed{}};
+    return {SetTimer{Duration::zero(), "tick"}};
+  }
+  std::string save() const override { return std::to_string(ticks_); }
+
+ private:
+  const Count count_;
+  Count ticks_ = 0;
+};
+
+std::vector<Figure> controller_events(const Settings& settings) {
+  const Count count = settings.n.value_or(10'000);
+  Pipeline pipeline{"ticker"};
+  pipeline.task("unused", [] {});
+  pipeline.controller([count] { return std::make_unique<Ticker>(count); });
+  Runtime runtime{{.store = settings.store}};
+  const auto run = [&] {
+    check(runtime.run(pipeline).result().get().completed(), "the run did not complete");
+  };
+  return {{"weir", rate(count, run), "events/s"}};
+}
+
+const Registration pipelines{
+    {"pipe3", "N int64 (10 million) through source, map and sink", pipe3<Numbers>},
+    {"pipe3-string", "the same with 100-byte strings", pipe3<Strings>},
+    {"pipe-workers", "N int64 (1 million) through a map with 8 workers", shaped(Shape::workers)},
+    {"pipe-ordered", "the same, in order", shaped(Shape::ordered)},
+    {"pipe-fan-in", "N int64 (1 million) from 8 sources into one map", shaped(Shape::fan_in)},
+    {"pipe-retry", "N int64 (1 million) through a map that retries one in a thousand", shaped(Shape::retry)},
+    {"controller-events", "a user's controller answers N timers (10,000), and saves its state",
+     controller_events},
+    {"idle", "processor time of a runtime that waits for N seconds (5)", idle}};
 
 }  // namespace
 }  // namespace weir::bench

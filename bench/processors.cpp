@@ -16,15 +16,9 @@ namespace weir::bench {
 namespace {
 
 constexpr std::int64_t accounts = 10'000;
-/// The commands of one round trip, and the entries of one XRANGE, in the baselines.
-constexpr std::int64_t bare_batch = 1000;
 
 const AttributeMap<std::int64_t> bytes_seen{"bytes"};
 const std::string event_value(100, 'x');
-
-std::string unique_name(std::string_view stem) {
-  return fmt::format("{}-{:x}", stem, std::random_device{}());
-}
 
 /// The same keys, in no order, for every log.
 class Keys {
@@ -58,16 +52,6 @@ void append_events(const Client& client, const Log<std::string>& log, std::int64
   while (!unanswered.empty()) await_oldest();
 }
 
-void add_bare(BareRedis& redis, const std::string& stream, std::int64_t count) {
-  Keys keys;
-  for (std::int64_t sent = 0; sent < count; sent += bare_batch) {
-    const std::int64_t size = std::min(bare_batch, count - sent);
-    for (std::int64_t at = 0; at < size; ++at)
-      redis.send({"XADD", stream, "*", "k", keys.next(), "v", event_value});
-    for (std::int64_t at = 0; at < size; ++at) redis.receive();
-  }
-}
-
 std::int64_t read_bare(BareRedis& redis, const std::string& stream) {
   std::int64_t count = 0;
   for (std::string from = "-";;) {
@@ -94,7 +78,7 @@ double time_processor(Runtime& runtime, const Log<std::string>& log, std::int64_
   };
   std::optional<Processor> processor;
   const double taken = seconds([&] {
-    processor = runtime.process(unique_name("totals"), log, add);
+    processor = runtime.process(fresh_name("totals"), log, add);
     processor->caught_up().get();
   });
   processor->stop().get();
@@ -108,7 +92,7 @@ double time_processor(Runtime& runtime, const Log<std::string>& log, std::int64_
 std::vector<Figure> segments(const Settings& settings) {
   const std::int64_t count = settings.n.value_or(1'000'000);
   Runtime runtime{{.store = settings.store}};
-  const Log<std::string> log{unique_name("segments")};
+  const Log<std::string> log{fresh_name("segments")};
   append_events(runtime, log, count);
   const auto weir = [&] {
     return static_cast<double>(count) / time_processor(runtime, log, count, [](auto&) {});
@@ -117,7 +101,7 @@ std::vector<Figure> segments(const Settings& settings) {
 
   std::optional<BareRedis> redis = BareRedis::reach(settings.store);
   if (redis) {
-    add_bare(*redis, log.name(), count);
+    redis->fill(log.name(), count);
     contenders.push_back({"bare XRANGE", [&] {
                             return static_cast<double>(count) / seconds([&] {
                                      check(read_bare(*redis, log.name()) == count, "entries are missing");
@@ -133,7 +117,7 @@ std::vector<Figure> segments(const Settings& settings) {
 std::vector<Figure> log_append(const Settings& settings) {
   const std::int64_t count = settings.n.value_or(500'000);
   const Client client{{.store = settings.store}};
-  const Log<std::string> log{unique_name("log-append")};
+  const Log<std::string> log{fresh_name("log-append")};
   std::vector<Contender> contenders{{"weir", [&] {
                                        const double taken =
                                            seconds([&] { append_events(client, log, count); });
@@ -143,7 +127,7 @@ std::vector<Figure> log_append(const Settings& settings) {
   std::optional<BareRedis> redis = BareRedis::reach(settings.store);
   if (redis) {
     contenders.push_back({"bare batched XADD", [&] {
-                            const double taken = seconds([&] { add_bare(*redis, log.name(), count); });
+                            const double taken = seconds([&] { redis->fill(log.name(), count); });
                             redis->call({"DEL", log.name()});
                             return static_cast<double>(count) / taken;
                           }});
@@ -156,7 +140,7 @@ std::vector<Figure> segments_memory(const Settings& settings) {
   const std::int64_t count = settings.n.value_or(10'000'000);
   const std::int64_t tenth = count / 10;
   Runtime runtime{{.store = settings.store}};
-  const Log<std::string> log{unique_name("segments-memory")};
+  const Log<std::string> log{fresh_name("segments-memory")};
   const auto slow_first_segment = [calls =
                                        std::make_shared<std::atomic<int>>()](const EventContext& context) {
     if (context.segment().id == 0 && ++*calls % 50 == 0)
@@ -175,10 +159,10 @@ std::vector<Figure> segments_memory(const Settings& settings) {
   return {{"peak, all events", with_all, "MiB"}, {"peak, a tenth of them", with_tenth, "MiB"}};
 }
 
-const Registration segments_workload{"segments", "16 segments add N events to keyed state", segments};
-const Registration log_append_workload{"log-append", "N appends, one call each", log_append};
-const Registration segments_memory_workload{
-    "segments-memory", "memory over N events, also with a slow segment", segments_memory};
+const Registration event_logs{
+    {"segments", "16 segments add N events (1 million) to keyed state", segments},
+    {"log-append", "N appends (500,000), one call each", log_append},
+    {"segments-memory", "memory over N events (10 million), also with a slow segment", segments_memory}};
 
 }  // namespace
 }  // namespace weir::bench

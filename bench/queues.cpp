@@ -3,13 +3,8 @@
 #include <deque>
 #include <future>
 #include <mutex>
-#include <random>
 
-#include <fmt/core.h>
-
-#include <weir/weir.hpp>
-
-#include "bench/workload.hpp"
+#include "bench/support.hpp"
 
 namespace weir::bench {
 namespace {
@@ -20,7 +15,7 @@ using Texts = Queue<std::string>;
 const std::string payload(100, 'x');
 constexpr auto per_second = "messages/s";
 
-Texts new_queue() { return Texts{fmt::format("bench-{:08x}", std::random_device{}())}; }
+Texts new_queue() { return Texts{fresh_name("bench")}; }
 
 /// In calls of 1,000, of which two are pending at a time. `make` gets each message's number.
 void fill(const Client& client, const Texts& queue, std::int64_t count,
@@ -43,23 +38,23 @@ void fill(const Client& client, const Texts& queue, std::int64_t count, const En
 }
 
 /// From the consumer's start until `count` messages have been acknowledged in the store.
-double consuming_rate(Runtime& runtime, const Texts& queue, std::int64_t count) {
+double consuming_rate(Runtime& runtime, const Texts& queue, std::int64_t count,
+                      std::size_t size = payload.size()) {
   const std::uint64_t before = runtime.queue(queue.name()).stats().get().acknowledged;
-  std::atomic<std::int64_t> handled = 0;
-  const Promise<void> enough;
+  Tally handled{count};
   const double elapsed = seconds([&] {
     const Consumer consumer = runtime.consume(queue, [&](const std::string& text) {
-      if (text.size() == payload.size() && ++handled == count) enough.set_value();
+      if (text.size() == size) handled.add();
     });
-    enough.future().get(10min);
+    handled.wait();
     consumer.drain().get();
   });
   const QueueStats stats = runtime.queue(queue.name()).stats().get();
-  check(stats.acknowledged - before == static_cast<std::uint64_t>(handled),
+  check(stats.acknowledged - before == static_cast<std::uint64_t>(handled.count()),
         "not all that was handled was acknowledged");
   check(stats.in_flight + stats.failures + stats.expiries == 0,
         "a delivery did not end in an acknowledgement");
-  return static_cast<double>(handled) / elapsed;
+  return static_cast<double>(handled.count()) / elapsed;
 }
 
 void empty(const Client& client, const Texts& queue) {
@@ -67,45 +62,84 @@ void empty(const Client& client, const Texts& queue) {
     client.queue(queue.name()).purge(state).get();
 }
 
-std::vector<Figure> consume(const Settings& settings) {
-  const std::int64_t count = settings.n.value_or(200'000);
-  Runtime runtime{{.store = settings.store}};
-  const auto measure = [&] {
+/// Enqueues N messages, and then consumes them. `option` gives each the one that its name stands for.
+Workload through_queue(Count usual_count, const QueueSettings& limits = {},
+                       void (*option)(EnqueueOptions&, std::string_view name) = nullptr, Count names = 1000) {
+  return [=](const Settings& settings) -> std::vector<Figure> {
+    const Count count = settings.n.value_or(usual_count);
+    Runtime runtime{{.store = settings.store}};
     const Texts queue = new_queue();
-    fill(runtime, queue, count);
-    return consuming_rate(runtime, queue, count);
-  };
-  return side_by_side({{"weir", measure}}, per_second, 3);
-}
-
-std::vector<Figure> consume_groups(const Settings& settings) {
-  const std::int64_t count = settings.n.value_or(100'000);
-  Runtime runtime{{.store = settings.store}};
-  const auto measure = [&](std::int64_t messages, std::int64_t groups) {
-    const Texts queue = new_queue();
-    const double enqueueing = seconds([&] {
-      fill(runtime, queue, messages, [&](std::int64_t number) {
-        return queue.message(payload, {.group = std::to_string(number % groups)});
+    runtime.queue(queue.name()).configure(limits).get();
+    const double enqueueing = rate(count, [&] {
+      fill(runtime, queue, count, [&](Count number) {
+        if (option == nullptr) return queue.message(payload);
+        const std::string name = std::to_string(number % names);
+        EnqueueOptions options;
+        option(options, name);
+        return queue.message(payload, options);
       });
     });
-    return std::pair{static_cast<double>(messages) / enqueueing, consuming_rate(runtime, queue, messages)};
+    return {{"weir", consuming_rate(runtime, queue, count), per_second},
+            {"enqueueing them", enqueueing, per_second}};
   };
-  const auto [enqueued, consumed] = measure(count, 1000);
-  return {{"weir", consumed, per_second},
-          {"enqueueing them", enqueued, per_second},
-          {"in one group", measure(std::max<std::int64_t>(count / 100, 1), 1).second, per_second}};
+}
+
+void as_group(EnqueueOptions& options, std::string_view name) { options.group = name; }
+void as_key(EnqueueOptions& options, std::string_view name) { options.key = name; }
+void as_priority(EnqueueOptions& options, std::string_view name) { options.priority = name.back() - '0'; }
+
+Workload large_messages(Count usual_count, std::size_t size) {
+  return [=](const Settings& settings) -> std::vector<Figure> {
+    const Count count = settings.n.value_or(usual_count);
+    Runtime runtime{{.store = settings.store}};
+    const Texts queue = new_queue();
+    const auto put = [&](Count index) {
+      return runtime.enqueue(queue, text_of(index, size)).then([](const Enqueued& /*result*/) {});
+    };
+    const double speed = rate(count, [&] {
+      in_flight(count, put, 16);
+      consuming_rate(runtime, queue, count, size);
+    });
+    return {{"weir, in and out", speed, per_second}};
+  };
+}
+
+/// Only the last thousand are timed, one call at a time, so that a cost which grows with the queue shows.
+std::vector<Figure> enqueue_within_depth(const Settings& settings) {
+  constexpr Count timed = 1000;
+  const Count count = settings.n.value_or(200'000);
+  const Client client{{.store = settings.store}};
+  const Texts queue = new_queue();
+  client.queue(queue.name()).configure({.max_depth = static_cast<int>(count + timed)}).get();
+  fill(client, queue, count);
+  const double speed = rate(timed, [&] {
+    for (Count sent = 0; sent < timed; ++sent) client.enqueue(queue, payload).get();
+  });
+  check(client.enqueue_all(queue, {queue.message(payload)}).get().front().error != nullptr,
+        "the limit did not hold");
+  return {{"weir", speed, per_second}};
+}
+
+std::vector<Figure> purge_queue(const Settings& settings) {
+  const Count count = settings.n.value_or(100'000);
+  const Client client{{.store = settings.store}};
+  const Texts queue = new_queue();
+  fill(client, queue, count);
+  const double speed = rate(count, [&] { empty(client, queue); });
+  check(client.queue(queue.name()).stats().get().depth() == 0, "messages are left");
+  return {{"weir", speed, per_second}};
 }
 
 std::vector<Figure> enqueue(const Settings& settings) {
   const std::int64_t count = settings.n.value_or(200'000);
   Runtime runtime{{.store = settings.store}};
-  const auto rate = [&](std::int64_t messages, const std::function<void(const Texts&)>& send) {
+  const auto rate_of = [&](std::int64_t messages, const std::function<void(const Texts&)>& send) {
     const Texts queue = new_queue();
-    const double elapsed = seconds([&] { send(queue); });
+    const double speed = rate(messages, [&] { send(queue); });
     check(runtime.queue(queue.name()).stats().get().ready == static_cast<std::uint64_t>(messages),
           "messages are missing");
     consuming_rate(runtime, queue, messages);
-    return static_cast<double>(messages) / elapsed;
+    return speed;
   };
   const auto singly = [&](const Texts& queue) {
     std::deque<Future<Enqueued>> pending;
@@ -116,7 +150,7 @@ std::vector<Figure> enqueue(const Settings& settings) {
     }
   };
   const auto from_threads = [&](std::int64_t threads, std::int64_t each) {
-    return rate(threads * each, [&](const Texts& queue) {
+    return rate_of(threads * each, [&](const Texts& queue) {
       std::vector<std::future<void>> senders(static_cast<std::size_t>(threads));
       for (auto& sender : senders) {
         sender = std::async(std::launch::async, [&] {
@@ -128,8 +162,8 @@ std::vector<Figure> enqueue(const Settings& settings) {
   };
   const std::int64_t each = std::max<std::int64_t>(count / 400, 1);
   return side_by_side(
-      {{"weir", [&] { return rate(count, [&](const Texts& queue) { fill(runtime, queue, count); }); }},
-       {"singly, 4,000 pending", [&] { return rate(count, singly); }},
+      {{"weir", [&] { return rate_of(count, [&](const Texts& queue) { fill(runtime, queue, count); }); }},
+       {"singly, 4,000 pending", [&] { return rate_of(count, singly); }},
        {"64 threads that each wait", [&] { return from_threads(64, each); }},
        {"one thread that waits", [&] { return from_threads(1, each); }}},
       per_second, 3);
@@ -143,9 +177,9 @@ std::vector<Figure> level_rate(const Settings& settings) {
     const Texts queue = new_queue();
     prepare(queue);
     fill(runtime, queue, count);
-    const double rate = consuming_rate(runtime, queue, count);
+    const double speed = consuming_rate(runtime, queue, count);
     empty(runtime, queue);
-    return rate;
+    return speed;
   };
   const double alone = beside([](const Texts& /*queue*/) {});
   const double delayed =
@@ -223,17 +257,26 @@ std::vector<Figure> through_pipeline(const Settings& settings) {
   return {{"weir", static_cast<double>(count) / elapsed, per_second}};
 }
 
-const Registration queue_workload{"queue", "consume and acknowledge N (200,000) messages of 100 bytes",
-                                  consume};
-const Registration enqueue_workload{"queue-enqueue", "enqueue as many, in calls of 1,000 and singly",
-                                    enqueue};
-const Registration groups_workload{"queue-groups", "consume N (100,000) messages in 1,000 ordered groups",
-                                   consume_groups};
-const Registration level_workload{"queue-level", "consume beside a backlog of N (5,000,000)", level_rate};
-const Registration latency_workload{
-    "queue-latency", "from an enqueue to an idle consumer's handler, N (500) times", idle_latency};
-const Registration pipeline_workload{
-    "queue-pipeline", "N (200,000) messages through a pipeline into another queue", through_pipeline};
+const Registration queues{
+    {"queue", "enqueue N (200,000) messages of 100 bytes, and then consume them", through_queue(200'000)},
+    {"queue-groups", "the same with N (100,000) in 1,000 ordered groups",
+     through_queue(100'000, {}, as_group)},
+    {"queue-one-group", "the same with N (1,000) in one group", through_queue(1000, {}, as_group, 1)},
+    {"queue-priorities", "the same with N (200,000) of 10 priorities",
+     through_queue(200'000, {}, as_priority)},
+    {"queue-rate", "the same with N (100,000) under a rate limit that counts them all",
+     through_queue(100'000, {.rate = Rate{1'000'000, 1h}})},
+    {"queue-keys", "the same with N (20,000) under a limit of 4 in flight for each of 1,000 keys",
+     through_queue(20'000, {.max_in_flight_per_key = 4}, as_key)},
+    {"queue-64k", "enqueue and consume N messages (2,000) of 64 KiB", large_messages(2000, 64 << 10)},
+    {"queue-4m", "the same with N (40) of 4 MiB", large_messages(40, 4 << 20)},
+    {"queue-enqueue", "enqueue N (200,000) messages, in calls of 1,000 and singly", enqueue},
+    {"queue-depth", "enqueue one at a time under a max_depth, behind N (200,000) others",
+     enqueue_within_depth},
+    {"queue-purge", "purge N (100,000) messages", purge_queue},
+    {"queue-level", "consume beside a backlog of N (5,000,000)", level_rate},
+    {"queue-latency", "from an enqueue to an idle consumer's handler, N (500) times", idle_latency},
+    {"queue-pipeline", "N (200,000) messages through a pipeline into another queue", through_pipeline}};
 
 }  // namespace
 }  // namespace weir::bench

@@ -26,7 +26,7 @@ std::vector<Figure> remote_tasks(const Settings& settings) {
   far.host(chain);
   far.host(fan);
 
-  const auto rate = [&](Runtime& owner, const Pipeline& pipeline) {
+  const auto speed = [&](Runtime& owner, const Pipeline& pipeline) {
     return [&] {
       ran = 0;
       const double took =
@@ -35,15 +35,15 @@ std::vector<Figure> remote_tasks(const Settings& settings) {
       return static_cast<double>(count) / took;
     };
   };
-  return side_by_side({{"32 at once, on another node", rate(near, fan)},
-                       {"32 at once, on the owner", rate(far, fan)},
-                       {"in a chain, on another node", rate(near, chain)},
-                       {"in a chain, on the owner", rate(far, chain)}},
+  return side_by_side({{"32 at once, on another node", speed(near, fan)},
+                       {"32 at once, on the owner", speed(far, fan)},
+                       {"in a chain, on another node", speed(near, chain)},
+                       {"in a chain, on the owner", speed(far, chain)}},
                       "tasks/s", 3);
 }
 
 const Registration on_other_nodes{
-    "remote-tasks", "N empty tasks (200) that run on another node than their owner", remote_tasks};
+    {"remote-tasks", "N empty tasks (200) that run on another node than their owner", remote_tasks}};
 
 }  // namespace
 }  // namespace weir::bench

@@ -1,4 +1,4 @@
-// BullMQ with 4 workers of 128 and bulk adds of 500, on the Redis whose socket is named second.
+// BullMQ with 4 workers of 128 and bulk adds of 500, on the Redis whose socket is named.
 
 import assert from "node:assert/strict";
 
@@ -6,7 +6,7 @@ import { Queue, Worker } from "bullmq";
 
 import { payload, report, seconds } from "./harness.js";
 
-const connection = { path: process.argv[3] };
+const connection = { path: process.argv[2] };
 const count = 50_000;
 const queue = new Queue("bench", { connection, defaultJobOptions: { removeOnComplete: true } });
 
@@ -35,15 +35,10 @@ async function drain() {
 // A first pass warms the JIT up.
 await fill();
 await drain();
-await report({
-  async queue() {
-    await fill();
-    return { value: count / (await drain()), unit: "messages/s" };
-  },
-  async "queue-enqueue"() {
-    const elapsed = await seconds(fill);
-    assert.equal(await queue.getWaitingCount(), count);
-    return { value: count / elapsed, unit: "messages/s" };
-  },
-});
+const enqueueing = count / (await seconds(fill));
+assert.equal(await queue.getWaitingCount(), count);
+report([
+  { name: "consuming", value: count / (await drain()) },
+  { name: "enqueueing them", value: enqueueing },
+]);
 await queue.close();

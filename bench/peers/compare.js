@@ -1,23 +1,22 @@
-// compare.js WEIR_BENCH [WORKLOAD]...
-// Runs Weir and its peers in turns, each on a new store, and prints medians, spread and ratios.
+// compare.js BUILD_FOLDER [WORKLOAD]...
+// Runs Weir, its peers and the bare limits in turns, each on a new store. It prints the headline table as Markdown,
+// and leaves the figures and their chart in the build folder.
 
 import { execFileSync } from "node:child_process";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 
-import { inScratch, withServer } from "./harness.js";
+import { chart } from "./chart.js";
+import { inScratch, median, show, withServer } from "./harness.js";
+import { programs, rows } from "./rows.js";
 
-const rounds = 3;
-/** @type {Record<string, string[]>} */
-const peersOf = {
-  flow3: ["restate", "dbos"],
-  "flow3-latency": ["restate", "dbos"],
-  queue: ["bullmq"],
-  "queue-enqueue": ["bullmq"],
-};
-const [weirBench, ...chosen] = process.argv.slice(2);
+/** @typedef {import("./harness.js").Figure} Figure */
 
-/** @param {string[]} command @returns {import("./harness.js").Figure} */
-function figureOf([program, ...words]) {
+const rounds = Number(process.env.WEIR_BENCH_ROUNDS ?? 3);
+const [build, ...chosen] = process.argv.slice(2);
+
+/** @param {string[]} command @returns {Figure[]} */
+function figuresOf([program, ...words]) {
   const lines = execFileSync(program, words, { encoding: "utf8", timeout: 600_000 }).trim().split("\n");
   return JSON.parse(lines[lines.length - 1]);
 }
@@ -31,35 +30,69 @@ function onRedis(command) {
       command: ["redis-server", ...Object.entries(settings).flatMap(([name, value]) => [`--${name}`, value])],
       probe: async () => execFileSync("redis-cli", ["-s", socket, "ping"], { stdio: "ignore" }),
     };
-    return withServer(server, async () => figureOf(command(socket)));
+    return withServer(server, async () => figuresOf(command(socket)));
   });
 }
 
-/** @param {string} contender @param {string} workload */
-async function measure(contender, workload) {
-  if (contender === "weir, Redis") return onRedis((socket) => [weirBench, workload, "--store", `unix://${socket}`]);
-  if (contender === "weir, SQLite") return figureOf([weirBench, workload]);
-  const command = [process.execPath, join(import.meta.dirname, `${contender}.js`), workload];
-  return contender === "bullmq" ? onRedis((socket) => [...command, socket]) : figureOf(command);
+/** @param {import("./rows.js").Program} program */
+async function measure({ weir, peer: [script, ...words] = [], redis }) {
+  const command = weir
+    ? [join(build, "weir-bench"), ...weir]
+    : [process.execPath, join(import.meta.dirname, script), ...words];
+  if (!redis) return figuresOf(command);
+  return onRedis((socket) => (weir ? [...command, "--store", `unix://${socket}`] : [...command, socket]));
 }
 
-/** @param {number} value */
-const show = (value) => value.toLocaleString("en", { maximumSignificantDigits: 3 }).padStart(9);
+const wanted = rows.filter(({ title }) => chosen.length === 0 || chosen.includes(title.split("`")[1]));
+if (wanted.length === 0) throw new Error(`the headline table has no row for ${chosen.join(", ")}`);
 
-for (const workload of chosen.length > 0 ? chosen.filter((name) => name in peersOf) : Object.keys(peersOf)) {
-  const contenders = ["weir, Redis", "weir, SQLite", ...peersOf[workload]];
-  /** @type {import("./harness.js").Figure[][]} */
-  const figures = contenders.map(() => []);
-  for (let round = 0; round < rounds; ++round) {
-    for (const [at, contender] of contenders.entries()) figures[at].push(await measure(contender, workload));
-  }
-  console.log(`\n== ${workload} beside its peers: median, least and most of ${rounds} rounds`);
-  for (const own of figures) own.sort((a, b) => a.value - b.value);
-  const middle = rounds >> 1;
-  for (const [at, own] of figures.entries()) {
-    const { value, unit, p99 } = own[middle];
-    const spread = [value, own[0].value, own[rounds - 1].value].map(show).join("");
-    const ratio = at === 0 ? "" : `   weir on Redis / this = ${(figures[0][middle].value / value).toFixed(2)}`;
-    console.log(`${contenders[at].padEnd(14)}${spread} ${unit}${ratio}${p99 ? `, p99${show(p99)}` : ""}`);
+/** @type {Map<string, Figure[][]>} For each program, the figures of each round. */
+const runs = new Map();
+for (const { redis, sqlite = redis, beside } of wanted) {
+  for (const [program] of [redis, sqlite, ...Object.values(beside)]) runs.set(program, []);
+}
+for (let round = 1; round <= rounds; ++round) {
+  for (const [name, results] of runs) {
+    if (round > 1 && programs[name].once) continue;
+    results.push(await measure(programs[name]));
+    console.error(`round ${round}, ${name}: ${results[round - 1].map(({ value }) => show(value)).join("; ")}`);
   }
 }
+
+/** @param {import("./rows.js").Source} source @returns {number[]} None for a peer that was not built in. */
+function samplesOf([program, figure]) {
+  return (runs.get(program) ?? [])
+    .flatMap((figures) => (figure ? figures.filter(({ name }) => name === figure) : figures.slice(0, 1)))
+    .flatMap(({ value, samples }) => samples ?? [value]);
+}
+
+/** @param {number[]} samples */
+function cell(samples) {
+  if (samples.length < 2) return samples.map(show).join("");
+  return `${show(median(samples))} (${show(Math.min(...samples))} to ${show(Math.max(...samples))})`;
+}
+
+/** @type {import("./chart.js").Result[]} */
+const results = wanted.map(({ title, charted, redis, sqlite, beside }) => ({
+  title,
+  charted,
+  redis: samplesOf(redis),
+  sqlite: sqlite ? samplesOf(sqlite) : [],
+  beside: Object.entries(beside)
+    .map(([name, source]) => ({ name, samples: samplesOf(source) }))
+    .filter(({ samples }) => samples.length > 0),
+}));
+
+console.log("| workload | Weir on Redis | on SQLite | beside it | Weir on Redis / that |\n| --- | --- | --- | --- | --- |");
+for (const { title, redis, sqlite, beside } of results) {
+  const [first = ["", ""], ...others] = beside.map(({ name, samples }) => [
+    `${name}: ${cell(samples)}`,
+    (median(redis) / median(samples)).toLocaleString("en", { maximumSignificantDigits: 2 }),
+  ]);
+  for (const cells of [[title, cell(redis), cell(sqlite), ...first], ...others.map((other) => ["", "", "", ...other])]) {
+    console.log(`|${cells.map((text) => (text ? ` ${text} |` : " |")).join("")}`);
+  }
+}
+writeFileSync(join(build, "headline.json"), JSON.stringify(results));
+writeFileSync(join(build, "performance.svg"), chart(results));
+console.error(`The figures are in ${join(build, "headline.json")}, and their chart in performance.svg beside it.`);

@@ -4,7 +4,7 @@ import { execFileSync } from "node:child_process";
 
 import { DBOS } from "@dbos-inc/dbos-sdk";
 
-import { flowWorkloads, inScratch, report, withServer } from "./harness.js";
+import { flowFigures, inScratch, report, withServer } from "./harness.js";
 
 const flow3 = DBOS.registerWorkflow(
   /** @param {string} input */
@@ -22,7 +22,7 @@ async function measure() {
   await DBOS.launch();
   /** @param {string} id @param {string} input */
   const run = (id, input) => DBOS.withNextWorkflowID(id, () => flow3(input));
-  await report(flowWorkloads(run, { count: 2000, inFlight: 64 }));
+  report(await flowFigures(run, { count: 2000, inFlight: 64 }));
   await DBOS.shutdown();
 }
 

@@ -1,4 +1,4 @@
-// What the peers' programs share. Each takes a workload's name, and ends with a line as weir-bench does.
+// What the peers' programs share. Each ends with a line of figures, as weir-bench does.
 
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
@@ -8,7 +8,16 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 
-/** @typedef {{value: number, unit: string, p99?: number}} Figure */
+/** @typedef {{name: string, value: number, samples?: number[]}} Figure */
+
+/** @param {number[]} samples */
+export const median = (samples) => samples.toSorted((a, b) => a - b)[samples.length >> 1];
+
+/** @param {number} value */
+export function show(value) {
+  const [unit, suffix] = value < 1e6 ? [1, ""] : [1e6, " million"];
+  return (value / unit).toLocaleString("en", { maximumSignificantDigits: 3 }) + suffix;
+}
 
 /** @param {number} index @returns {string} 100 bytes. */
 export const payload = (index) => String(index).padEnd(100, ".");
@@ -39,7 +48,7 @@ export async function inScratch(body) {
  * Runs `body` while a server is up. It is up once `probe` no longer throws.
  * @template T
  * @param {{command: string[], env?: Record<string, string>, probe: () => Promise<unknown>}} server
- * @param {() => Promise<T>} body
+ * @param {(pid?: number) => Promise<T>} body
  * @returns {Promise<T>}
  */
 export async function withServer({ command, env, probe }, body) {
@@ -55,7 +64,7 @@ export async function withServer({ command, env, probe }, body) {
         await sleep(100);
       }
     }
-    return await body();
+    return await body(child.pid);
   } finally {
     child.kill("SIGINT");
     await ended;
@@ -63,42 +72,38 @@ export async function withServer({ command, env, probe }, body) {
 }
 
 /**
- * The workloads of a peer that runs flows. Each is warmed up first, for the sake of the JIT.
+ * Calls `job` so many times, with so many in flight.
+ * @param {number} count @param {number} inFlight @param {() => Promise<unknown>} job
+ */
+export async function many(count, inFlight, job) {
+  const lane = async () => {
+    while (count-- > 0) await job();
+  };
+  await Promise.all(Array.from({ length: inFlight }, lane));
+}
+
+/**
+ * flow3 and flow3-latency, after a warm-up for the sake of the JIT.
  * @param {(id: string, input: string) => Promise<string>} run Starts a flow of three steps, and awaits it.
  * @param {{count: number, inFlight: number}} load
- * @returns {Record<string, () => Promise<Figure>>}
+ * @returns {Promise<Figure[]>}
  */
-export function flowWorkloads(run, { count, inFlight }) {
+export async function flowFigures(run, { count, inFlight }) {
   let next = 0;
   const one = async () => {
     const index = next++;
     assert.equal(await run(`flow-${index}`, payload(index)), `${payload(index)}123`);
   };
-  /** @param {number} flows */
-  const many = (flows) => {
-    const end = next + flows;
-    const lane = async () => {
-      while (next < end) await one();
-    };
-    return Promise.all(Array.from({ length: inFlight }, lane));
-  };
-  return {
-    async flow3() {
-      await many(count / 4);
-      return { value: count / (await seconds(() => many(count))), unit: "flows/s" };
-    },
-    async "flow3-latency"() {
-      await many(count / 4);
-      const samples = [];
-      while (samples.length < 500) samples.push(1000 * (await seconds(one)));
-      samples.sort((a, b) => a - b);
-      return { value: samples[250], unit: "ms", p99: samples[495] };
-    },
-  };
+  await many(count / 4, inFlight, one);
+  const times = [];
+  while (times.length < 500) times.push(1000 * (await seconds(one)));
+  times.sort((a, b) => a - b);
+  return [
+    { name: "throughput", value: count / (await seconds(() => many(count, inFlight, one))) },
+    { name: "latency", value: times[250] },
+    { name: "99th percentile", value: times[495] },
+  ];
 }
 
-/** @param {Record<string, () => Promise<Figure>>} workloads */
-export async function report(workloads) {
-  const workload = process.argv[2];
-  console.log(JSON.stringify({ workload, ...(await workloads[workload]()) }));
-}
+/** @param {Figure[]} figures */
+export const report = (figures) => console.log(JSON.stringify(figures));

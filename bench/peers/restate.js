@@ -1,15 +1,18 @@
+// restate.js flow3|flow-parked
 // Restate with one partition, reached over HTTP/2. Run it where there is only loopback: the server looks for
 // a newer release when it starts, and takes fixed ports.
 
 import assert from "node:assert/strict";
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
 import { connect, createServer } from "node:http2";
 import { text } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 
 import * as restate from "@restatedev/restate-sdk";
 
-import { flowWorkloads, inScratch, report, withServer } from "./harness.js";
+import { flowFigures, inScratch, many, payload, report, withServer } from "./harness.js";
 
 const flow3 = restate.workflow({
   name: "flow3",
@@ -23,6 +26,23 @@ const flow3 = restate.workflow({
   },
 });
 
+const sleepers = new Set();
+const parked = restate.workflow({
+  name: "parked",
+  // It suspends at once, and not after the usual minute, which keeps the least in memory.
+  options: { inactivityTimeout: 0 },
+  handlers: {
+    /** @param {restate.WorkflowContext} context */
+    async run(context) {
+      sleepers.add(context.key);
+      await context.sleep({ days: 1 });
+    },
+  },
+});
+
+/** @param {number} [pid] */
+const residentBytes = (pid) => 1024 * Number(/VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]);
+
 async function register() {
   const response = await fetch("http://127.0.0.1:9070/deployments", {
     method: "POST",
@@ -33,18 +53,31 @@ async function register() {
   assert((await fetch("http://127.0.0.1:8080/restate/health")).ok);
 }
 
-async function measure() {
+/** @param {number} [pid] The server's. */
+async function measure(pid) {
   const ingress = connect("http://127.0.0.1:8080");
-  /** @param {string} id @param {string} input @returns {Promise<string>} */
-  const run = async (id, input) => {
-    const headers = { ":method": "POST", ":path": `/flow3/${id}/run`, "content-type": "application/json" };
+  /** @param {string} path @param {string} input */
+  const post = async (path, input) => {
+    const headers = { ":method": "POST", ":path": path, "content-type": "application/json" };
     return JSON.parse(await text(ingress.request(headers).end(JSON.stringify(input))));
   };
-  await report(flowWorkloads(run, { count: 6000, inFlight: 256 }));
+  let sent = 0;
+  /** @param {number} count */
+  const park = async (count) => {
+    await many(count, 256, async () => assert.equal((await post(`/parked/${sent++}/run/send`, payload(sent))).status, "Accepted"));
+    while (sleepers.size < sent) await sleep(100);
+    return residentBytes(pid);
+  };
+  if (process.argv[2] === "flow-parked") {
+    const before = await park(2000);
+    report([{ name: "memory", value: ((await park(20_000)) - before) / 20_000 }]);
+  } else {
+    report(await flowFigures((id, input) => post(`/flow3/${id}/run`, input), { count: 6000, inFlight: 256 }));
+  }
   ingress.close();
 }
 
-const handler = restate.createEndpointHandler({ services: [flow3], logger: () => {} });
+const handler = restate.createEndpointHandler({ services: [flow3, parked], logger: () => {} });
 await once(createServer(handler).listen(9080, "127.0.0.1"), "listening");
 const server = fileURLToPath(import.meta.resolve(`@restatedev/restate-server-linux-${process.arch}/bin/restate-server`));
 await inScratch((folder) => {

@@ -1,12 +1,10 @@
 #pragma once
 
-#include <cstdint>
-#include <list>
 #include <mutex>
 #include <string>
-#include <thread>
+#include <utility>
 
-#include "persistence/threading.hpp"
+#include "bench/relay.hpp"
 #include "test/support/redis_server.hpp"
 
 namespace weir::test {
@@ -16,12 +14,12 @@ class Proxy {
  public:
   explicit Proxy(const RedisServer& server);
 
-  std::string url() const { return "redis://127.0.0.1:" + std::to_string(port_); }
+  std::string url() const { return relay_.url(); }
 
   /// Ends all connections, and each new one, until `mend`.
-  void cut();
-  void mend();
-  bool is_cut();
+  void cut() { relay_.set_cut(true); }
+  void mend() { relay_.set_cut(false); }
+  bool is_cut() { return relay_.is_cut(); }
 
   /// Passes on the next request that holds `marker`, and cuts when its reply comes.
   void lose_reply_to(std::string marker);
@@ -32,31 +30,19 @@ class Proxy {
   void rewrite_replies(std::string from, std::string to);
 
  private:
-  struct Link {
-    store::Descriptor client;
-    store::Descriptor server;
-    bool loses_reply = false;
-  };
+  using Relay = bench::Relay;
 
-  void pump();
-  void accept();
-  // Each tells whether the link is still open.
-  bool pass_request(Link& link);
-  bool pass_reply(Link& link);
-
-  const std::string server_path_;
-  store::Descriptor listener_;
-  std::uint16_t port_ = 0;
+  Relay::Verdict judge_request(Relay::Link& link, std::string& bytes);
+  Relay::Verdict judge_reply(Relay::Link& link, std::string& bytes);
 
   std::mutex mutex_;
-  std::list<Link> links_;
-  bool cut_ = false;
   std::string lose_marker_;
   std::string delay_marker_;
   std::string delayed_request_;
-  store::Descriptor delayed_server_;
+  bench::Socket delayed_server_;
   std::pair<std::string, std::string> rewrite_;
-  std::jthread thread_;
+  /// Last, as its thread uses the others.
+  Relay relay_;
 };
 
 }  // namespace weir::test
