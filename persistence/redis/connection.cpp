@@ -18,8 +18,8 @@
 namespace weir::store::redis {
 namespace {
 
-/// A longer command is sent from where it lies.
-constexpr std::size_t longest_copied = 1 << 16;
+/// Anything longer is sent from where it lies.
+constexpr std::size_t longest_copied = 1 << 15;
 
 [[noreturn]] void fail(int error) { throw Outage{std::generic_category().message(error)}; }
 
@@ -58,7 +58,27 @@ void Words::add_one(std::string_view word) {
   ++count_;
 }
 
+void Words::add_one(Lasting lasting) {
+  if (lasting.word.size() <= longest_copied) return add_one(lasting.word);
+  bytes_ += fmt::format("${}\r\n", lasting.word.size());
+  left_out_.emplace_back(bytes_.size(), lasting.word);
+  bytes_ += "\r\n";
+  ++count_;
+}
+
+void Words::for_each_piece(const std::function<void(std::string_view)>& send) const {
+  const std::string_view own = bytes_;
+  std::size_t sent = 0;
+  for (const auto& [place, word] : left_out_) {
+    send(own.substr(sent, place - sent));
+    send(word);
+    sent = place;
+  }
+  send(own.substr(sent));
+}
+
 void Words::add_one(const Words& more) {
+  for (const auto& [place, word] : more.left_out_) left_out_.emplace_back(bytes_.size() + place, word);
   bytes_ += more.bytes_;
   count_ += more.count_;
 }
@@ -128,13 +148,15 @@ void Connection::connect(const sockaddr& address, std::size_t size) {
 
 void Connection::send(const Words& command) {
   unsent_.append("*").append(std::to_string(command.count())).append("\r\n");
-  if (unsent_.size() + command.bytes().size() <= longest_copied) {
-    unsent_ += command.bytes();
-    return;
-  }
-  write(unsent_, MSG_MORE);
-  unsent_.clear();
-  write(command.bytes(), 0);
+  command.for_each_piece([this](std::string_view piece) {
+    if (unsent_.size() + piece.size() <= longest_copied) {
+      unsent_ += piece;
+      return;
+    }
+    write(unsent_, MSG_MORE);
+    unsent_.clear();
+    write(piece, 0);
+  });
 }
 
 void Connection::flush() {

@@ -2,12 +2,15 @@
 
 #include <chrono>
 #include <concepts>
+#include <functional>
 #include <initializer_list>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include <hiredis/hiredis.h>
 
@@ -18,6 +21,11 @@
 struct sockaddr;
 
 namespace weir::store::redis {
+
+/// A word that outlives the command, and so need not be copied if it is long.
+struct Lasting {
+  std::string_view word;
+};
 
 /// The words of a command, already in the form in which they are sent.
 class Words {
@@ -34,14 +42,18 @@ class Words {
   }
 
   std::size_t count() const { return count_; }
-  const std::string& bytes() const { return bytes_; }
+  /// Calls `send` with all the bytes, piece by piece.
+  void for_each_piece(const std::function<void(std::string_view)>& send) const;
 
  private:
   void add_one(std::string_view word);
   void add_one(std::integral auto number) { add_one(std::to_string(number)); }
+  void add_one(Lasting lasting);
   void add_one(const Words& more);
 
   std::string bytes_;
+  /// The words that `bytes_` leaves out, and where each belongs.
+  std::vector<std::pair<std::size_t, std::string_view>> left_out_;
   std::size_t count_ = 0;
 };
 

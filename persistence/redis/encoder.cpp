@@ -181,12 +181,13 @@ class CallEncoder {
   }
   void add(const HasEntry& guard) { words_.add("entry", key(Kind::log, guard.log), id_of(guard.position)); }
 
-  void add(const Put& put) { run("HSET", records()).add(put.key, put.value); }
+  void add(const Put& put) { run("HSET", records()).add(put.key, Lasting{put.value}); }
   void add(const Erase& erase) { run("HDEL", records()).add(erase.key); }
   void add(const Increment& increment) { run("increment", records()).add(increment.key, increment.by); }
-  void add(const Append& append) { run("append", key(Kind::log, append.log)).add(append.value); }
+  void add(const Append& append) { run("append", key(Kind::log, append.log)).add(Lasting{append.value}); }
   void add(const AppendCounted& append) {
-    run("counted", key(Kind::log, append.log)).add(records(), append.tally, append.count, append.value);
+    run("counted", key(Kind::log, append.log))
+        .add(records(), append.tally, append.count, Lasting{append.value});
   }
   void add(const TrimThrough& trim) {
     run("trim", key(Kind::log, trim.log)).add("MINID", id_after(trim.last));
