@@ -65,11 +65,11 @@ Future<std::size_t> redrive_messages(StorePtr store, store::Scope scope,
 }
 
 Future<std::size_t> remove_messages(StorePtr store, store::Scope scope, std::vector<std::string> ids,
-                                    std::optional<MessageState> only) {
+                                    const std::optional<QueueRules::Listed>& listed) {
   return change_messages(
       std::move(store), std::move(scope), std::move(ids),
-      [only, epoch = random_id()](QueueRules& rules, const std::string& id, std::size_t place) {
-        return rules.remove(id, only, epoch + std::to_string(place));
+      [listed, epoch = random_id()](QueueRules& rules, const std::string& id, std::size_t place) {
+        return rules.remove(id, listed, epoch + std::to_string(place));
       });
 }
 
@@ -82,7 +82,8 @@ Future<std::size_t> purge_messages(StorePtr store, store::Scope scope, MessageSt
   for (const std::string& index : indexes) {
     const auto listed = read_members(store, scope, index, range);
     std::vector<std::string> ids = co_await listed;
-    const auto removing = remove_messages(store, scope, std::move(ids), state);
+    const std::optional<QueueRules::Listed> place{{index, state}};
+    const auto removing = remove_messages(store, scope, std::move(ids), place);
     removed += co_await removing;
   }
   co_return removed;

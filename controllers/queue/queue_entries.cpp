@@ -142,10 +142,12 @@ void QueueRules::erase(const std::string& id, Message& message, const std::strin
   if (message.body_apart()) records_.put(layout::body(id), std::nullopt);
 }
 
-std::optional<QueueRules::Place> QueueRules::find(const std::string& id, const Message& message) {
+std::optional<QueueRules::Place> QueueRules::find(const std::string& id, const Message& message,
+                                                  const std::string* within) {
   std::optional<Place> found;
   for (const std::string* index :
        {&layout::line(message.priority()), &layout::held, &layout::flight, &layout::dead}) {
+    if (within != nullptr && *within != *index) continue;
     if (const std::optional<Time> time = records_.time_in(*index, id)) found = Place{index, *time};
   }
   return found;
@@ -164,11 +166,15 @@ bool QueueRules::redrive(const std::string& id, Duration delay) {
   return true;
 }
 
-bool QueueRules::remove(const std::string& id, std::optional<MessageState> only,
+bool QueueRules::remove(const std::string& id, const std::optional<Listed>& listed,
                         const std::string& new_epoch) {
   std::optional<Message> message = load(id);
-  const std::optional<Place> place = message ? find(id, *message) : std::nullopt;
-  if (!place || (only && only != state_in(*place->index, place->time, records_.now()))) return false;
+  // Asked before the message is known, so that one trip fetches both.
+  if (listed && !records_.time_in(listed->index, id)) return false;
+  const std::optional<Place> place =
+      message ? find(id, *message, listed ? &listed->index : nullptr) : std::nullopt;
+  if (!place || (listed && listed->state != state_in(*place->index, place->time, records_.now())))
+    return false;
   if (place->index == &layout::flight) {
     // It keeps its place in its group and in the limits for as long as its handler may be running.
     if (place->time > records_.now()) {

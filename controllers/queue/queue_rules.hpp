@@ -68,8 +68,13 @@ class QueueRules {
   Enqueued enqueue(const std::string& id, const messages::NewMessage& message, bool limited);
   /// False unless the message is dead.
   bool redrive(const std::string& id, Duration delay);
-  /// False if there is no such message, or it is not in that state.
-  bool remove(const std::string& id, std::optional<MessageState> only, const std::string& new_epoch);
+  /// Where a message was seen.
+  struct Listed {
+    std::string index;
+    MessageState state;
+  };
+  /// False if there is no such message, or it is no longer as it was listed.
+  bool remove(const std::string& id, const std::optional<Listed>& listed, const std::string& new_epoch);
   /// For a message whose effects are known to be stored, wherever it is by now.
   void acknowledge_without_receipt(const std::string& id, const std::string& new_epoch);
   /// Deletes a dead message that has been kept for long enough.
@@ -98,7 +103,9 @@ class QueueRules {
 
   std::optional<Message> load(const std::string& id);
   void save(const std::string& id, const Message& message);
-  std::optional<Place> find(const std::string& id, const Message& message);
+  /// Looks only in the index `within`, if that is given.
+  std::optional<Place> find(const std::string& id, const Message& message,
+                            const std::string* within = nullptr);
 
   void add(const std::string& id, const messages::NewMessage& message);
   /// The id that the message is a duplicate of.
