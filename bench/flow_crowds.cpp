@@ -64,12 +64,15 @@ void delegate_share(Runtime& runtime, const Step<Count>& part) {
       });
 }
 
+/// About as long as a user's.
+std::string run_id(Count index) { return "customer-order-2027-" + std::to_string(index); }
+
 /// Starts the runs of a type whose ids are from `first` up to `end`.
 void start_all(const Client& client, const TextFlow& flow, Count first, Count end) {
   in_flight(end - first, [&](Count index) {
-    return client.flow(flow, std::to_string(first + index))
-        .start(text_of(index))
-        .then([](const Started& run) { check(run.is_new, "an id was taken"); });
+    return client.flow(flow, run_id(first + index)).start(text_of(index)).then([](const Started& run) {
+      check(run.is_new, "an id was taken");
+    });
   });
 }
 
@@ -149,7 +152,7 @@ std::vector<Figure> flow_parked(const Settings& settings) {
     const double memory = mebibytes("VmRSS:");
     check(runtime.drain(1min), "the waits were not stored");
     for (Count index = end - 1; index >= first; index -= 997) {
-      const FlowStatus status = runtime.flow(flow, std::to_string(index)).status().get();
+      const FlowStatus status = runtime.flow(flow, run_id(index)).status().get();
       check(status.executions.size() == 1 && status.executions.front().stage == "waiting",
             "a flow is not waiting");
     }

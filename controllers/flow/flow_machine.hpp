@@ -171,6 +171,8 @@ class FlowMachine {
   std::set<std::uint64_t> blocked_;
   /// Those whose last attempt had a conflict.
   std::set<std::uint64_t> loners_;
+  /// Kept here, as working it out goes through them all.
+  std::size_t outputs_size_ = header().outcome().ByteSizeLong();
   CallId last_call_ = 0;
   std::vector<std::uint64_t> receipts_;
   std::vector<FlowEffect> effects_;

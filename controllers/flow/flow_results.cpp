@@ -165,7 +165,7 @@ std::optional<std::string> FlowMachine::objection_to(const Decision& decision) c
     const std::string& wanted = plan_->definition().output->name;
     if (decision.output.type->name != wanted)
       return fmt::format("its result is of type {}, not {}", decision.output.type->name, wanted);
-    if (header().outcome().ByteSizeLong() + decision.output.bytes.size() > limits::staged_size.most) {
+    if (outputs_size_ + decision.output.bytes.size() > limits::staged_size.most) {
       return "the run's outputs together are past the staged size limit";
     }
   }
@@ -199,6 +199,8 @@ void FlowMachine::follow(Decision& decision, std::uint64_t number) {
       otherwise->set_input(std::move(next.input));
     }
   } else if (decision.kind != Kind::go_on) {
+    constexpr std::size_t framing = 5;
+    outputs_size_ += framing + decision.output.bytes.size();
     journal_.change_header().mutable_outcome()->add_outputs(std::move(decision.output.bytes));
     journal_.change_header().set_completing(true);
   }

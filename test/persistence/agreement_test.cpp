@@ -99,6 +99,8 @@ class Player {
     for (const auto& entry : store_.read(scope_, "log", after, pick(5)).get())
       transcript_ += entry.value + ';';
     transcript_ += text(store_.range(scope_, "index", {-9, 9}).get()) + '|';
+    const IndexCount count = store_.look({.scope = scope_, .counts = {"index"}}).get().counts.at(0);
+    transcript_ += std::to_string(count.due) + '/' + std::to_string(count.members);
     const IndexRange page{score() - 1, score() + 1, flip(), maybe(Member{name(), score()}), pick(4)};
     transcript_ +=
         text(store_.range(scope_, "index", page).get()) + store_.inspect(scope_, "lease").get().holder;

@@ -51,6 +51,20 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(a_guard_bounds_the_members_of_several_indexes, Pla
   BOOST_TEST(s.write_if({SizeAtMost{{"a", "b", "none"}, 2}}, {}) == guard_failed);
 }
 
+BOOST_AUTO_TEST_CASE_TEMPLATE(a_count_is_exact_however_many_members_are_due, Place, Places) {
+  const StoreIn<Place> s;
+  constexpr std::size_t members = 300;
+  for (const std::size_t due : {0, 15, 16, 150, 290, 300}) {
+    Commit commit{.scope = scope};
+    for (std::size_t member = 0; member < members; ++member)
+      commit.writes.emplace_back(SetScore{"index", std::to_string(member), member < due ? 0 : max_score});
+    s.store->commit(commit).get();
+    const IndexCount count = s.store->look({.scope = scope, .counts = {"index"}}).get().counts.at(0);
+    BOOST_TEST(count.members == members);
+    BOOST_TEST(count.due == due);
+  }
+}
+
 BOOST_AUTO_TEST_CASE_TEMPLATE(a_look_gives_records_scores_and_counts, Place, Places) {
   const StoreIn<Place> s;
   s.write({Put{"r", "v"}, SetScore{"a", "x", 7}, SetScore{"a", "y", max_score}});
