@@ -1,5 +1,6 @@
 #include "cli/command_line.hpp"
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <limits>
@@ -45,6 +46,13 @@ std::string describe(const CLI::App& app, const CLI::ParseError& error) {
 }  // namespace
 
 struct Verb::Parse {
+  /// Declaring every verb's options would take a third of the command's start-up, so those of a verb that no
+  /// argument names are left out.
+  bool may_choose(const CLI::App& verb) const {
+    return verb.get_parent() == nullptr || std::ranges::find(arguments, verb.get_name()) != arguments.end();
+  }
+
+  std::vector<std::string_view> arguments;
   Common common{.store = environment("WEIR_STORE", Common{}.store)};
   std::string lease = environment("WEIR_LEASE", "");
   bool watches = false;
@@ -87,17 +95,20 @@ Verb Verb::group(const char* name, const char* description, const std::string& h
 }
 
 const Verb& Verb::operand(const char* name, std::string& target, const char* description) const {
+  if (!parse_->may_choose(*app_)) return *this;
   app_->add_option(name, target, description)->required()->type_name("");
   return *this;
 }
 
 const Verb& Verb::flag(const char* name, bool& target, const char* description) const {
+  if (!parse_->may_choose(*app_)) return *this;
   app_->add_flag(name, target, description);
   return *this;
 }
 
 const Verb& Verb::option(const char* name, const char* kind, const Take& take,
                          const char* description) const {
+  if (!parse_->may_choose(*app_)) return *this;
   app_->add_option_function<std::string>(name, take, description)->type_name(kind);
   return *this;
 }
@@ -106,6 +117,7 @@ const Verb& Verb::repeated(const char* name, const char* kind, Take take, const 
   const auto take_all = [take = std::move(take)](const std::vector<std::string>& words) {
     std::ranges::for_each(words, take);
   };
+  if (!parse_->may_choose(*app_)) return *this;
   app_->add_option_function<std::vector<std::string>>(name, take_all, description)
       ->type_name(kind)
       ->expected(1)
@@ -116,6 +128,7 @@ const Verb& Verb::repeated(const char* name, const char* kind, Take take, const 
 
 const Verb& Verb::read_number(const char* name, int least, const std::function<void(int)>& take,
                               const char* description) const {
+  if (!parse_->may_choose(*app_)) return *this;
   app_->add_option_function<int>(name, take, description)
       ->type_name("N")
       ->check(CLI::Range(least, std::numeric_limits<int>::max()).description(""));
@@ -124,6 +137,7 @@ const Verb& Verb::read_number(const char* name, int least, const std::function<v
 
 const Verb& Verb::read_choice(const char* name, const std::vector<std::string>& words, const Take& take,
                               const char* description) const {
+  if (!parse_->may_choose(*app_)) return *this;
   app_->add_option_function<std::string>(name, take, description)
       ->transform(CLI::IsMember(words, CLI::ignore_case))
       ->type_name("")
@@ -151,7 +165,7 @@ int run_command_line(int count, char** words, void (*declare)(const Verb&)) {
   app.set_version_flag("--version", "weir " WEIR_VERSION);
   app.require_subcommand(0, 1);
   app.get_formatter()->label("SUBCOMMAND", "VERB");
-  Verb::Parse parse;
+  Verb::Parse parse{.arguments = {words, words + count}};
   declare(Verb{parse, app, "weir"});
   try {
     app.parse(count, words);
