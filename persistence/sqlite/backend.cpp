@@ -1,6 +1,7 @@
 #include "persistence/sqlite/backend.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <filesystem>
 #include <mutex>
 #include <span>
@@ -19,7 +20,10 @@ namespace {
 constexpr std::string_view in_memory = ":memory:";
 /// "Weir" in ASCII, which marks a file as ours.
 constexpr std::int64_t application_id = 0x57656972;
-constexpr std::chrono::milliseconds poll_interval{40};
+
+using Steady = std::chrono::steady_clock;
+/// When a write by another process was last noticed.
+using LastCompany = std::atomic<Steady::time_point>;
 
 /// Creates the file if it is absent. SQLite would let others read it; it gives -wal and -shm the same mode.
 void create_private(const std::filesystem::path& path) {
@@ -69,7 +73,8 @@ void prepare(Database& database, const std::string& path) {
 /// Polls a file for the logs that have been appended to. A store in memory has no other writers to poll for.
 class PollingFeed final : public Feed {
  public:
-  PollingFeed(const std::string& path, const Signal& stop) {
+  PollingFeed(const std::string& path, std::shared_ptr<const LastCompany> company, const Signal& stop)
+      : company_{std::move(company)} {
     if (path == in_memory) return;
     Rows rows = database_.emplace(path, stop).query("SELECT max(stamp) FROM logs");
     rows.next();
@@ -80,24 +85,34 @@ class PollingFeed final : public Feed {
   void unfollow(const LogName&) override {}
 
   std::vector<LogName> wait(const Signal& interrupt) override {
-    if (news_.empty()) interrupt.wait(database_ ? next_poll_ - std::chrono::steady_clock::now() : forever);
-    if (database_ && std::chrono::steady_clock::now() >= next_poll_) poll();
+    if (news_.empty()) interrupt.wait(database_ ? next_poll_ - Steady::now() : forever);
+    if (database_ && Steady::now() >= next_poll_) poll();
     return std::exchange(news_, {});
   }
 
  private:
   void poll() {
-    next_poll_ = std::chrono::steady_clock::now() + poll_interval;
+    const Steady::time_point now = Steady::now();
+    next_poll_ = now + longest_pause;
     Rows rows = database_->query("SELECT stamp, scope, log FROM logs WHERE stamp > ? ORDER BY stamp", stamp_);
     while (rows.next()) {
       stamp_ = rows.integer(0);
       news_.push_back({rows.bytes(1), rows.bytes(2)});
+      last_news_ = now;
     }
+    // While processes are talking, the next word is likely to come soon.
+    if (now - company_->load() < std::chrono::seconds{1})
+      next_poll_ = now + std::clamp((now - last_news_) / 4, shortest_pause, longest_pause);
   }
 
+  static constexpr Steady::duration shortest_pause = std::chrono::milliseconds{1};
+  static constexpr Steady::duration longest_pause = std::chrono::milliseconds{40};
+
+  const std::shared_ptr<const LastCompany> company_;
   std::optional<Database> database_;
   std::int64_t stamp_ = 0;
-  std::chrono::steady_clock::time_point next_poll_;
+  Steady::time_point next_poll_;
+  Steady::time_point last_news_;
   std::vector<LogName> news_;
 };
 
@@ -130,7 +145,7 @@ class SqliteBackend final : public Backend {
   }
 
   std::unique_ptr<Feed> open_feed(const Signal& stop) const override {
-    return std::make_unique<PollingFeed>(path_, stop);
+    return std::make_unique<PollingFeed>(path_, company_, stop);
   }
 
   bool feed_is_prompt() const override { return false; }
@@ -168,6 +183,7 @@ class SqliteBackend final : public Backend {
     std::vector<Answer> answers;
     try {
       database_->run(writes ? "BEGIN IMMEDIATE" : "BEGIN");
+      note_company();
       const Millis time = now();
       for (const Call* call : calls) answers.push_back(perform(*database_, call->request, time));
       commit();
@@ -176,6 +192,13 @@ class SqliteBackend final : public Backend {
       throw;
     }
     for (std::size_t i = 0; i < calls.size(); ++i) calls[i]->answer = std::move(answers[i]);
+  }
+
+  void note_company() {
+    Rows rows = database_->query("PRAGMA data_version");
+    rows.next();
+    if (std::exchange(data_version_, rows.integer(0)).value_or(rows.integer(0)) != rows.integer(0))
+      *company_ = Steady::now();
   }
 
   void commit() {
@@ -201,6 +224,9 @@ class SqliteBackend final : public Backend {
   const std::shared_ptr<Clock> clock_;
   const bool create_;
   std::unique_ptr<Database> database_;
+  /// Changes when another connection has committed.
+  std::optional<std::int64_t> data_version_;
+  const std::shared_ptr<LastCompany> company_ = std::make_shared<LastCompany>();
 };
 
 }  // namespace
