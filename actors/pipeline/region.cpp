@@ -67,8 +67,11 @@ Region::Region(const Tenure& tenure, OpenRegion setup)
     const TaskPlan& own = plan_->tasks[task];
     TaskPorts& made = ports_[task];
     if (own.body.input == nullptr) continue;
-    auto ring =
-        own.body.input->make_ring(static_cast<std::size_t>(plan_->graph.tasks[task].options.capacity));
+    const TaskOptions& options = plan_->graph.tasks[task].options;
+    const auto most_workers =
+        static_cast<std::size_t>(std::max(options.workers, options.autoscale.max_workers));
+    if (options.ordered) made.turn_waiters = std::vector<WaitList>(most_workers);
+    auto ring = own.body.input->make_ring(static_cast<std::size_t>(options.capacity));
     made.input = std::make_shared<InputQueue>(std::move(ring), edges_into(*plan_, task), own.tracked);
     tenure.board->set_queue(task, made.input);
     if (own.body.kind == detail::TaskKind::batch) batch_inputs_.push_back(made.input.get());

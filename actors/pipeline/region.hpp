@@ -67,7 +67,9 @@ struct TaskPorts {
 
   /// For ordered output, the turn of the item that may emit.
   std::atomic<std::uint64_t> turn = 0;
-  WaitList turn_waiters;
+  /// Turns are dealt round these, so that passing one on wakes its worker and not all of them.
+  std::vector<WaitList> turn_waiters;
+  WaitList& waiters_for(std::uint64_t wanted) { return turn_waiters[wanted % turn_waiters.size()]; }
 
   /// Of a resumable source, and of the tasks with a hook that it feeds.
   std::shared_ptr<Ledger> ledger;

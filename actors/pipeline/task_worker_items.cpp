@@ -20,10 +20,7 @@ void TaskWorker::run_items(detail::ItemSteps& steps) {
       } else {
         steps.emit_result();
       }
-      if (ordered) {
-        ++ports_.turn;
-        ports_.turn_waiters.wake_all();
-      }
+      if (ordered) ports_.waiters_for(++ports_.turn).wake_all();
       if (direct_input_ != nullptr) steps.handle_ready_items();
       finish_items();
     } catch (const Stopped&) {
@@ -116,7 +113,7 @@ std::uint64_t TaskWorker::await_admission() {
 
 void TaskWorker::await_turn() {
   const auto done = [this] { return ports_.turn == turn_ || control_.stopped(); };
-  if (!done() && !put_yielder_.yield_until(done)) control_.wait_until(never, ports_.turn_waiters, done);
+  if (!done() && !put_yielder_.yield_until(done)) control_.wait_until(never, ports_.waiters_for(turn_), done);
   if (ports_.turn != turn_) throw Stopped{};
 }
 
