@@ -5,9 +5,10 @@
 #include <weir/nodes.hpp>
 
 #include "cli/cluster/cluster_verbs.hpp"
-#include "cli/json_parts.hpp"
 #include "cli/pipeline/runnable.hpp"
 #include "cli/signals.hpp"
+#include "cli/text.hpp"
+#include "json/parts.hpp"
 #include "messages/cluster_output.pb.h"
 
 namespace weir::cli {
@@ -43,7 +44,7 @@ int start_run(const Common& common, const StartArguments& arguments) {
     throw OutcomeUnknown{
         fmt::format("{}; to start it only once, repeat with --id {}", error.what(), shell_word(id))};
   }
-  print(common.json ? to_json(submission) : printable(id) + '\n');
+  print(common.json ? json::line(submission) : printable(id) + '\n');
   if (!submission.started()) {
     tell(fmt::format("run {} exists already; nothing was started", id));
   } else if (lacks_host(client, arguments.name)) {

@@ -3,8 +3,8 @@
 #include <weir/store_admin.hpp>
 
 #include "cli/cluster/cluster_verbs.hpp"
-#include "cli/json_parts.hpp"
 #include "cli/text.hpp"
+#include "json/parts.hpp"
 #include "messages/cluster_output.pb.h"
 
 namespace weir::cli {
@@ -24,7 +24,7 @@ std::string store_json(const StoreDescription& store) {
     added.set_used_bytes(static_cast<double>(primary.used_bytes));
     if (primary.most_bytes) added.set_most_bytes(static_cast<double>(*primary.most_bytes));
   }
-  return to_json(out);
+  return json::line(out);
 }
 
 std::string when_acknowledged(const StoreDescription& store) {

@@ -2,15 +2,12 @@
 
 #include <fmt/core.h>
 
-#include "cli/json_parts.hpp"
 #include "cli/tables.hpp"
 #include "cli/text.hpp"
-#include "messages/flow_output.pb.h"
 
 namespace weir::cli {
 namespace {
 
-namespace output = messages::output;
 using Kind = FlowPart::Kind;
 
 std::string key_text(const Key& key) {
@@ -28,49 +25,6 @@ std::string execution_note(const ExecutionStatus& execution) {
 /// Nothing if there is only the heading.
 std::string section(std::vector<Row> rows) {
   return rows.size() == 1 ? "" : '\n' + format_table(std::move(rows));
-}
-
-std::optional<Json> payload(const HistoryEntry& entry, const FlowValues& values) {
-  if (entry.event != "event") return std::nullopt;
-  return values.show(Kind::event, entry.detail, entry.payload);
-}
-
-template <class Message>
-Message about(const AnyFlow& flow) {
-  Message out;
-  out.set_type(valid_utf8(flow.type()));
-  out.set_id(valid_utf8(flow.id()));
-  return out;
-}
-
-template <class Message>
-void fill_summary(Message& out, const FlowSummary& run) {
-  out.set_type(valid_utf8(run.type));
-  out.set_id(valid_utf8(run.id));
-  out.set_run_id(valid_utf8(run.run_id));
-  out.set_state(std::string{to_string(run.state)});
-  *out.mutable_started() = timestamp(run.started);
-  if (run.ended) *out.mutable_ended() = timestamp(*run.ended);
-  out.set_reason(valid_utf8(run.reason));
-}
-
-template <class Message>
-Message& fill_key(Message& out, const Key& key) {
-  out.set_name(valid_utf8(key.name));
-  if (key.instance) out.set_instance(valid_utf8(*key.instance));
-  return out;
-}
-
-void fill_execution(output::FlowStatus::Execution& out, const ExecutionStatus& execution,
-                    const FlowValues& values) {
-  out.set_id(valid_utf8(execution.id));
-  out.set_step(valid_utf8(execution.step));
-  out.set_stage(execution.stage);
-  out.set_attempt(execution.attempt);
-  *out.mutable_input() = values.show(Kind::step, execution.step, execution.input);
-  if (execution.not_before) *out.mutable_not_before() = timestamp(*execution.not_before);
-  out.set_waiting_for(valid_utf8(execution.waiting_for));
-  if (execution.last_failure) fill(*out.mutable_last_failure(), *execution.last_failure);
 }
 
 }  // namespace
@@ -115,68 +69,11 @@ std::string flow_status_table(const FlowStatus& status, const FlowValues& values
 std::string flow_history_table(const std::vector<HistoryEntry>& entries, const FlowValues& values) {
   std::vector<Row> rows{{"#", "TIME", "EVENT", "EXECUTION", "ATTEMPT", "DETAIL"}};
   for (const HistoryEntry& entry : entries) {
-    const std::optional<Json> value = payload(entry, values);
+    const std::optional<Json> value = json::payload(entry, values);
     Row& row = rows.emplace_back(history_row(entry));
     if (value && !value->has_null_value()) row.back() += ' ' + to_text(*value);
   }
   return format_table(std::move(rows));
-}
-
-std::string flow_list_json(const FlowPage& page) {
-  output::FlowList out;
-  for (const FlowSummary& run : page.runs) fill_summary(*out.add_runs(), run);
-  out.set_next(valid_utf8(page.next));
-  return to_json(out);
-}
-
-std::string flow_status_json(const FlowStatus& status, const FlowValues& values) {
-  output::FlowStatus out;
-  fill_summary(out, status);
-  for (const ExecutionStatus& execution : status.executions)
-    fill_execution(*out.add_executions(), execution, values);
-  for (const auto& [key, bytes] : status.attributes) {
-    *fill_key(*out.add_attributes(), key).mutable_value() = values.show(Kind::attribute, key.name, bytes);
-  }
-  for (const auto& [key, size] : status.channels)
-    fill_key(*out.add_channels(), key).set_size(static_cast<double>(size));
-  for (const std::string& bytes : status.outputs) *out.add_outputs() = values.show(Kind::output, "", bytes);
-  return to_json(out);
-}
-
-std::string flow_history_json(const AnyFlow& flow, const std::vector<HistoryEntry>& entries,
-                              const FlowValues& values) {
-  auto out = about<output::FlowHistory>(flow);
-  for (const HistoryEntry& entry : entries) {
-    output::FlowHistory::Entry& added = add_entry(out, entry);
-    added.set_execution(valid_utf8(entry.task));
-    if (std::optional<Json> value = payload(entry, values)) *added.mutable_payload() = std::move(*value);
-  }
-  return to_json(out);
-}
-
-std::string flow_start_json(const AnyFlow& flow, const Started& started,
-                            const std::optional<FlowOutcome>& outcome, const FlowValues& values) {
-  auto out = about<output::FlowStart>(flow);
-  out.set_run_id(valid_utf8(started.run_id));
-  out.set_is_new(started.is_new);
-  if (outcome) {
-    out.set_state(std::string{to_string(outcome->state)});
-    if (outcome->completed()) *out.mutable_result() = values.show(Kind::output, "", outcome->result());
-    if (outcome->failure) fill(*out.mutable_failure(), *outcome->failure);
-  }
-  return to_json(out);
-}
-
-std::string flow_value_json(const Json& value) {
-  output::FlowValue out;
-  *out.mutable_value() = value;
-  return to_json(out);
-}
-
-std::string flow_receipt_json(const AnyFlow& flow, bool accepted) {
-  auto out = about<output::FlowReceipt>(flow);
-  out.set_accepted(accepted);
-  return to_json(out);
 }
 
 }  // namespace weir::cli

@@ -1,6 +1,6 @@
 #include "cli/flow/flow_verbs.hpp"
 
-#include <algorithm>
+#include <functional>
 
 #include <fmt/core.h>
 
@@ -29,17 +29,17 @@ FlowVerbs::FlowVerbs(Common common, FlowArguments arguments)
 
 std::string FlowVerbs::title() const { return fmt::format("{} {}", arguments_.type, arguments_.id); }
 
-FlowValues FlowVerbs::values(const std::string& type) const { return {type, client_.flow_parts(type).get()}; }
+FlowValues FlowVerbs::values(const std::string& type) const { return {type, client_.flow_parts(type).get(), "--base64"}; }
 FlowValues FlowVerbs::values() const { return values(arguments_.type); }
 
 std::string FlowVerbs::encode(const FlowValues& known, Kind kind, const std::string& name,
                               const std::optional<std::string>& value) const {
-  return arguments_.base64 ? from_base64(value.value_or("")) : known.read(kind, name, value);
+  return arguments_.base64 ? json::from_base64(value.value_or("")) : known.read(kind, name, value);
 }
 
 void FlowVerbs::print_value(const FlowValues& known, Kind kind, const std::string& bytes) const {
   const Json value = known.show(kind, arguments_.name, bytes);
-  print(common_.json ? flow_value_json(value) : to_text(value) + '\n');
+  print(common_.json ? json::line(json::flow_value(value)) : to_text(value) + '\n');
 }
 
 int FlowVerbs::list() const {
@@ -49,8 +49,8 @@ int FlowVerbs::list() const {
                         .limit = common_.limit,
                         .page = common_.page};
   const FlowPage page =
-      arguments_.listed_type ? list_type(*arguments_.listed_type, query) : list_all_types(query);
-  print(common_.json ? flow_list_json(page) : flow_list_table(page));
+      arguments_.listed_type ? list_type(*arguments_.listed_type, query) : json::list_all_types(client_.flow_types().get(), query, std::bind_front(&FlowVerbs::list_type, this));
+  print(common_.json ? json::line(json::of(page)) : flow_list_table(page));
   return exit_code::completed;
 }
 
@@ -69,41 +69,17 @@ FlowPage FlowVerbs::list_type(const std::string& type, FlowQuery query) const {
   return client_.list_flows(std::move(query)).get();
 }
 
-/// Type after type, by name. A page's token is the type's name after its length, and then that type's token.
-FlowPage FlowVerbs::list_all_types(FlowQuery query) const {
-  const auto prefix = [](const std::string& type) { return fmt::format("{}:{}:", type.size(), type); };
-  std::vector<std::string> types = client_.flow_types().get();
-  std::ranges::sort(types);
-  auto type = types.begin();
-  if (!query.page.empty()) {
-    type = std::ranges::find_if(
-        types, [&](const std::string& name) { return query.page.starts_with(prefix(name)); });
-    if (type == types.end()) throw InvalidArgument{"--page is not a token from a list of all types"};
-    query.page.erase(0, prefix(*type).size());
-  }
-  FlowPage all;
-  while (type != types.end() && query.limit > 0) {
-    const FlowPage page = list_type(*type, query);
-    all.runs.insert(all.runs.end(), page.runs.begin(), page.runs.end());
-    query.limit -= page.runs.size();
-    query.page = page.next;
-    if (page.next.empty()) ++type;
-  }
-  if (type != types.end()) all.next = prefix(*type) + query.page;
-  return all;
-}
-
 // Types are read after values, since a host may tell a part's type only when it first uses the part.
 
 int FlowVerbs::show() const {
   const FlowStatus status = flow().status().get();
-  print(common_.json ? flow_status_json(status, values()) : flow_status_table(status, values()));
+  print(common_.json ? json::line(json::of(status, values())) : flow_status_table(status, values()));
   return exit_code::completed;
 }
 
 int FlowVerbs::history() const {
   const std::vector<HistoryEntry> entries = flow().history().get();
-  print(common_.json ? flow_history_json(flow(), entries, values()) : flow_history_table(entries, values()));
+  print(common_.json ? json::line(json::history(flow(), entries, values())) : flow_history_table(entries, values()));
   return exit_code::completed;
 }
 
@@ -131,14 +107,14 @@ int FlowVerbs::start() const {
     tell(news);
     return await_end(started);
   }
-  print(common_.json ? flow_start_json(run, started, std::nullopt, known) : printable(news) + '\n');
+  print(common_.json ? json::line(json::flow_start(run, started, std::nullopt, known)) : printable(news) + '\n');
   return exit_code::completed;
 }
 
 int FlowVerbs::await_end(const Started& started) const {
   const FlowOutcome outcome = flow().outcome().get();
   if (common_.json) {
-    print(flow_start_json(flow(), started, outcome, values()));
+    print(json::line(json::flow_start(flow(), started, outcome, values())));
   } else if (outcome.completed()) {
     print_value(values(), Kind::output, outcome.result());
   } else {
@@ -182,7 +158,7 @@ int FlowVerbs::end(const Future<void>& committed, std::string_view request) cons
 }
 
 int FlowVerbs::receipt(bool accepted, const std::string& text) const {
-  print(common_.json ? flow_receipt_json(flow(), accepted) : printable(text) + '\n');
+  print(common_.json ? json::line(json::receipt(flow(), accepted)) : printable(text) + '\n');
   return exit_code::completed;
 }
 

@@ -7,10 +7,9 @@
 #include <weir/client.hpp>
 
 #include "cli/common.hpp"
+#include "cli/flow/flow_output.hpp"
 
 namespace weir::cli {
-
-class FlowValues;
 
 /// The command line of `weir flow`, beyond Common. Each verb reads the members that it has options for.
 struct FlowArguments {
@@ -68,7 +67,6 @@ class FlowVerbs {
   void print_value(const FlowValues& known, FlowPart::Kind kind, const std::string& bytes) const;
 
   FlowPage list_type(const std::string& type, FlowQuery query) const;
-  FlowPage list_all_types(FlowQuery query) const;
   int await_end(const Started& started) const;
   int steer(const Future<void>& committed, std::string_view request) const;
   int end(const Future<void>& committed, std::string_view request) const;

@@ -4,10 +4,10 @@
 
 #include "cli/commands.hpp"
 #include "cli/job/job_output.hpp"
-#include "cli/json_parts.hpp"
+#include "cli/text.hpp"
 #include "cli/pipeline/verbs.hpp"
 #include "config/refusal.hpp"
-#include "messages/job_output.pb.h"
+#include "json/jobs.hpp"
 
 namespace weir::cli {
 namespace {
@@ -31,11 +31,9 @@ class JobVerbs {
     for (const std::string& name : client_.job_names().get()) {
       const std::size_t instances = client_.count_jobs(name).get();
       rows.push_back({name, std::to_string(instances)});
-      auto& added = *out.add_jobs();
-      added.set_name(valid_utf8(name));
-      added.set_instances(static_cast<double>(instances));
+      *out.add_jobs() = json::job_name(name, instances);
     }
-    return common_.json ? to_json(out) : format_table(std::move(rows));
+    return common_.json ? json::line(out) : format_table(std::move(rows));
   }
 
   std::string list() const {
@@ -47,7 +45,7 @@ class JobVerbs {
   std::string executions() const {
     const std::vector<JobExecution> all = instance().executions().get();
     const RunStatus run = client_.status(arguments_.id).get();
-    return common_.json ? executions_json(run, all) : executions_table(run, all);
+    return common_.json ? json::line(json::of(run, all)) : executions_table(run, all);
   }
 
   std::string restart() const {
@@ -76,10 +74,7 @@ class JobVerbs {
 
   std::string receipt(std::string_view news, std::optional<std::uint64_t> execution = {}) const {
     if (!common_.json) return fmt::format("run {} {}\n", printable(arguments_.id), news);
-    messages::output::JobReceipt out;
-    out.set_id(valid_utf8(arguments_.id));
-    if (execution) out.set_execution_id(*execution);
-    return to_json(out);
+    return json::line(json::job_receipt(arguments_.id, execution));
   }
 
   const Common& common_;

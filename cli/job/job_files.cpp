@@ -6,7 +6,7 @@
 
 #include <fmt/core.h>
 
-#include "cli/job/job_output.hpp"
+#include "json/jobs.hpp"
 #include "cli/text.hpp"
 
 namespace weir::cli {
@@ -70,7 +70,7 @@ Runnable runnable_job(const Arguments& arguments) {
 std::string check_job(const Arguments& arguments) {
   const Job job = Job::from_file(arguments.file, arguments.artifacts);
   if (!arguments.artifacts.empty()) job.check_complete();
-  if (arguments.json) return job_graph_json(job);
+  if (arguments.json) return json::line(json::of(job));
   for (const std::string& warning : job.check()) fmt::print(stderr, "{}\n", printable(warning));
   const auto steps =
       std::ranges::count(job.document().elements, jsl::Element::Kind::step, &jsl::Element::kind);
@@ -80,7 +80,7 @@ std::string check_job(const Arguments& arguments) {
 
 std::string graph_job(const Arguments& arguments) {
   const Job job = Job::from_file(arguments.file);
-  if (arguments.json) return job_graph_json(job);
+  if (arguments.json) return json::line(json::of(job));
   return arguments.format == GraphFormat::dot ? to_dot(job) : to_mermaid(job);
 }
 

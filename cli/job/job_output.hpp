@@ -9,9 +9,6 @@ namespace weir::cli {
 
 /// The executions are the run's, oldest first.
 std::string executions_table(const RunStatus& run, const std::vector<JobExecution>& executions);
-std::string executions_json(const RunStatus& run, const std::vector<JobExecution>& executions);
 std::string job_status_table(const RunStatus& run, const JobExecution& latest);
-std::string job_status_json(const RunStatus& run, const JobExecution& latest);
-std::string job_graph_json(const Job& job);
 
 }  // namespace weir::cli

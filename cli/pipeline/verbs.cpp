@@ -6,11 +6,12 @@
 
 #include "cli/job/job_files.hpp"
 #include "cli/job/job_output.hpp"
-#include "cli/pipeline/json.hpp"
 #include "cli/tables.hpp"
 #include "cli/text.hpp"
 #include "config/job/job_loader.hpp"
 #include "config/pipeline_loader.hpp"
+#include "json/jobs.hpp"
+#include "json/runs.hpp"
 
 namespace weir::cli {
 namespace {
@@ -20,7 +21,7 @@ Client connect(const Arguments& arguments) {
 }
 
 std::string receipt(const Arguments& arguments, bool accepted, std::string_view request) {
-  if (arguments.json) return receipt_json(arguments.id, accepted);
+  if (arguments.json) return json::line(json::receipt(arguments.id, accepted));
   if (!accepted) return fmt::format("run {} has already ended\n", printable(arguments.id));
   return fmt::format("asked run {} to {}\n", printable(arguments.id), printable(request));
 }
@@ -28,7 +29,7 @@ std::string receipt(const Arguments& arguments, bool accepted, std::string_view 
 }  // namespace
 
 std::string show_runs(const RunPage& page, bool as_json) {
-  if (as_json) return list_json(page);
+  if (as_json) return json::line(json::of(page));
   if (!page.next.empty())
     return list_table(page) + fmt::format("for more, add --page {}\n", shell_word(page.next));
   return list_table(page);
@@ -39,7 +40,7 @@ std::string check(const Arguments& arguments) {
   const auto commands =
       config::load_commands(arguments.file, {}, {arguments.artifacts, !arguments.artifacts.empty()});
   const Graph graph = tasks::make_pipeline(*commands, {}).graph();
-  if (arguments.json) return graph_json(graph);
+  if (arguments.json) return json::line(json::of(graph));
   return fmt::format("{}: pipeline {} is valid, with {} in {}\n", printable(arguments.file),
                      printable(graph.name), counted(graph.tasks.size(), "task"),
                      counted(graph.regions.size(), "region"));
@@ -48,7 +49,7 @@ std::string check(const Arguments& arguments) {
 std::string graph(const Arguments& arguments) {
   if (config::is_jsl(arguments.file)) return graph_job(arguments);
   const Graph graph = load_pipeline(arguments.file).graph();
-  if (arguments.json) return graph_json(graph);
+  if (arguments.json) return json::line(json::of(graph));
   return arguments.format == GraphFormat::dot ? to_dot(graph) : to_mermaid(graph);
 }
 
@@ -57,9 +58,9 @@ std::string status(const Arguments& arguments) {
   const RunStatus status = client.status(arguments.id).get();
   if (status.is_job) {
     const JobExecution latest = client.job(arguments.id).latest().get();
-    return arguments.json ? job_status_json(status, latest) : job_status_table(status, latest);
+    return arguments.json ? json::line(json::of(status, latest)) : job_status_table(status, latest);
   }
-  return arguments.json ? status_json(status) : status_table(status, current_time());
+  return arguments.json ? json::line(json::of(status)) : status_table(status, current_time());
 }
 
 std::string list(const Arguments& arguments) {
@@ -69,7 +70,7 @@ std::string list(const Arguments& arguments) {
 
 std::string history(const Arguments& arguments) {
   const std::vector<HistoryEntry> entries = connect(arguments).history(arguments.id).get();
-  return arguments.json ? history_json(arguments.id, entries) : history_table(entries);
+  return arguments.json ? json::line(json::history(arguments.id, entries)) : history_table(entries);
 }
 
 std::string cancel(const Arguments& arguments) {

@@ -2,19 +2,11 @@
 #include <unistd.h>
 
 #include "cli/input_lines.hpp"
-#include "cli/json_parts.hpp"
 #include "cli/processor/verbs.hpp"
+#include "cli/text.hpp"
+#include "json/logs.hpp"
 
 namespace weir::cli {
-
-void fill(messages::output::LoggedEvent& out, const Event<std::string>& event) {
-  out.set_position(static_cast<double>(event.token.position));
-  *out.mutable_time() = timestamp(event.time);
-  out.set_key(valid_utf8(event.key));
-  valid_utf8(event.value) == event.value ? out.set_payload(event.value) : out.set_payload_base64(event.value);
-  for (const auto& [name, value] : event.metadata)
-    (*out.mutable_metadata())[valid_utf8(name)] = valid_utf8(value);
-}
 
 namespace log_verbs {
 namespace {
@@ -77,9 +69,7 @@ void print_events(const AnyLog::Events& events, bool json) {
   std::string text;
   for (const Event<std::string>& event : events) {
     if (json) {
-      messages::output::LoggedEvent printed;
-      fill(printed, event);
-      text += to_json(printed);
+      text += json::line(json::of(event));
     } else if (on_terminal) {
       text += fmt::format("{}\t{}\n", printable(event.key), printable(event.value));
     } else {
@@ -116,12 +106,7 @@ int print_extent(const Common& common, const AnyLog& log) {
   const LogStatus status = log.status().get();
   if (status.end == Token{} && status.processors.empty())
     throw NotFound{fmt::format(R"(there is no log named "{}")", log.name())};
-  messages::output::LogExtent printed;
-  printed.set_log(valid_utf8(log.name()));
-  printed.set_trimmed(static_cast<double>(status.trimmed.position));
-  printed.set_end(static_cast<double>(status.end.position));
-  for (const std::string& name : status.processors) printed.add_processors(valid_utf8(name));
-  print(common.json ? to_json(printed)
+  print(common.json ? json::line(json::of(log.name(), status))
                     : format_table({{"events", std::to_string(status.end.position - status.trimmed.position)},
                                     {"trimmed through", std::to_string(status.trimmed.position)},
                                     {"last position", std::to_string(status.end.position)},
@@ -151,7 +136,7 @@ int append(const Common& common, const LogArguments& arguments) {
   messages::output::LogAppended result = appender.settle();
   result.set_refused(refused);
   print(common.json
-            ? to_json(result)
+            ? json::line(result)
             : fmt::format("appended {}{}\n", counted(static_cast<std::size_t>(result.appended()), "event"),
                           refused ? ", and not the rest of the input" : ""));
   return refused ? exit_code::refused : exit_code::completed;

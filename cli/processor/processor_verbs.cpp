@@ -1,9 +1,10 @@
 #include <fmt/format.h>
 
 #include "cli/each_command.hpp"
-#include "cli/json_parts.hpp"
 #include "cli/processor/verbs.hpp"
 #include "cli/signals.hpp"
+#include "cli/text.hpp"
+#include "json/logs.hpp"
 
 namespace weir::cli::processor_verbs {
 namespace {
@@ -24,10 +25,7 @@ std::uint32_t segment_of(const LogArguments& arguments) {
 }
 
 int answer(const Common& common, bool done, const std::string& message) {
-  printed::ProcessorAnswer out;
-  out.set_done(done);
-  out.set_message(valid_utf8(message));
-  print(common.json ? to_json(out) : printable(message) + '\n');
+  print(common.json ? json::line(json::answer(done, message)) : printable(message) + '\n');
   return done ? exit_code::completed : exit_code::failed;
 }
 
@@ -35,36 +33,6 @@ int answer_change(const Common& common, const AnyProcessor& processor, const Fut
   if (!change.get())
     return answer(common, false, "the request stands, and waits for an instance of the processor");
   return answer(common, true, "now " + counted(processor.status().get().segments.size(), "segment"));
-}
-
-const SegmentStatus& furthest_behind(const ProcessorStatus& status) {
-  return *std::ranges::max_element(status.segments, {}, &SegmentStatus::lag);
-}
-
-void fill_report(printed::ProcessorReport& out, const ProcessorStatus& status) {
-  const auto count = [](std::uint64_t number) { return static_cast<double>(number); };
-  out.set_name(valid_utf8(status.name));
-  out.set_log(valid_utf8(status.log));
-  out.set_end(count(status.end.position));
-  out.set_lag(count(furthest_behind(status).lag));
-  for (const std::string& instance : status.instances) out.add_instances(valid_utf8(instance));
-  out.set_pending_changes(count(status.pending_changes));
-  out.set_refusals(count(status.refusals));
-  out.set_last_refusal(valid_utf8(status.last_refusal));
-  for (const SegmentStatus& segment : status.segments) {
-    printed::ProcessorReport::Segment& added = *out.add_segments();
-    added.set_id(segment.segment.id);
-    added.set_mask(segment.segment.mask);
-    added.set_owner(valid_utf8(segment.owner));
-    added.set_position(count(segment.stored.position));
-    added.set_lag(count(segment.lag));
-    added.set_lag_age(segment.lag_age.count());
-    if (segment.replay_until) added.set_replay_until(count(segment.replay_until->position));
-    added.set_failures(segment.failures);
-    added.set_error(valid_utf8(segment.error));
-    if (segment.retry_at) *added.mutable_retry_at() = timestamp(*segment.retry_at);
-    added.set_parked(count(segment.parked));
-  }
 }
 
 std::string lag_of(const SegmentStatus& segment) {
@@ -115,19 +83,17 @@ int list(const Common& common, const LogArguments& /*arguments*/) {
   std::vector<Row> rows{{"PROCESSOR", "LOG", "SEGMENTS", "INSTANCES", "LAG", "FAILING"}};
   for (const std::string& name : client.processors().get()) {
     const ProcessorStatus status = client.processor(name).status().get();
-    fill_report(*reports.add_processors(), status);
+    *reports.add_processors() = json::of(status);
     rows.push_back({name, status.log, std::to_string(status.segments.size()),
-                    std::to_string(status.instances.size()), lag_of(furthest_behind(status)),
+                    std::to_string(status.instances.size()), lag_of(json::furthest_behind(status)),
                     std::to_string(std::ranges::count_if(status.segments, &SegmentStatus::failures))});
   }
-  print(common.json ? to_json(reports) : format_table(std::move(rows)));
+  print(common.json ? json::line(reports) : format_table(std::move(rows)));
   return exit_code::completed;
 }
 
 int status(const Common& common, const LogArguments& arguments) {
   const ProcessorStatus status = Opened{common, arguments}.processor.status().get();
-  printed::ProcessorReport report;
-  fill_report(report, status);
   std::string head =
       fmt::format("{} reads {}, which ends at {}; {}\n", printable(status.name), printable(status.log),
                   status.end.position, counted(status.instances.size(), "instance"));
@@ -142,7 +108,7 @@ int status(const Common& common, const LogArguments& arguments) {
                     one.owner.empty() ? "-" : one.owner, std::to_string(one.stored.position), lag_of(one),
                     std::to_string(one.parked), note_on(one)});
   }
-  print(common.json ? to_json(report) : head + '\n' + format_table(std::move(rows)));
+  print(common.json ? json::line(json::of(status)) : head + '\n' + format_table(std::move(rows)));
   return exit_code::completed;
 }
 
@@ -189,18 +155,10 @@ int letters(const Common& common, const LogArguments& arguments) {
          opened.processor.letters(key, arguments.limit.value_or(limits::letters_per_key.most)).get()) {
       rows.push_back({key, std::to_string(letter.event.token.position), format_time(letter.last_tried),
                       letter.cause.value_or("behind an earlier letter")});
-      if (!common.json) continue;
-      printed::ParkedLetters::Letter& added = *listed.add_letters();
-      added.set_key(valid_utf8(key));
-      fill(*added.mutable_event(), letter.event);
-      if (letter.cause) added.set_cause(valid_utf8(*letter.cause));
-      *added.mutable_parked() = timestamp(letter.parked);
-      *added.mutable_last_tried() = timestamp(letter.last_tried);
-      for (const auto& [name, value] : letter.diagnostics)
-        (*added.mutable_diagnostics())[valid_utf8(name)] = valid_utf8(value);
+      if (common.json) *listed.add_letters() = json::of(letter);
     }
   }
-  print(common.json ? to_json(listed) : format_table(std::move(rows)));
+  print(common.json ? json::line(listed) : format_table(std::move(rows)));
   return exit_code::completed;
 }
 

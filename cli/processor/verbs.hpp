@@ -8,7 +8,6 @@
 #include <weir/processor.hpp>
 
 #include "cli/common.hpp"
-#include "messages/processor_output.pb.h"
 
 namespace weir::cli {
 
@@ -40,7 +39,6 @@ using LogVerb = int(const Common& common, const LogArguments& arguments);
 
 /// Throws InvalidArgument, naming `what`, unless it is a whole number up to `most`.
 std::uint64_t parse_whole(std::string_view what, const std::string& text, std::uint64_t most);
-void fill(messages::output::LoggedEvent& out, const Event<std::string>& event);
 
 namespace log_verbs {
 

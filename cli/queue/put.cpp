@@ -3,8 +3,9 @@
 #include <fmt/core.h>
 
 #include "cli/input_lines.hpp"
-#include "cli/json_parts.hpp"
 #include "cli/queue/queue_verbs.hpp"
+#include "cli/text.hpp"
+#include "json/parts.hpp"
 #include "messages/queue_output.pb.h"
 
 namespace weir::cli::queue_verbs {
@@ -140,7 +141,7 @@ int put(const Common& common, const QueueArguments& arguments) {
     summary += ", left out " + counted(static_cast<std::size_t>(result.duplicates()), "duplicate");
   if (result.refused() > 0)
     summary += ", failed on " + counted(static_cast<std::size_t>(result.refused()), "line");
-  print(common.json ? to_json(result) : summary + '\n');
+  print(common.json ? json::line(result) : summary + '\n');
   return result.refused() > 0 ? exit_code::refused : exit_code::completed;
 }
 

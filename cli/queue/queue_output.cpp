@@ -2,67 +2,11 @@
 
 #include <fmt/core.h>
 
-#include "cli/json_parts.hpp"
-#include "messages/queue_output.pb.h"
+#include "cli/text.hpp"
+#include "json/queues.hpp"
 
 namespace weir::cli {
 namespace {
-
-namespace printed = messages::output;
-
-void fill(printed::QueueLimits& out, const QueueSettings& settings) {
-  out.set_max_size(static_cast<double>(settings.max_size));
-  if (settings.max_depth) out.set_max_depth(*settings.max_depth);
-  if (settings.max_in_flight) out.set_max_in_flight(*settings.max_in_flight);
-  if (settings.max_in_flight_per_key) out.set_max_in_flight_per_key(*settings.max_in_flight_per_key);
-  if (settings.keep_dead != forever) out.set_keep_dead(settings.keep_dead.count());
-  if (settings.rate) {
-    out.set_rate(settings.rate->count);
-    out.set_rate_period(settings.rate->per.count());
-  }
-  if (settings.key_breaker) {
-    out.set_key_failures(settings.key_breaker->failures);
-    out.set_key_open_for(settings.key_breaker->open_for.count());
-  }
-}
-
-void fill(printed::QueueFigures& out, const NamedStats& queue) {
-  const auto& [name, stats] = queue;
-  const auto count = [](std::uint64_t number) { return static_cast<double>(number); };
-  out.set_queue(valid_utf8(name));
-  out.set_ready(count(stats.ready));
-  out.set_delayed(count(stats.delayed));
-  out.set_in_flight(count(stats.in_flight));
-  out.set_dead(count(stats.dead));
-  out.set_held_back(count(stats.held_back));
-  out.set_oldest_ready_age(stats.oldest_ready_age.count());
-  out.set_acknowledged(count(stats.acknowledged));
-  out.set_failures(count(stats.failures));
-  out.set_expiries(count(stats.expiries));
-  out.set_duplicates(count(stats.duplicates));
-  out.set_deaths(count(stats.deaths));
-  out.set_paused(stats.paused);
-  if (stats.suspended_until) *out.mutable_suspended_until() = timestamp(*stats.suspended_until);
-  fill(*out.mutable_settings(), stats.settings);
-}
-
-void fill(printed::QueuedMessage& out, const MessageInfo& message) {
-  out.set_id(valid_utf8(message.id));
-  out.set_state(std::string{to_string(message.state)});
-  *out.mutable_time() = timestamp(message.time);
-  out.set_held_back(message.held_back);
-  if (const auto& payload = message.payload)
-    valid_utf8(*payload) == *payload ? out.set_payload(*payload) : out.set_payload_base64(*payload);
-  for (const auto& [name, value] : message.attributes)
-    (*out.mutable_attributes())[valid_utf8(name)] = valid_utf8(value);
-  out.set_abridged(message.abridged);
-  out.set_priority(message.priority);
-  out.set_group(valid_utf8(message.group));
-  out.set_key(valid_utf8(message.key));
-  *out.mutable_enqueued() = timestamp(message.enqueued);
-  out.set_deliveries(message.deliveries);
-  out.set_last_error(valid_utf8(message.last_error));
-}
 
 std::string standing(const QueueStats& stats) {
   if (stats.paused) return "paused";
@@ -101,11 +45,7 @@ void add_limits(std::vector<Row>& rows, const QueueSettings& settings) {
 }  // namespace
 
 std::string queue_text(const NamedStats& queue, bool json) {
-  if (json) {
-    printed::QueueFigures out;
-    fill(out, queue);
-    return to_json(out);
-  }
+  if (json) return json::line(json::of(queue.first, queue.second));
   const auto& [name, stats] = queue;
   using std::to_string;
   std::vector<Row> rows{{"queue", name}, {"state", standing(stats)}, {"ready", to_string(stats.ready)}};
@@ -124,11 +64,7 @@ std::string queue_text(const NamedStats& queue, bool json) {
 }
 
 std::string queues_text(const std::vector<NamedStats>& queues, bool json) {
-  if (json) {
-    printed::QueueList out;
-    for (const NamedStats& queue : queues) fill(*out.add_queues(), queue);
-    return to_json(out);
-  }
+  if (json) return json::line(json::of(queues));
   if (queues.empty()) return "no queues\n";
   using std::to_string;
   std::vector<Row> rows{{"QUEUE", "READY", "DELAYED", "IN FLIGHT", "DEAD", "ACKNOWLEDGED", "STATE"}};
@@ -140,11 +76,7 @@ std::string queues_text(const std::vector<NamedStats>& queues, bool json) {
 }
 
 std::string message_text(const MessageInfo& message, bool json) {
-  if (json) {
-    printed::QueuedMessage out;
-    fill(out, message);
-    return to_json(out);
-  }
+  if (json) return json::line(json::of(message));
   constexpr const char* time_labels[] = {"due", "ready since", "lease ends", "died"};
   std::vector<Row> rows{{"id", message.id},
                         {"state", standing(message)},
@@ -163,12 +95,7 @@ std::string message_text(const MessageInfo& message, bool json) {
 }
 
 std::string messages_text(const MessagePage& page, bool json) {
-  if (json) {
-    printed::QueuedMessages out;
-    for (const MessageInfo& message : page.messages) fill(*out.add_messages(), message);
-    out.set_next(valid_utf8(page.next));
-    return to_json(out);
-  }
+  if (json) return json::line(json::of(page));
   if (page.messages.empty() && page.next.empty()) return "no messages\n";
   std::vector<Row> rows{{"ID", "STATE", "TIME", "DELIVERIES", "PAYLOAD", "LAST ERROR"}};
   for (const MessageInfo& message : page.messages) {
@@ -182,10 +109,7 @@ std::string messages_text(const MessagePage& page, bool json) {
 
 std::string change_text(const std::string& queue, std::string_view done, std::size_t messages, bool json) {
   if (!json) return fmt::format("{} {}\n", done, counted(messages, "message"));
-  printed::QueueChange out;
-  out.set_queue(valid_utf8(queue));
-  out.set_messages(static_cast<double>(messages));
-  return to_json(out);
+  return json::line(json::queue_change(queue, messages));
 }
 
 }  // namespace weir::cli

@@ -11,7 +11,7 @@
 
 #include <weir/flow_status.hpp>
 
-namespace weir::cli {
+namespace weir::json {
 
 using Json = google::protobuf::Value;
 
@@ -20,7 +20,8 @@ class FlowValues {
  public:
   using Kind = FlowPart::Kind;
 
-  FlowValues(std::string type, const std::vector<FlowPart>& parts);
+  /// `raw_option` is how the user gives encoded bytes instead, for the advice in errors.
+  FlowValues(std::string type, const std::vector<FlowPart>& parts, const std::string& raw_option);
 
   bool knows(Kind kind, const std::string& name) const { return parts_.contains({kind, name}); }
 
@@ -34,6 +35,7 @@ class FlowValues {
   class Type;
 
   std::string type_;
+  std::string advice_;
   std::map<std::pair<Kind, std::string>, std::shared_ptr<Type>> parts_;
 };
 
@@ -43,4 +45,4 @@ std::string to_text(const Json& json);
 /// Throws InvalidArgument.
 std::string from_base64(const std::string& text);
 
-}  // namespace weir::cli
+}  // namespace weir::json

@@ -1,4 +1,4 @@
-#include "cli/flow/flow_values.hpp"
+#include "json/flow_values.hpp"
 
 #include <algorithm>
 #include <array>
@@ -14,11 +14,10 @@
 
 #include <weir/codec.hpp>
 
-#include "cli/json_parts.hpp"
-#include "cli/text.hpp"
 #include "config/refusal.hpp"
+#include "json/parts.hpp"
 
-namespace weir::cli {
+namespace weir::json {
 namespace {
 
 namespace protobuf = google::protobuf;
@@ -47,7 +46,7 @@ Message parse(const std::string& json) {
 
 Json json_of(const protobuf::Message& message) {
   std::string text;
-  const auto status = protobuf::util::MessageToJsonString(message, &text, json_options());
+  const auto status = protobuf::util::MessageToJsonString(message, &text, print_options());
   if (!status.ok()) throw DecodeError{status.ToString()};
   return parse<Json>(text);
 }
@@ -99,7 +98,7 @@ std::string describe(FlowPart::Kind kind, const std::string& name) {
 /// Its methods take the part's type name, or what is left of that within a list.
 class FlowValues::Type {
  public:
-  explicit Type(FlowPart part) : part_{std::move(part)} {}
+  Type(FlowPart part, std::string advice) : part_{std::move(part)}, advice_{std::move(advice)} {}
 
   const std::string& name() const { return part_.type; }
 
@@ -168,21 +167,21 @@ class FlowValues::Type {
             ? pool_.FindMessageTypeByName(std::string{type.substr(message_prefix.size())})
             : nullptr;
     if (descriptor == nullptr) {
-      throw InvalidArgument{
-          "only its own program can encode that type; give the encoded bytes with --base64"};
+      throw InvalidArgument{"only its own program can encode that type; " + advice_};
     }
     return std::unique_ptr<protobuf::Message>{factory_.GetPrototype(descriptor)->New()};
   }
 
   /// Its descriptors move to `files_` when they are first needed.
   FlowPart part_;
+  std::string advice_;
   protobuf::SimpleDescriptorDatabase files_;
   protobuf::DescriptorPool pool_{&files_};
   protobuf::DynamicMessageFactory factory_{&pool_};
 };
 
-FlowValues::FlowValues(std::string type, const std::vector<FlowPart>& parts) : type_{std::move(type)} {
-  for (const FlowPart& part : parts) parts_[{part.kind, part.name}] = std::make_shared<Type>(part);
+FlowValues::FlowValues(std::string type, const std::vector<FlowPart>& parts, const std::string& raw_option) : type_{std::move(type)}, advice_{"give the encoded bytes with " + raw_option} {
+  for (const FlowPart& part : parts) parts_[{part.kind, part.name}] = std::make_shared<Type>(part, advice_);
 }
 
 Json FlowValues::show(Kind kind, const std::string& name, const std::string& bytes) const {
@@ -208,10 +207,7 @@ std::string FlowValues::read(Kind kind, const std::string& name,
   const std::string what = fmt::format("{} of flow {}", describe(kind, name), config::quote(type_));
   if (!knows(kind, name)) {
     throw InvalidArgument{
-        fmt::format("the type of {} is not known, as no host has declared or used it; check the names, or "
-                    "give the encoded "
-                    "bytes with --base64",
-                    what)};
+        fmt::format("the type of {} is not known, as no host has declared or used it; check the names, or {}", what, advice_)};
   }
   Type& type = *parts_.at({kind, name});
   if (!json && type.name() != "nothing")
@@ -226,7 +222,7 @@ std::string FlowValues::read(Kind kind, const std::string& name,
 }
 
 std::string to_text(const Json& json) {
-  std::string text = to_json(json);
+  std::string text = line(json);
   text.pop_back();
   return text;
 }
@@ -239,4 +235,4 @@ std::string from_base64(const std::string& text) {
   }
 }
 
-}  // namespace weir::cli
+}  // namespace weir::json

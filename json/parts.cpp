@@ -1,4 +1,4 @@
-#include "cli/json_parts.hpp"
+#include "json/parts.hpp"
 
 #include <array>
 #include <memory>
@@ -9,10 +9,11 @@
 #include <google/protobuf/util/time_util.h>
 #include <google/protobuf/util/type_resolver_util.h>
 
-namespace weir::cli {
+#include <weir/error.hpp>
+
+namespace weir::json {
 namespace {
 
-namespace output = messages::output;
 namespace protobuf = google::protobuf;
 
 std::string serialize_with_sorted_maps(const protobuf::Message& message) {
@@ -27,7 +28,7 @@ std::string serialize_with_sorted_maps(const protobuf::Message& message) {
 
 }  // namespace
 
-protobuf::util::JsonPrintOptions json_options() {
+protobuf::util::JsonPrintOptions print_options() {
   protobuf::util::JsonPrintOptions options;
   options.always_print_primitive_fields = true;
   options.preserve_proto_field_names = true;
@@ -35,11 +36,11 @@ protobuf::util::JsonPrintOptions json_options() {
 }
 
 /// MessageToJsonString would order the keys of a map differently in each process.
-std::string to_json(const protobuf::Message& message) {
+std::string line(const protobuf::Message& message) {
   const std::string prefix = "type.googleapis.com";
   const std::unique_ptr<protobuf::util::TypeResolver> types{
       protobuf::util::NewTypeResolverForDescriptorPool(prefix, protobuf::DescriptorPool::generated_pool())};
-  const protobuf::util::JsonPrintOptions options = json_options();
+  const protobuf::util::JsonPrintOptions options = print_options();
   std::string json;
   const auto status = protobuf::util::BinaryToJsonString(types.get(), prefix + "/" + message.GetTypeName(),
                                                          serialize_with_sorted_maps(message), &json, options);
@@ -53,13 +54,20 @@ protobuf::Timestamp timestamp(Time time) {
   return protobuf::util::TimeUtil::MicrosecondsToTimestamp(std::min(time, last).time_since_epoch().count());
 }
 
-void fill(output::Failure& out, const Failure& failure) {
+output::Failure of(const Failure& failure) {
   constexpr std::array kinds{"error",     "timeout",    "stop_timeout", "early_exit",
                              "cancelled", "controller", "conflict"};
+  output::Failure out;
   out.set_message(valid_utf8(failure.message));
   out.set_kind(kinds.at(static_cast<std::size_t>(failure.kind)));
   out.set_task(valid_utf8(failure.task));
   out.set_attempts(failure.attempts);
+  if (!failure.output.empty()) out.set_output(valid_utf8(failure.output));
+  return out;
 }
 
-}  // namespace weir::cli
+void fill(protobuf::Map<std::string, std::string>& out, const Params& texts) {
+  for (const auto& [name, value] : texts) out[valid_utf8(name)] = valid_utf8(value);
+}
+
+}  // namespace weir::json

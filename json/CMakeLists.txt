@@ -1,0 +1,1 @@
+weir_layer(json weir_config weir_messages)
