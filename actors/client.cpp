@@ -84,6 +84,10 @@ Future<bool> Client::command_breaker(std::string id, TaskId task, BreakerCommand
   return about(std::move(id), request(kind, std::move(task)));
 }
 
+Future<void> Client::retry(std::string id) const { return about(std::move(id), retry_run); }
+
+Future<RunFigures> Client::figures(std::string id) const { return about(std::move(id), read_figures); }
+
 Future<RunStatus> Client::status(std::string id) const { return about(std::move(id), read_status); }
 
 Future<std::vector<HistoryEntry>> Client::history(std::string id) const {

@@ -7,7 +7,9 @@ Lease::Lease(std::shared_ptr<Services> services, LeaseTerms terms)
       terms_{std::move(terms)},
       certain_until_{later(terms_.asked_at, terms_.period)} {}
 
-void Lease::keep(std::vector<store::Write> writes, std::function<void()> on_doubt) {
+void Lease::keep(std::vector<store::Write> writes, std::function<void()> on_doubt,
+                 std::function<void(std::vector<store::Write>&)> add_writes) {
+  add_writes_ = std::move(add_writes);
   renewal_writes_ = std::move(writes);
   on_doubt_ = std::move(on_doubt);
   confirm(terms_.asked_at);
@@ -32,7 +34,9 @@ void Lease::renew() {
   const Time asked_at = services_->clock->now();
   const store::Ownership owner{
       .lease = terms_.name, .fence = terms_.fence, .renew_for = terms_.period, .follows = applied_};
-  services_->store->commit({.scope = terms_.scope, .owner = owner, .writes = renewal_writes_})
+  std::vector<store::Write> writes = renewal_writes_;
+  if (add_writes_) add_writes_(writes);
+  services_->store->commit({.scope = terms_.scope, .owner = owner, .writes = std::move(writes)})
       .on_ready([weak = weak_from_this(), asked_at](const Future<store::CommitResult>& result) {
         const auto self = weak.lock();
         if (!self) return;

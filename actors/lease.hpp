@@ -29,7 +29,9 @@ class Lease : public std::enable_shared_from_this<Lease> {
 
   /// Starts renewing, with `writes` in each renewal. `on_doubt` is called, on any thread and perhaps more
   /// than once, when a period has passed without a confirmed renewal or the lease turns out to be lost.
-  void keep(std::vector<store::Write> writes, std::function<void()> on_doubt);
+  /// `add_writes` may add to each renewal's writes. It must not block.
+  void keep(std::vector<store::Write> writes, std::function<void()> on_doubt,
+            std::function<void(std::vector<store::Write>&)> add_writes = nullptr);
 
   /// Whether no other process can have taken the lease, by this process's clock.
   bool certain() const;
@@ -47,6 +49,7 @@ class Lease : public std::enable_shared_from_this<Lease> {
   const LeaseTerms terms_;
   std::vector<store::Write> renewal_writes_;
   std::function<void()> on_doubt_;
+  std::function<void(std::vector<store::Write>&)> add_writes_;
   std::uint64_t sequence_ = 0;
   /// The last commit that was applied. Renewals name it, so that an idle owner too learns if it is lost.
   std::atomic<std::uint64_t> applied_ = 0;

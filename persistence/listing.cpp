@@ -54,4 +54,22 @@ Future<ListingPage> read_listing(std::shared_ptr<Store> store,
   co_return result;
 }
 
+Future<std::vector<std::size_t>> count_listings(std::shared_ptr<Store> store, std::vector<Scope> scopes,
+                                                std::vector<std::string> indexes) {
+  Look look;
+  look.counts = indexes;
+  std::vector<Future<Snapshot>> parts;
+  parts.reserve(scopes.size());
+  for (const Scope& scope : scopes) {
+    look.scope = scope;
+    parts.push_back(store->look(look));
+  }
+  std::vector<std::size_t> totals(indexes.size());
+  for (const Future<Snapshot>& part : parts) {
+    const Snapshot seen = co_await part;
+    for (std::size_t at = 0; at < totals.size(); ++at) totals[at] += seen.counts[at].members;
+  }
+  co_return totals;
+}
+
 }  // namespace weir::store

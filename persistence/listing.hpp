@@ -28,6 +28,10 @@ Future<ListingPage> read_listing(std::shared_ptr<Store> store,
                                  std::vector<std::pair<Scope, std::string>> indexes, IndexRange range,
                                  std::string page);
 
+/// For each of the indexes, its members in all the scopes together.
+Future<std::vector<std::size_t>> count_listings(std::shared_ptr<Store> store, std::vector<Scope> scopes,
+                                                std::vector<std::string> indexes);
+
 /// A record's message, or an empty one if the record is absent. Throws DecodeError.
 template <class Message>
 Message decode(const std::optional<std::string>& bytes) {

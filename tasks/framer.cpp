@@ -54,6 +54,10 @@ void Framer::hold(std::string_view text) {
 }
 
 void ErrorLines::write(std::string_view text) {
+  // One byte more than the tail shows whether that begins with a line.
+  constexpr std::size_t kept = limits::error_output_size + 1;
+  recent_ += text.substr(text.size() - std::min(text.size(), kept));
+  recent_.erase(0, recent_.size() - std::min(recent_.size(), kept));
   while (!text.empty()) {
     const std::size_t room = limits::error_line_size - line_.size();
     const std::size_t newline = text.substr(0, room + 1).find('\n');
@@ -66,6 +70,12 @@ void ErrorLines::write(std::string_view text) {
 
 void ErrorLines::finish() {
   if (!line_.empty()) end_line();
+}
+
+std::string ErrorLines::tail() const {
+  if (recent_.size() <= limits::error_output_size) return recent_;
+  const std::size_t newline = recent_.find('\n');
+  return recent_.substr(newline < recent_.size() - 1 ? newline + 1 : 1);
 }
 
 void ErrorLines::end_line() {

@@ -41,6 +41,8 @@ class ErrorLines {
 
   /// The last line that was not blank.
   const std::string& last() const { return last_; }
+  /// The end of all that was written. It begins with a line, unless the last is too long for that.
+  std::string tail() const;
 
  private:
   void end_line();
@@ -48,6 +50,7 @@ class ErrorLines {
   std::function<void(std::string_view)> deliver_;
   std::string line_;
   std::string last_;
+  std::string recent_;
 };
 
 }  // namespace weir::tasks

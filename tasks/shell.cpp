@@ -287,7 +287,8 @@ void run_in_shell(const ShellCommand& command, const ShellCall& call) {
     throw;
   }
   error_lines.finish();
-  if (!exit.succeeded()) throw CommandFailed{describe(exit, call.line, error_lines.last())};
+  if (!exit.succeeded())
+    throw CommandFailed{describe(exit, call.line, error_lines.last()), error_lines.tail()};
 }
 
 void run_in_shell(const TaskContext& context, const CommandTask& task, const ShellCall& call) {

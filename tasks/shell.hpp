@@ -50,11 +50,6 @@ struct ShellCall {
   std::function<void(std::string_view)> on_error_line = nullptr;
 };
 
-/// A command ended by itself, and not with code 0.
-struct CommandFailed : Error {
-  using Error::Error;
-};
-
 /// Runs the command in bash, and relays its output on this thread. However this ends, the command's process
 /// group has been killed. Throws CommandFailed, TimedOut, or Stopped if the command was stopped.
 void run_in_shell(const ShellCommand& command, const ShellCall& call);

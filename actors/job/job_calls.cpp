@@ -5,6 +5,7 @@
 #include <weir/runtime.hpp>
 
 #include "actors/node.hpp"
+#include "core/job/outline.hpp"
 #include "core/job/run_plan.hpp"
 #include "core/random_id.hpp"
 #include "persistence/job/job_requests.hpp"
@@ -54,6 +55,16 @@ Future<JobExecution> JobInstance::latest() const {
 Future<std::vector<JobExecution>> JobInstance::executions() const {
   return ask([](const StorePtr& store, const RunLayout& layout) {
     return job::read_executions(store, layout, std::numeric_limits<std::size_t>::max());
+  });
+}
+
+Future<std::optional<jsl::Document>> JobInstance::outline() const {
+  return ask([](const StorePtr& store, const RunLayout& layout) {
+    return store->get(layout.scope(), {job::outline_record(layout.id())})
+        .then([](const std::vector<std::optional<std::string>>& found) -> std::optional<jsl::Document> {
+          if (!found[0]) return std::nullopt;
+          return job::document_of(Codec<messages::JobOutline>::decode(*found[0]));
+        });
   });
 }
 

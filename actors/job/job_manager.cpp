@@ -9,6 +9,7 @@
 #include "actors/job/execution.hpp"
 #include "actors/node.hpp"
 #include "controllers/job/admission.hpp"
+#include "core/job/outline.hpp"
 #include "persistence/job/job_queries.hpp"
 #include "persistence/pipeline/line_layout.hpp"
 #include "persistence/placement.hpp"
@@ -93,7 +94,8 @@ class JobManager : public std::enable_shared_from_this<JobManager> {
       return finish(instance, failed_with(to_stored(Failure{error.what()})), unchanged);
     }
     instance.take_up(plan->restartable(), clock_.now());
-    if (!commit(instance, unchanged)) return std::nullopt;
+    store::Put outline{outline_record(layout_.id()), outline_of(plan->document()).SerializeAsString()};
+    if (!commit(instance, unchanged, std::move(outline))) return std::nullopt;
     setup_.listeners->announce({.kind = admission == Admission::resumed ? NoticeKind::pipeline_resumed
                                                                         : NoticeKind::pipeline_started});
 
@@ -225,10 +227,12 @@ class JobManager : public std::enable_shared_from_this<JobManager> {
   }
 
   /// An end also gives up the lease. False if the run has moved on, or is another's.
-  bool commit(Instance& instance, const std::vector<store::Guard>& guards) {
+  bool commit(Instance& instance, const std::vector<store::Guard>& guards,
+              std::optional<store::Put> also = {}) {
     const InstanceUpdate update = instance.take_update();
     store::Commit commit = commit_of(layout_, update);
     commit.guards.insert(commit.guards.end(), guards.begin(), guards.end());
+    if (also) commit.writes.emplace_back(std::move(*also));
     if (instance.is_running()) std::ranges::move(keep_hosts_away(), std::back_inserter(commit.writes));
     if (lease_->commit(std::move(commit), !instance.is_running()).get().status !=
         store::CommitStatus::applied)

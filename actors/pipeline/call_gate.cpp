@@ -1,6 +1,14 @@
 #include "actors/pipeline/call_gate.hpp"
 
+#include "controllers/policy/watched.hpp"
+
 namespace weir {
+
+std::unique_ptr<CallPolicy> make_shown_policy(const Tenure& tenure, std::size_t task) {
+  return make_policy(
+      tenure.plan->graph.tasks[task].options,
+      [board = tenure.board, task](BreakerStatus breaker) { board->show_breaker(task, breaker); });
+}
 
 Admission CallGate::before() {
   const std::lock_guard lock{mutex_};
@@ -24,7 +32,7 @@ void CallGate::command(BreakerCommand command) {
 
 CallPolicy& CallGate::policy() {
   if (!policy_) {
-    auto made = make_policy(tenure_->plan->graph.tasks[task_].options);
+    auto made = make_shown_policy(*tenure_, task_);
     if (!made) throw InvalidArgument{"the task's policy factory returned null"};
     if (!saved_.empty()) made->restore(saved_);
     policy_ = std::move(made);

@@ -12,6 +12,9 @@
 
 namespace weir {
 
+/// The policy of a task's options. Its breaker shows on the run's board.
+std::unique_ptr<CallPolicy> make_shown_policy(const Tenure& tenure, std::size_t task);
+
 /// A per-item task's policy, shared by its workers and attempts. What the policy saves is sent to be stored.
 /// Its methods run users' code, so no actor calls them.
 class CallGate {

@@ -1,8 +1,8 @@
 #include "actors/pipeline/controller_actor.hpp"
 
-#include <weir/controllers.hpp>
-
 #include "actors/node.hpp"
+#include "actors/pipeline/call_gate.hpp"
+#include "controllers/pipeline/task_option_wrappers.hpp"
 
 namespace weir {
 namespace {
@@ -28,7 +28,9 @@ struct Seat {
     const ControllerFactory& factory = tenure->plan->controller;
     auto own = factory ? factory() : std::make_unique<DefaultPipelineController>();
     if (!own) throw Error{"the controller's factory returned null"};
-    auto whole = with_task_options(std::move(own));
+    auto whole = with_task_options(std::move(own), [run = tenure](const TaskInfo& task) {
+      return make_shown_policy(*run, run->plan->graph.index(task.name));
+    });
     if (!saved.empty()) whole->restore(saved);
     return whole;
   }

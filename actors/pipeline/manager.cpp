@@ -39,7 +39,12 @@ class PipelineManager final : public Actor<ManagerMessage> {
     if (setup_.request.parent.empty())
       keep_hosts_away.push_back(layout_.mark_owned(pipeline(), claimed.lease.period));
     lease_ = std::make_shared<Lease>(services(), claimed.lease);
-    lease_->keep(keep_hosts_away, self().sender(LeaseInDoubt{}));
+    lease_->keep(keep_hosts_away, self().sender(LeaseInDoubt{}),
+                 [board = setup_.board, layout = layout_, clock = clock_](std::vector<store::Write>& writes) {
+                   messages::RunFigures figures = board->figures();
+                   figures.set_measured(to_stored(clock.now()));
+                   writes.emplace_back(store::Put{layout.figures(), figures.SerializeAsString()});
+                 });
     writer_.emplace(lease_, layout_, std::move(claimed.read.header_bytes),
                     header ? std::optional{from_stored(header->state())} : std::nullopt, keep_hosts_away);
 

@@ -1,11 +1,17 @@
 #include "actors/pipeline/run_board.hpp"
 
+#include <weir/limits.hpp>
+
 namespace weir {
 namespace {
 
 void add_counts(TaskMetrics& total, const TaskMetrics& part) {
   for (const auto counter : task_counters) total.*counter += part.*counter;
   for (const auto& [name, amount] : part.custom) total.custom[name] += amount;
+}
+
+bool is_tripped(const TaskMetrics& metrics) {
+  return metrics.breaker.position != BreakerStatus::Position::closed;
 }
 
 }  // namespace
@@ -64,6 +70,11 @@ void RunBoard::count(std::size_t task, std::string_view metric, std::uint64_t am
   found->second += amount;
 }
 
+void RunBoard::show_breaker(std::size_t task, BreakerStatus breaker) {
+  const std::lock_guard lock{mutex_};
+  meters_[task].ended.breaker = breaker;
+}
+
 void RunBoard::show_remote(std::size_t task, const std::string& line, TaskMetrics metrics) {
   const std::lock_guard lock{mutex_};
   remote_[line][task] = std::move(metrics);
@@ -102,6 +113,7 @@ TaskMetrics RunBoard::metrics(std::size_t task) const {
     metrics.live_workers += there->second.live_workers;
     metrics.queue_depth += there->second.queue_depth;
     metrics.held_by_policy = metrics.held_by_policy || there->second.held_by_policy;
+    if (plan_->graph.tasks[task].per_item) metrics.breaker = there->second.breaker;
   }
   return metrics;
 }
@@ -112,6 +124,24 @@ RunStatus RunBoard::snapshot() const {
   lock.unlock();
   for (std::size_t task = 0; task < status.tasks.size(); ++task) status.tasks[task].metrics = metrics(task);
   return status;
+}
+
+messages::RunFigures RunBoard::figures() const {
+  std::vector<std::size_t> shown;
+  std::unique_lock lock{mutex_};
+  for (std::size_t task = 0; task < meters_.size() && shown.size() < limits::measured_tasks; ++task) {
+    if (status_.tasks[task].state == State::running || is_tripped(meters_[task].ended)) shown.push_back(task);
+  }
+  lock.unlock();
+  messages::RunFigures figures;
+  for (const std::size_t task : shown) {
+    TaskMetrics live = metrics(task);
+    live.custom.clear();
+    messages::RunFigures::Task& added = *figures.add_tasks();
+    added.set_name(plan_->graph.tasks[task].name);
+    *added.mutable_figures() = to_stored(live);
+  }
+  return figures;
 }
 
 }  // namespace weir

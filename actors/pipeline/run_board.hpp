@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <map>
 #include <memory>
@@ -14,12 +13,6 @@
 #include "core/pipeline/records.hpp"
 
 namespace weir {
-
-/// The figures of a task that only rise, but for the custom ones.
-inline constexpr std::array task_counters{&TaskMetrics::workers_started, &TaskMetrics::workers_completed,
-                                          &TaskMetrics::workers_stopped, &TaskMetrics::workers_failed,
-                                          &TaskMetrics::consumed,        &TaskMetrics::produced,
-                                          &TaskMetrics::waits,           &TaskMetrics::stalls};
 
 /// A live worker, as far as its figures go.
 class Metered {
@@ -42,6 +35,7 @@ class RunBoard {
   /// Its figures stay in the task's.
   void worker_ended(std::size_t task, const Metered& worker, State end);
   void count(std::size_t task, std::string_view metric, std::uint64_t amount);
+  void show_breaker(std::size_t task, BreakerStatus breaker);
 
   /// All that the task has done at the other end of a line.
   void show_remote(std::size_t task, const std::string& line, TaskMetrics metrics);
@@ -53,6 +47,8 @@ class RunBoard {
 
   TaskMetrics metrics(std::size_t task) const;
   RunStatus snapshot() const;
+  /// What other processes are shown, but for the time.
+  messages::RunFigures figures() const;
 
  private:
   struct Meter {

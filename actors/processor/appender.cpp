@@ -13,7 +13,10 @@ void Appender::append(const std::string& log, const std::function<void(Packer&)>
   constexpr std::size_t most_size = limits::mebibyte / 2;
   std::unique_lock lock{mutex_};
   auto found = lanes_.find(log);
-  if (found == lanes_.end()) found = lanes_.emplace(log, Lane{LogLayout{log}}).first;
+  if (found == lanes_.end()) {
+    found = lanes_.emplace(log, Lane{LogLayout{log}}).first;
+    note_locked(log);
+  }
   Lane& lane = found->second;
   pack(lane.packer);
   lane.callers.push_back({std::move(appended), lane.packer.events()});
@@ -22,6 +25,16 @@ void Appender::append(const std::string& log, const std::function<void(Packer&)>
   lane.patience = clock_->after(patience, [weak = weak_from_this(), log] {
     if (const auto self = weak.lock()) self->send_waiting(log, 0);
   });
+}
+
+void Appender::note(const std::string& log) {
+  const std::lock_guard lock{mutex_};
+  note_locked(log);
+}
+
+void Appender::note_locked(const std::string& log) {
+  if (noted_.size() >= limits::catalogued_logs || !noted_.insert(log).second) return;
+  store_->commit({.scope = catalogue, .writes = {store::SetScore{logs_index, log}}, .grows = true});
 }
 
 void Appender::send(Lane& lane, std::unique_lock<std::mutex>& lock) {
@@ -90,6 +103,7 @@ Future<void> receive_appends(std::shared_ptr<Services> services, std::vector<std
       packer.add(event.key(), event.value(), processor::to_metadata(event.metadata()));
   }
   const processor::LogLayout log{call.log()};
+  services->appender->note(log.name());
   co_await store::commit_posted(*services->store, log.append(packer), postmark);
 }
 

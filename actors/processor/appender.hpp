@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,8 @@ class Appender : public std::enable_shared_from_this<Appender> {
 
   /// `pack` adds events that have been checked, and `appended` gets the token of the last.
   void append(const std::string& log, const std::function<void(Packer&)>& pack, Promise<Token> appended);
+  /// Puts the log in the store's catalogue, the first time. It is best effort.
+  void note(const std::string& log);
 
  private:
   struct Caller {
@@ -40,6 +43,7 @@ class Appender : public std::enable_shared_from_this<Appender> {
     Timer patience = {};
   };
 
+  void note_locked(const std::string& log);
   void send(Lane& lane, std::unique_lock<std::mutex>& lock);
   void send_waiting(const std::string& log, std::size_t answered);
 
@@ -47,6 +51,7 @@ class Appender : public std::enable_shared_from_this<Appender> {
   const std::shared_ptr<Clock> clock_;
   std::mutex mutex_;
   std::map<std::string, Lane> lanes_;
+  std::set<std::string> noted_;
 };
 
 }  // namespace weir::processor

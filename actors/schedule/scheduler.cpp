@@ -66,8 +66,9 @@ Future<std::shared_ptr<const Reading>> read_schedule(std::shared_ptr<Services> s
 
 Future<store::CommitResult> replace_record(store::Store& store, const std::string& name,
                                            const std::optional<std::string>& old, const std::string& bytes) {
-  return store.commit(
-      {.scope = scope, .guards = {store::RecordIs{name, old}}, .writes = {store::Put{name, bytes}}});
+  return store.commit({.scope = scope,
+                       .guards = {store::RecordIs{name, old}},
+                       .writes = {store::Put{name, bytes}, store::SetScore{names_index, name}}});
 }
 
 /// A guard fails when another node has acted first, which leaves nothing to do.

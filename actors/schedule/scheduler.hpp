@@ -13,6 +13,8 @@ namespace scheduler {
 
 /// Where the schedules' records are, each under its schedule's name. This is part of the stored format.
 inline constexpr const char* scope = "schedules";
+/// There, the index of their names.
+inline constexpr const char* names_index = "names";
 
 struct Reading;
 

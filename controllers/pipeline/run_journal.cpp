@@ -162,7 +162,10 @@ void RunJournal::adopt_region(std::size_t region, StoredRun& stored) {
 
 void RunJournal::replace_setup(const StoredRun& stored) {
   messages::RunSetup setup = to_stored(state_->params());
-  for (const TaskInfo& task : plan_->graph.tasks) setup.add_tasks(task.name);
+  for (const TaskInfo& task : plan_->graph.tasks) {
+    setup.add_tasks(task.name);
+    *setup.add_shapes() = shape_of(task);
+  }
   if (setup.SerializeAsString() != stored.setup.SerializeAsString()) update_.setup = std::move(setup);
 }
 

@@ -8,12 +8,14 @@
 #include <weir/policy.hpp>
 
 #include "controllers/policy/ignored.hpp"
+#include "controllers/policy/watched.hpp"
 #include "messages/policy.pb.h"
 
 namespace weir {
 namespace {
 
 using Saved = messages::SavedBreaker;
+static_assert(static_cast<int>(BreakerStatus::Position::half_open) == Saved::HALF_OPEN);
 
 /// The recent calls of a closed breaker. A window of time is cut into slices and forgets a whole slice at
 /// once, so that its memory does not grow with the rate of calls.
@@ -79,7 +81,10 @@ class RateWindow {
 
 class BreakerPolicy final : public CallPolicy {
  public:
-  explicit BreakerPolicy(Breaker options) : options_{std::move(options)} { close(); }
+  BreakerPolicy(Breaker options, BreakerWatcher watcher)
+      : options_{std::move(options)}, watcher_{std::move(watcher)} {
+    close();
+  }
 
   Admission before(Time now) override {
     if (state_.position == Saved::OPEN) {
@@ -139,6 +144,7 @@ class BreakerPolicy final : public CallPolicy {
     state_ = next;
     ++generation_;
     if (options_.window) window_.emplace(*options_.window);
+    if (watcher_) watcher_({static_cast<BreakerStatus::Position>(next.position), next.open_until});
   }
 
   void close() { enter({}); }
@@ -167,6 +173,7 @@ class BreakerPolicy final : public CallPolicy {
   }
 
   Breaker options_;
+  BreakerWatcher watcher_;
   Position state_;
   std::optional<RateWindow> window_;
   /// Counts changes of position, from 1. It is each call's ticket, which shows up results from before one.
@@ -176,9 +183,13 @@ class BreakerPolicy final : public CallPolicy {
 }  // namespace
 
 std::unique_ptr<CallPolicy> make_breaker(Breaker breaker) {
+  return make_breaker(std::move(breaker), nullptr);
+}
+
+std::unique_ptr<CallPolicy> make_breaker(Breaker breaker, BreakerWatcher watcher) {
   breaker.validate();
   if (!breaker.enabled) return nullptr;
-  return std::make_unique<BreakerPolicy>(std::move(breaker));
+  return std::make_unique<BreakerPolicy>(std::move(breaker), std::move(watcher));
 }
 
 }  // namespace weir

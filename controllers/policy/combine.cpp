@@ -7,6 +7,7 @@
 #include <weir/task_options.hpp>
 
 #include "controllers/policy/saved_pair.hpp"
+#include "controllers/policy/watched.hpp"
 
 namespace weir {
 namespace {
@@ -83,10 +84,13 @@ std::unique_ptr<CallPolicy> combine(std::unique_ptr<CallPolicy> outer, std::uniq
   return std::make_unique<CombinedPolicy>(std::move(outer), std::move(inner));
 }
 
-std::unique_ptr<CallPolicy> make_policy(const TaskOptions& options) {
+std::unique_ptr<CallPolicy> make_policy(const TaskOptions& options) { return make_policy(options, nullptr); }
+
+std::unique_ptr<CallPolicy> make_policy(const TaskOptions& options, BreakerWatcher watcher) {
   auto retry = options.retry.attempts == 1 ? nullptr : make_retry(options.retry);
   auto own = options.policy ? options.policy() : nullptr;
-  return combine(combine(std::move(retry), make_breaker(options.breaker)), std::move(own));
+  return combine(combine(std::move(retry), make_breaker(options.breaker, std::move(watcher))),
+                 std::move(own));
 }
 
 }  // namespace weir

@@ -53,6 +53,7 @@ ScheduleDecision ScheduleController::change_rule(const ScheduleView& view) const
   }
   messages::ScheduleRecord record = view.record;
   record.set_rule(timetable_.rule());
+  *record.mutable_target() = target_;
   record.set_next_due(to_stored(timetable_.next_after(std::max(from, schedule_time(record.last().due())))));
   return {.record = std::move(record)};
 }
@@ -75,7 +76,7 @@ ScheduleDecision ScheduleController::take_due_time(const ScheduleView& view) con
 
 ScheduleDecision ScheduleController::claim(messages::ScheduleRecord record, Time now) const {
   messages::ScheduledRun& run = *record.mutable_last();
-  *run.mutable_target() = target_;
+  *record.mutable_target() = *run.mutable_target() = target_;
   run.set_decided(to_stored(now));
   run.set_claimed_until(to_stored(later(now, patience_)));
   return {.record = std::move(record), .starts = true};

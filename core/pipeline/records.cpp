@@ -1,5 +1,6 @@
 #include "core/pipeline/records.hpp"
 
+#include <algorithm>
 #include <iterator>
 
 #include <weir/error.hpp>
@@ -76,7 +77,35 @@ messages::Failure to_stored(const Failure& failure) {
   stored.set_task(failure.task.substr(0, limits::name_size.most));
   stored.set_attempts(failure.attempts);
   stored.set_permanent(!failure.retryable);
+  stored.set_output(failure.output.substr(0, limits::error_output_size));
   return stored;
+}
+
+messages::TaskFigures to_stored(const TaskMetrics& metrics) {
+  messages::TaskFigures figures;
+  figures.set_live_workers(metrics.live_workers);
+  figures.set_queue_depth(metrics.queue_depth);
+  figures.set_held_by_policy(metrics.held_by_policy);
+  for (const auto counter : task_counters) figures.add_counters(metrics.*counter);
+  for (const auto& [name, value] : metrics.custom) {
+    figures.add_custom_names(name);
+    figures.add_custom_values(value);
+  }
+  figures.set_breaker(static_cast<std::uint32_t>(metrics.breaker.position));
+  figures.set_breaker_until(to_stored(metrics.breaker.until));
+  return figures;
+}
+
+messages::RunSetup::Shape shape_of(const TaskInfo& task) {
+  messages::RunSetup::Shape shape;
+  for (const std::size_t source : task.sources) shape.add_sources(static_cast<std::uint32_t>(source));
+  for (const std::size_t needed : task.needs) shape.add_needs(static_cast<std::uint32_t>(needed));
+  shape.set_workers(task.options.workers);
+  if (!task.sources.empty()) shape.set_capacity(task.options.capacity);
+  shape.set_region(static_cast<std::uint32_t>(task.region));
+  shape.set_finally(task.options.finally);
+  shape.set_has_breaker(task.options.breaker.enabled);
+  return shape;
 }
 
 messages::RunSetup to_stored(const Params& params) {
@@ -100,7 +129,36 @@ Failure from_stored(const messages::Failure& failure) {
           .kind = static_cast<FailureKind>(failure.kind()),
           .task = failure.task(),
           .attempts = failure.attempts(),
-          .retryable = !failure.permanent()};
+          .retryable = !failure.permanent(),
+          .output = failure.output()};
+}
+
+TaskMetrics from_stored(const messages::TaskFigures& figures) {
+  using Position = BreakerStatus::Position;
+  TaskMetrics metrics{figures.live_workers(), figures.queue_depth(), figures.held_by_policy()};
+  for (int at = 0; at < std::min<int>(figures.counters_size(), task_counters.size()); ++at)
+    metrics.*task_counters[at] = figures.counters(at);
+  for (int at = 0; at < std::min(figures.custom_names_size(), figures.custom_values_size()); ++at)
+    metrics.custom[figures.custom_names(at)] = figures.custom_values(at);
+  if (figures.breaker() <= static_cast<std::uint32_t>(Position::half_open))
+    metrics.breaker = {static_cast<Position>(figures.breaker()), time_of(figures.breaker_until())};
+  return metrics;
+}
+
+TaskShape shape_of(const messages::RunSetup& setup, int task) {
+  if (task >= setup.shapes_size()) return {};
+  const auto names = [&](const auto& links) {
+    std::vector<TaskId> linked;
+    for (const std::uint32_t link : links) {
+      if (link >= static_cast<std::uint32_t>(setup.tasks_size()))
+        throw DecodeError{"a stored task is linked to one that its run lacks"};
+      linked.push_back(setup.tasks(static_cast<int>(link)));
+    }
+    return linked;
+  };
+  const messages::RunSetup::Shape& shape = setup.shapes(task);
+  return {names(shape.sources()), names(shape.needs()), shape.workers(),    shape.capacity(),
+          shape.region(),         shape.finally(),      shape.has_breaker()};
 }
 
 HistoryEntry from_stored(const messages::HistoryEntry& entry) {

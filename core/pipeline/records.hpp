@@ -2,6 +2,7 @@
 
 // A run as it is stored, and the conversions between that and the public types.
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -9,11 +10,18 @@
 #include <unordered_map>
 #include <vector>
 
+#include <weir/graph.hpp>
 #include <weir/status.hpp>
 
 #include "messages/run.pb.h"
 
 namespace weir {
+
+/// The figures of a task that only rise, but for the custom ones.
+inline constexpr std::array task_counters{&TaskMetrics::workers_started, &TaskMetrics::workers_completed,
+                                          &TaskMetrics::workers_stopped, &TaskMetrics::workers_failed,
+                                          &TaskMetrics::consumed,        &TaskMetrics::produced,
+                                          &TaskMetrics::waits,           &TaskMetrics::stalls};
 
 /// All of a run but its history and inbox.
 struct StoredRun {
@@ -50,6 +58,8 @@ messages::HistoryEntry to_stored(HistoryEntry entry);
 /// The same in bytes.
 std::string encode(HistoryEntry entry);
 messages::Failure to_stored(const Failure& failure);
+messages::TaskFigures to_stored(const TaskMetrics& metrics);
+messages::RunSetup::Shape shape_of(const TaskInfo& task);
 /// Throws LimitExceeded.
 messages::RunSetup to_stored(const Params& params);
 
@@ -58,6 +68,9 @@ inline Time time_of(std::int64_t stored) { return Time{Time::duration{stored}}; 
 State from_stored(messages::State state);
 Failure from_stored(const messages::Failure& failure);
 HistoryEntry from_stored(const messages::HistoryEntry& entry);
+TaskMetrics from_stored(const messages::TaskFigures& figures);
+/// Of the task at that index. Throws DecodeError.
+TaskShape shape_of(const messages::RunSetup& setup, int task);
 Params params_of(const messages::RunSetup& setup);
 Outcome outcome_of(const messages::RunHeader& header);
 RunSummary summary_of(const std::string& id, const messages::RunHeader& header);

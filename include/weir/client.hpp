@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -25,6 +26,7 @@ template <Storable T>
 class LogHandle;
 struct NodeStatus;
 class QueueHandle;
+struct ScheduleStatus;
 struct Services;
 
 namespace detail {
@@ -96,10 +98,18 @@ class Client {
   Future<bool> terminate(std::string id) const;
   Future<bool> command_breaker(std::string id, TaskId task, BreakerCommand command) const;
 
+  /// Makes a pipeline's run that failed or was cancelled ready again, for a host to do what did not complete.
+  /// Fails with WrongState for any other run.
+  Future<void> retry(std::string id) const;
+
   Future<RunStatus> status(std::string id) const;
+  /// The live part of the status, which costs less than the whole. An unknown id has none.
+  Future<RunFigures> figures(std::string id) const;
   /// The latest entries, oldest first.
   Future<std::vector<HistoryEntry>> history(std::string id) const;
   Future<RunPage> list(ListOptions options = {}, std::string page = {}) const;
+  /// Of pipelines and jobs together.
+  Future<std::map<State, std::size_t>> count_runs() const;
 
   template <class In, class Out>
   FlowHandle<In, Out> flow(const Flow<In, Out>& type, std::string id) const {
@@ -108,6 +118,7 @@ class Client {
   AnyFlow flow(std::string type, std::string id) const { return {services_, std::move(type), std::move(id)}; }
   /// Reads indexes, and scans no runs, unless it is given both a state and an attribute.
   Future<FlowPage> list_flows(const FlowQueryView& query) const;
+  Future<std::map<FlowState, std::size_t>> count_flows(const std::string& type) const;
   /// The types that have been hosted or started.
   Future<std::vector<std::string>> flow_types() const;
   Future<std::vector<FlowPart>> flow_parts(std::string type) const;
@@ -152,6 +163,8 @@ class Client {
   LogHandle<T> log(const Log<T>& log) const {
     return {services_, log.name()};
   }
+  /// The names of the logs that have been appended to or have a processor, in order.
+  Future<std::vector<std::string>> logs() const;
   /// See <weir/processor_handle.hpp>.
   AnyProcessor processor(std::string name) const;
   /// The names of the processors that have been started, in order.
@@ -159,6 +172,10 @@ class Client {
 
   /// The processes that host work and are alive, oldest first. See <weir/nodes.hpp>.
   Future<std::vector<NodeStatus>> nodes() const;
+  /// In order of name. See <weir/schedule.hpp>.
+  Future<std::vector<ScheduleStatus>> schedules() const;
+  /// The store's URL without its password.
+  std::string store_name() const;
 
   /// For a liveness probe: ok until it has shut down. It does not ask the store, as a restart would not bring
   /// that back.

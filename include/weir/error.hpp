@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 #include <string>
+#include <utility>
 
 #include <weir/time.hpp>
 
@@ -80,6 +81,14 @@ struct Stopped : Error {
 /// An item was put to an output that has been closed.
 struct OutputClosed : Error {
   using Error::Error;
+};
+
+/// A command ended by itself, and not with code 0.
+struct CommandFailed : Error {
+  CommandFailed(const std::string& message, std::string last_output)
+      : Error{message}, output{std::move(last_output)} {}
+  /// The end of its standard error.
+  std::string output;
 };
 
 /// Throw this from a handler to name the wait before its retry, in place of the policy's.

@@ -45,6 +45,8 @@ struct Failure {
   std::optional<Duration> retry_after = {};
   /// If it was thrown on another node: the names of its type and of that type's bases.
   std::vector<std::string> types = {};
+  /// From a CommandFailed.
+  std::string output = {};
 
   /// Describes a thrown exception.
   static Failure from(std::exception_ptr error);

@@ -8,6 +8,7 @@
 
 #include <weir/future.hpp>
 #include <weir/job_status.hpp>
+#include <weir/jsl.hpp>
 
 namespace weir {
 
@@ -57,6 +58,9 @@ class JobInstance {
   Future<JobExecution> latest() const;
   /// Oldest first.
   Future<std::vector<JobExecution>> executions() const;
+  /// The job as a process last took it up, if one has: only its id, and its elements' kinds, ids, parents and
+  /// transitions.
+  Future<std::optional<jsl::Document>> outline() const;
 
  private:
   template <class Call>

@@ -84,7 +84,22 @@ inline constexpr Limit events_per_batch{"batch size", 100'000, "events"};
 inline constexpr Limit parked_keys{"parked keys", 1024, "keys"};
 inline constexpr Limit letters_per_key{"letters per key", 1024, "letters"};
 
+/// The first line and headers of an HTTP request, and its body, which has room for a value as JSON.
+inline constexpr Limit request_head_size{"request head size", mebibyte / 16, "bytes"};
+inline constexpr Limit request_body_size{"request body size", 2 * value_size.most, "bytes"};
+/// Those that a Server has open. More wait to be accepted.
+inline constexpr std::size_t server_connections = 512;
+
 // Reaching one of these is no error.
+
+/// The tasks of a run whose live figures are stored.
+inline constexpr std::size_t measured_tasks = 1000;
+/// The bytes at the end of a failed command's standard error that are stored.
+inline constexpr std::size_t error_output_size = 4096;
+/// The logs that one process tells the store's catalogue of.
+inline constexpr std::size_t catalogued_logs = 10'000;
+/// The flow types, the queues and so on that a server's overview and metrics cover, of each kind.
+inline constexpr std::size_t surveyed_names = 500;
 
 /// The events, and their bytes, that are packed into one entry of a log. A larger event has its own.
 inline constexpr std::size_t block_events = 256;

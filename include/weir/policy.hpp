@@ -78,6 +78,13 @@ struct Breaker {
 /// What an operator can do to a breaker. One that was forced open stays so until it is reset.
 enum class BreakerCommand { force_open, reset };
 
+struct BreakerStatus {
+  enum class Position { closed, open, half_open };
+  Position position = Position::closed;
+  /// When an open one admits a trial, which is `never` if it was forced open.
+  Time until = {};
+};
+
 /// A policy's answer before a call.
 struct Admission {
   /// If set, the call is not made, and the policy is asked again at this time. It is also asked again

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include <weir/time.hpp>
@@ -19,6 +20,20 @@ struct Schedule {
   bool overlap = false;
   /// After downtime, starts a run for every time that was missed, and not only for the latest.
   bool catch_up = false;
+};
+
+/// A schedule as it is stored. One that no process serves any more stays, and its `next_due` passes.
+struct ScheduleStatus {
+  std::string name = {};
+  /// Such as "every 60000 ms" or "0 3 * * * in UTC".
+  std::string rule = {};
+  /// The pipeline, job or flow type that it starts.
+  std::string target = {};
+  bool starts_flows = false;
+  Time next_due = {};
+  /// The last run that it started, if any.
+  std::string last_id = {};
+  std::optional<Time> last_due = {};
 };
 
 }  // namespace weir

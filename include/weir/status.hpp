@@ -9,6 +9,7 @@
 #include <vector>
 
 #include <weir/failure.hpp>
+#include <weir/policy.hpp>
 #include <weir/time.hpp>
 
 namespace weir {
@@ -34,7 +35,8 @@ struct Outcome {
   bool completed() const { return state == State::completed; }
 };
 
-/// A task's figures under one owner, over all its attempts. Apart from the first three they only rise.
+/// A task's figures under one owner, over all its attempts. Those from `workers_started` to `custom`
+/// only rise.
 struct TaskMetrics {
   std::size_t live_workers = 0;
   std::size_t queue_depth = 0;
@@ -53,6 +55,20 @@ struct TaskMetrics {
   std::uint64_t stalls = 0;
   /// What workers added through `TaskContext::count`.
   std::map<std::string, std::uint64_t, std::less<>> custom = {};
+  /// Of the breaker in the task's options.
+  BreakerStatus breaker = {};
+};
+
+/// A task's place in its pipeline, as the last owner of the run defined it.
+struct TaskShape {
+  std::vector<TaskId> sources = {};
+  std::vector<TaskId> needs = {};
+  int workers = 1;
+  int capacity = 0;
+  /// Tasks that are joined by edges have the same number.
+  std::size_t region = 0;
+  bool finally = false;
+  bool has_breaker = false;
 };
 
 struct TaskStatus {
@@ -67,12 +83,15 @@ struct TaskStatus {
   std::optional<Time> restart_due = {};
   /// The latest attempt's.
   std::optional<Failure> failure = {};
-  /// In a status from the store, only `consumed` and `produced`, as of the task's last change of state.
+  /// In a status from the store, as in RunFigures. Where those have none, only `consumed` and `produced`, as
+  /// of the task's last change of state.
   TaskMetrics metrics = {};
   /// The node of the latest attempt.
   std::string node = {};
   /// Why no node runs a task that has been told to start.
   std::string waiting = {};
+  /// Only in a status from the store.
+  TaskShape shape = {};
 };
 
 struct RunSummary {
@@ -95,9 +114,23 @@ struct RunStatus : RunSummary {
   std::vector<TaskStatus> tasks = {};
   /// The process whose lease on the run has not expired. A running run without one awaits a resume.
   std::string owner = {};
+  /// As in RunFigures.
+  std::optional<Time> measured = {};
 
   /// Throws NotFound for an unknown name.
   const TaskStatus& task(std::string_view name) const;
+  /// The running tasks that hold their regions back: items pile up before them, or they are sources, and none
+  /// pile up after them. It needs a status from the store.
+  std::vector<TaskId> bottlenecks() const;
+};
+
+/// What a run's owner stores with each renewal of its lease, which is four times in the lease's period.
+struct RunFigures {
+  /// As in RunStatus. Without one there are no figures.
+  std::string owner = {};
+  std::optional<Time> measured = {};
+  /// The tasks that run, or whose breaker is not closed. Their `custom` figures are left out.
+  std::map<TaskId, TaskMetrics> tasks = {};
 };
 
 struct HistoryEntry {

@@ -19,6 +19,7 @@ namespace weir::job {
 inline std::string execution_record(std::uint64_t execution) {
   return "execution:" + std::to_string(execution);
 }
+inline std::string outline_record(const std::string& run) { return "outline:" + run; }
 /// An index of the jobs' names.
 inline constexpr const char* names_index = "jobs";
 /// An index of runs by time of creation: one job's or, without a name, all jobs'.

@@ -76,6 +76,7 @@ void RunLayout::move_between_states(const messages::RunHeader& header, std::opti
     return;
   }
   writes.emplace_back(store::Erase{open_mark()});
+  writes.emplace_back(store::Erase{figures()});
   writes.emplace_back(store::EraseLog{inbox()});
   writes.emplace_back(store::RemoveMember{unowned(header.pipeline()), id_});
 }

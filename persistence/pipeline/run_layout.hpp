@@ -38,6 +38,7 @@ class RunLayout {
   std::string setup() const { return "setup:" + id_; }
   std::string timers() const { return "timers:" + id_; }
   std::string controller() const { return "controller:" + id_; }
+  std::string figures() const { return "figures:" + id_; }
   /// Exists while the run has not ended, to guard what is put in its inbox.
   std::string open_mark() const { return "open:" + id_; }
   std::string task(const TaskId& task) const;

@@ -71,15 +71,37 @@ Future<std::vector<InboxEntry>> read_inbox(const StorePtr& store, const RunLayou
       });
 }
 
+Future<RunFigures> read_figures(StorePtr store, RunLayout layout) {
+  const Future<Values> record = store->get(layout.scope(), {layout.figures()});
+  const store::LeaseState lease = co_await store->inspect(layout.scope(), layout.lease());
+  const Values values = co_await record;
+  RunFigures figures;
+  if (lease.expires > lease.now) figures.owner = lease.holder;
+  if (figures.owner.empty() || !values[0]) co_return figures;
+  const auto stored = decode<messages::RunFigures>(values[0]);
+  figures.measured = time_of(stored.measured());
+  for (const auto& task : stored.tasks()) figures.tasks.emplace(task.name(), from_stored(task.figures()));
+  co_return figures;
+}
+
 Future<RunStatus> read_status(StorePtr store, RunLayout layout) {
-  const Future<store::LeaseState> inspection = store->inspect(layout.scope(), layout.lease());
+  const Future<RunFigures> live = read_figures(store, layout);
   RunRead read = co_await read_run(store, layout, false);
   if (!read.run.header) throw_unknown_run(layout.id());
   RunStatus status{summary_of(layout.id(), *read.run.header), params_of(read.run.setup)};
-  for (const TaskId& task : read.run.setup.tasks())
-    status.tasks.push_back(status_of(task, read.run.tasks[task]));
-  const store::LeaseState lease = co_await inspection;
-  if (lease.expires > lease.now && !has_ended(status.state)) status.owner = lease.holder;
+  RunFigures figures = co_await live;
+  if (has_ended(status.state)) figures = {};
+  status.owner = figures.owner;
+  status.measured = figures.measured;
+  for (int at = 0; at < read.run.setup.tasks_size(); ++at) {
+    const TaskId& name = read.run.setup.tasks(at);
+    TaskStatus& task = status.tasks.emplace_back(status_of(name, read.run.tasks[name]));
+    task.shape = shape_of(read.run.setup, at);
+    const auto measured = figures.tasks.find(name);
+    if (measured == figures.tasks.end()) continue;
+    if (task.state == State::running) task.metrics = measured->second;
+    task.metrics.breaker = measured->second.breaker;
+  }
   co_return status;
 }
 

@@ -44,6 +44,8 @@ Future<std::vector<InboxEntry>> read_inbox(const StorePtr& store, const RunLayou
 
 [[noreturn]] void throw_unknown_run(const std::string& id);
 
+Future<RunFigures> read_figures(StorePtr store, RunLayout layout);
+
 // These two fail with NotFound for an unknown id.
 Future<RunStatus> read_status(StorePtr store, RunLayout layout);
 Future<std::vector<HistoryEntry>> read_history(StorePtr store, RunLayout layout);

@@ -28,6 +28,30 @@ store::Commit submission(const RunLayout& layout, const std::string& pipeline, m
   return commit;
 }
 
+store::Commit resubmission(const RunLayout& layout, const HeaderRead& read, Time now) {
+  const State state = from_stored(read.header.state());
+  const auto refuse = [&](std::string_view why) {
+    throw WrongState{fmt::format(R"(run "{}" cannot be retried: {})", layout.id(), why)};
+  };
+  if (!read.header.executions().empty()) refuse("it is a job's, so restart it");
+  if (!read.header.parent().empty()) refuse(fmt::format(R"(it is part of run "{}")", read.header.parent()));
+  if (state != State::failed && state != State::cancelled) refuse(fmt::format("it is {}", to_string(state)));
+
+  RunUpdate update{.header = read.header};
+  update.header->set_state(messages::READY);
+  update.header->set_verdict(messages::READY);
+  update.header->clear_ended();
+  update.header->clear_failures();
+  update.header->clear_crashes();
+  update.history.push_back(
+      next_history_entry(*update.header, {.time = now, .event = "run-submitted", .detail = "as a retry"}));
+  store::Commit commit{.scope = layout.scope(),
+                       .guards = {store::RecordIs{layout.header(), read.bytes}},
+                       .writes = layout.writes(update, state)};
+  std::ranges::move(layout.offer(read.header.pipeline()), std::back_inserter(commit.writes));
+  return commit;
+}
+
 store::Commit cancellation(const RunLayout& layout, const RunRead& read, Time now, const std::string& why) {
   RunUpdate update{.header = read.run.header};
   update.header->set_state(messages::CANCELLED);
@@ -107,6 +131,16 @@ Future<bool> send_request(StorePtr store, RunLayout layout, Request::Kind kind, 
     if (result.status != store::CommitStatus::applied) continue;
     if (kind == Request::TERMINATE) co_await end_if_unowned(store, layout, std::nullopt);
     co_return true;
+  }
+}
+
+Future<void> retry_run(StorePtr store, RunLayout layout) {
+  for (;;) {
+    const Time now = co_await store->now();
+    const HeaderRead read = co_await read_header(store, layout);
+    if (!read.bytes) throw_unknown_run(layout.id());
+    const store::CommitResult result = co_await store->commit(resubmission(layout, read, now));
+    if (result.status == store::CommitStatus::applied) co_return;
   }
 }
 

@@ -26,4 +26,7 @@ std::vector<std::string> possible_nested_runs(const std::string& id, const Store
 void check_identity(const std::string& id, const messages::RunHeader& header, const std::string& pipeline,
                     const std::string& parent);
 
+/// As `Client::retry`.
+Future<void> retry_run(StorePtr store, RunLayout layout);
+
 }  // namespace weir

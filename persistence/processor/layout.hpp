@@ -18,6 +18,8 @@ using StorePtr = std::shared_ptr<store::Store>;
 /// The scope that says which log each processor reads, and its index of their names.
 inline const store::Scope catalogue = "processors";
 inline const std::string catalogue_index = "names";
+/// In that scope, the names of the logs that have been appended to.
+inline const std::string logs_index = "logs";
 
 class LogLayout {
  public:

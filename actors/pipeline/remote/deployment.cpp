@@ -102,7 +102,7 @@ void Deployment::accept(const Link& link, Signal& signal) {
   if (signal.has_checkpoint()) tenure().progress->checkpoint(task, std::move(*signal.mutable_checkpoint()));
   if (signal.kind_case() == Signal::kPolicy) tenure().progress->policy(task, signal.policy());
   if (signal.kind_case() == Signal::kBan) away->second.restart_forbidden = signal.ban();
-  if (signal.has_figures()) tenure().board->show_remote(task, link.line->id(), metrics_of(signal.figures()));
+  if (signal.has_figures()) tenure().board->show_remote(task, link.line->id(), from_stored(signal.figures()));
   std::optional<RunInput> input = report_in(signal, graph());
   const auto attempt = attempts_.find(task);
   if (!input || attempt == attempts_.end()) return;

@@ -67,25 +67,8 @@ Signal policy_signal(std::size_t task, std::string saved) {
 
 Signal figures_signal(std::size_t task, const TaskMetrics& metrics) {
   Signal signal = signal_about(task);
-  Signal::Figures& figures = *signal.mutable_figures();
-  figures.set_live_workers(metrics.live_workers);
-  figures.set_queue_depth(metrics.queue_depth);
-  figures.set_held_by_policy(metrics.held_by_policy);
-  for (const auto counter : task_counters) figures.add_counters(metrics.*counter);
-  for (const auto& [name, value] : metrics.custom) {
-    figures.add_custom_names(name);
-    figures.add_custom_values(value);
-  }
+  *signal.mutable_figures() = to_stored(metrics);
   return signal;
-}
-
-TaskMetrics metrics_of(const Signal::Figures& figures) {
-  TaskMetrics metrics{figures.live_workers(), figures.queue_depth(), figures.held_by_policy()};
-  for (int at = 0; at < std::min<int>(figures.counters_size(), task_counters.size()); ++at)
-    metrics.*task_counters[at] = figures.counters(at);
-  for (int at = 0; at < std::min(figures.custom_names_size(), figures.custom_values_size()); ++at)
-    metrics.custom[figures.custom_names(at)] = figures.custom_values(at);
-  return metrics;
 }
 
 Signal order_signal(const RunEffect& effect) {

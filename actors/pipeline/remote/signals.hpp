@@ -29,6 +29,4 @@ Signal report_signal(const RunInput& input, const Graph& graph);
 std::optional<RunEffect> order_in(const Signal& signal, const Graph& graph);
 std::optional<RunInput> report_in(const Signal& signal, const Graph& graph);
 
-TaskMetrics metrics_of(const Signal::Figures& figures);
-
 }  // namespace weir::remote
