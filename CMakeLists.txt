@@ -34,7 +34,7 @@ pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-0.1)
 
 include(WeirTargets)
 
-set(layers messages core controllers persistence actors tasks config json)
+set(layers messages core controllers persistence actors tasks config json server)
 foreach(layer IN LISTS layers)
   add_subdirectory(${layer})
 endforeach()

@@ -78,6 +78,12 @@ std::optional<int> next(Duration limit) {
   return signal;
 }
 
+bool ask_to_stop(Duration limit) {
+  const std::optional<int> signal = next(limit);
+  if (signal == SIGTSTP) std::raise(SIGSTOP);
+  return signal && signal != SIGTSTP;
+}
+
 void wake() { send(0); }
 
 }  // namespace weir::cli::signals

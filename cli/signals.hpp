@@ -18,6 +18,9 @@ void queue();
 /// The next signal. Nothing if `wake` is called or `limit` passes first.
 std::optional<int> next(Duration limit);
 
+/// Whether a signal that asks for an end comes within the limit. SIGTSTP suspends the process.
+bool ask_to_stop(Duration limit);
+
 /// Safe from any thread.
 void wake();
 

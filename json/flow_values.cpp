@@ -180,7 +180,8 @@ class FlowValues::Type {
   protobuf::DynamicMessageFactory factory_{&pool_};
 };
 
-FlowValues::FlowValues(std::string type, const std::vector<FlowPart>& parts, const std::string& raw_option) : type_{std::move(type)}, advice_{"give the encoded bytes with " + raw_option} {
+FlowValues::FlowValues(std::string type, const std::vector<FlowPart>& parts, const std::string& raw_option)
+    : type_{std::move(type)}, advice_{"give the encoded bytes with " + raw_option} {
   for (const FlowPart& part : parts) parts_[{part.kind, part.name}] = std::make_shared<Type>(part, advice_);
 }
 
@@ -207,7 +208,8 @@ std::string FlowValues::read(Kind kind, const std::string& name,
   const std::string what = fmt::format("{} of flow {}", describe(kind, name), config::quote(type_));
   if (!knows(kind, name)) {
     throw InvalidArgument{
-        fmt::format("the type of {} is not known, as no host has declared or used it; check the names, or {}", what, advice_)};
+        fmt::format("the type of {} is not known, as no host has declared or used it; check the names, or {}",
+                    what, advice_)};
   }
   Type& type = *parts_.at({kind, name});
   if (!json && type.name() != "nothing")

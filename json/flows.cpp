@@ -75,14 +75,13 @@ output::FlowStatus of(const FlowStatus& status, const FlowValues& values) {
   for (const auto& [key, bytes] : status.attributes) {
     *fill_key(*out.add_attributes(), key).mutable_value() = values.show(Kind::attribute, key.name, bytes);
   }
-  for (const auto& [key, size] : status.channels)
-    fill_key(*out.add_channels(), key).set_size(number(size));
+  for (const auto& [key, size] : status.channels) fill_key(*out.add_channels(), key).set_size(number(size));
   for (const std::string& bytes : status.outputs) *out.add_outputs() = values.show(Kind::output, "", bytes);
   return out;
 }
 
 output::FlowHistory history(const AnyFlow& flow, const std::vector<HistoryEntry>& entries,
-                              const FlowValues& values) {
+                            const FlowValues& values) {
   auto out = about<output::FlowHistory>(flow);
   for (const HistoryEntry& entry : entries) {
     output::FlowHistory::Entry& added = add_entry(out, entry);
@@ -93,7 +92,7 @@ output::FlowHistory history(const AnyFlow& flow, const std::vector<HistoryEntry>
 }
 
 output::FlowStart flow_start(const AnyFlow& flow, const Started& started,
-                            const std::optional<FlowOutcome>& outcome, const FlowValues& values) {
+                             const std::optional<FlowOutcome>& outcome, const FlowValues& values) {
   auto out = about<output::FlowStart>(flow);
   out.set_run_id(valid_utf8(started.run_id));
   out.set_is_new(started.is_new);

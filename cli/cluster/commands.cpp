@@ -9,6 +9,7 @@ void add_cluster_verbs(const Verb& weir) {
   add_start_verb(weir);
   add_nodes_verb(weir);
   add_store_verb(weir);
+  add_serve_verb(weir);
 }
 
 }  // namespace weir::cli

@@ -1,4 +1,3 @@
-#include <csignal>
 #include <map>
 #include <variant>
 
@@ -78,18 +77,11 @@ std::pair<std::string, Hostable> load_hostable(const std::string& file, const No
   return {commands->name, std::move(pipeline)};
 }
 
-/// Whether a signal that asks for an end comes within the limit.
-bool is_asked_to_stop(Duration limit) {
-  const std::optional<int> signal = signals::next(limit);
-  if (signal == SIGTSTP) std::raise(SIGSTOP);
-  return signal && signal != SIGTSTP;
-}
-
 void drain_node(Runtime& runtime, Duration limit) {
   constexpr std::chrono::milliseconds slice{50};
   const auto begun = std::chrono::steady_clock::now();
   while (std::chrono::steady_clock::now() - begun < limit && !runtime.drain(slice)) {
-    if (is_asked_to_stop(Duration::zero())) return;
+    if (signals::ask_to_stop(Duration::zero())) return;
   }
 }
 
@@ -122,7 +114,7 @@ int run_node(const Common& common, const NodeArguments& arguments) {
     progress->say("hosting " + name);
   }
 
-  while (!is_asked_to_stop(forever)) continue;
+  while (!signals::ask_to_stop(forever)) continue;
   runtime.drain(Duration::zero());
   progress->say("stopping");
   drain_node(runtime, arguments.drain);

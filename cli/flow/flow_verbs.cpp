@@ -29,7 +29,9 @@ FlowVerbs::FlowVerbs(Common common, FlowArguments arguments)
 
 std::string FlowVerbs::title() const { return fmt::format("{} {}", arguments_.type, arguments_.id); }
 
-FlowValues FlowVerbs::values(const std::string& type) const { return {type, client_.flow_parts(type).get(), "--base64"}; }
+FlowValues FlowVerbs::values(const std::string& type) const {
+  return {type, client_.flow_parts(type).get(), "--base64"};
+}
 FlowValues FlowVerbs::values() const { return values(arguments_.type); }
 
 std::string FlowVerbs::encode(const FlowValues& known, Kind kind, const std::string& name,
@@ -48,8 +50,10 @@ int FlowVerbs::list() const {
                         .to = arguments_.to,
                         .limit = common_.limit,
                         .page = common_.page};
-  const FlowPage page =
-      arguments_.listed_type ? list_type(*arguments_.listed_type, query) : json::list_all_types(client_.flow_types().get(), query, std::bind_front(&FlowVerbs::list_type, this));
+  const FlowPage page = arguments_.listed_type
+                            ? list_type(*arguments_.listed_type, query)
+                            : json::list_all_types(client_.flow_types().get(), query,
+                                                   std::bind_front(&FlowVerbs::list_type, this));
   print(common_.json ? json::line(json::of(page)) : flow_list_table(page));
   return exit_code::completed;
 }
@@ -66,7 +70,7 @@ FlowPage FlowVerbs::list_type(const std::string& type, FlowQuery query) const {
     if (!arguments_.listed_type && !known.knows(Kind::attribute, name)) return {};
     query.attribute = {name, encode(known, Kind::attribute, name, filter->substr(equals + 1))};
   }
-  return client_.list_flows(std::move(query)).get();
+  return client_.list_flows(query).get();
 }
 
 // Types are read after values, since a host may tell a part's type only when it first uses the part.
@@ -79,7 +83,8 @@ int FlowVerbs::show() const {
 
 int FlowVerbs::history() const {
   const std::vector<HistoryEntry> entries = flow().history().get();
-  print(common_.json ? json::line(json::history(flow(), entries, values())) : flow_history_table(entries, values()));
+  print(common_.json ? json::line(json::history(flow(), entries, values()))
+                     : flow_history_table(entries, values()));
   return exit_code::completed;
 }
 
@@ -107,7 +112,8 @@ int FlowVerbs::start() const {
     tell(news);
     return await_end(started);
   }
-  print(common_.json ? json::line(json::flow_start(run, started, std::nullopt, known)) : printable(news) + '\n');
+  print(common_.json ? json::line(json::flow_start(run, started, std::nullopt, known))
+                     : printable(news) + '\n');
   return exit_code::completed;
 }
 

@@ -4,8 +4,8 @@
 
 #include "cli/commands.hpp"
 #include "cli/job/job_output.hpp"
-#include "cli/text.hpp"
 #include "cli/pipeline/verbs.hpp"
+#include "cli/text.hpp"
 #include "config/refusal.hpp"
 #include "json/jobs.hpp"
 

@@ -6,8 +6,8 @@
 
 #include <fmt/core.h>
 
-#include "json/jobs.hpp"
 #include "cli/text.hpp"
+#include "json/jobs.hpp"
 
 namespace weir::cli {
 namespace {

@@ -30,8 +30,7 @@ int answer(const Common& common, bool done, const std::string& message) {
 }
 
 int answer_change(const Common& common, const AnyProcessor& processor, const Future<bool>& change) {
-  if (!change.get())
-    return answer(common, false, "the request stands, and waits for an instance of the processor");
+  if (!change.get()) return answer(common, false, json::change_waits);
   return answer(common, true, "now " + counted(processor.status().get().segments.size(), "segment"));
 }
 

@@ -12,20 +12,17 @@
 #include "cli/queue/queue_output.hpp"
 #include "cli/text.hpp"
 #include "config/refusal.hpp"
+#include "json/queues.hpp"
 
 namespace weir::cli::queue_verbs {
 namespace {
 
 Client open_existing(const Common& common) { return Client{{.store = common.store, .create_store = false}}; }
 
-/// A misspelt name must not pass for an empty queue.
 QueueHandle known_queue(const Client& client, const std::string& name) {
   QueueHandle queue = client.queue(name);
-  const std::vector<std::string> names = client.queues().get();
-  if (std::ranges::find(names, name) != names.end()) return queue;
-  if (const QueueStats stats = queue.stats().get(); stats.depth() + stats.dead + stats.acknowledged > 0)
-    return queue;
-  throw NotFound{config::unknown_name("queue", name, {names.begin(), names.end()})};
+  json::check_queue(name, client.queues().get(), [&] { return queue.stats().get(); });
+  return queue;
 }
 
 int show(const Common& common, const QueueHandle& queue) {

@@ -20,6 +20,7 @@
 #include <weir/processor.hpp>
 #include <weir/queue_handle.hpp>
 #include <weir/runtime.hpp>
+#include <weir/server.hpp>
 #include <weir/settings.hpp>
 #include <weir/store_admin.hpp>
 #include <weir/trace.hpp>
