@@ -30,7 +30,7 @@ std::string format_calendar(const char* format, const std::tm& time) {
 /// The colour of a cell that begins with the name of a state.
 Style style_of_state(std::string_view cell) {
   constexpr std::array<std::pair<Style, std::string_view>, 4> words{
-      {{Style::red, " failed FAILED blocked timed_out dead overdue "},
+      {{Style::red, " failed FAILED blocked timed-out dead overdue "},
        {Style::yellow,
         " cancelled terminated STOPPING STOPPED ABANDONED paused suspended draining retrying "},
        {Style::cyan, " running STARTED in_flight "},

@@ -14,7 +14,6 @@ interface Payload {
 }
 interface Counts {
   counts: Record<string, number>;
-  capped: string[];
 }
 interface Entry {
   number: number;

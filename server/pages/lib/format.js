@@ -57,7 +57,7 @@ export const clockTime = (milliseconds) => clockTimes.format(milliseconds);
 export const number = (value) => numbers.format(value);
 /** @type {(count: number, noun: string) => string} */
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
-/** For a name such as "timed_out". @param {string} name */
+/** For a name such as "in_flight". @param {string} name */
 export const words = (name) => name.toLowerCase().replaceAll(/[-_]/g, " ");
 /** @type {(items: readonly number[]) => number} */
 export const sum = (items) => items.reduce((total, item) => total + item, 0);

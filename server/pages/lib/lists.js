@@ -1,7 +1,7 @@
 // Tables, and the ways to filter them and to page through them.
 
 import { h } from "./dom.js";
-import { number, words } from "./format.js";
+import { number, sum, words } from "./format.js";
 import { empty, excerpt, json, link, muted, section, time, toneOf } from "./parts.js";
 import { currentRoute, varied } from "./route.js";
 
@@ -71,11 +71,8 @@ export const tabs = (parameter, current, choices) =>
     ),
   );
 
-/** With a plus if there are more than were counted. @type {(tallies: Counts[], state: string) => string} */
-export function countOf(tallies, state) {
-  const total = tallies.reduce((sum, { counts }) => sum + (counts[state] ?? 0), 0);
-  return number(total) + (tallies.some(({ capped }) => capped.includes(state)) ? "+" : "");
-}
+/** @type {(tallies: Counts[], state: string) => string} */
+export const countOf = (tallies, state) => number(sum(tallies.map(({ counts }) => counts[state] ?? 0)));
 
 /** A page's token leads only onward, so the way back is remembered. @type {Map<string, string>} */
 const previousPages = new Map();

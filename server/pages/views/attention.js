@@ -25,7 +25,7 @@ const urgency = [
   "failing",
   "breaker open",
   "failed",
-  "timed_out",
+  "timed-out",
   "dead",
   "parked",
   "lagging",

@@ -4,7 +4,7 @@ import { timeline, timelineLegend } from "../graph/timeline.js";
 import { button } from "../lib/actions.js";
 import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { distance, number } from "../lib/format.js";
+import { distance, number, words } from "../lib/format.js";
 import { history, table } from "../lib/lists.js";
 import {
   badge,
@@ -80,7 +80,7 @@ function reasonNotice({ state, reason, executions }) {
   const failure = executions.find(({ last_failure }) => last_failure?.message === reason)?.last_failure;
   const title = failure
     ? `${failure.task} failed${failure.attempts > 1 ? ` after ${failure.attempts} attempts` : ""}`
-    : `Why it is ${state.replace("_", " ")}`;
+    : `Why it is ${words(state)}`;
   return (
     reason && notice(toneOf(state), state === "failed" && !failure ? "Why it failed" : title, block(reason))
   );

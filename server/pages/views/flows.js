@@ -28,7 +28,7 @@ const states = [
   "failed",
   "cancelled",
   "terminated",
-  "timed_out",
+  "timed-out",
 ];
 const usualStates = ["running", "completed", "failed"];
 /** In seconds. @type {[string, number][]} */
