@@ -1,5 +1,6 @@
 #include "actors/pipeline/host.hpp"
 
+#include <algorithm>
 #include <bitset>
 #include <deque>
 
@@ -72,8 +73,9 @@ class PipelineHost final : public Actor<HostMessage> {
     if (found.runs.size() == found.asked_for) unseen_.set(found.scope);
     if (!found.runs.empty()) {
       for (const std::string& id :
-           reception_->deal(RunLayout::scope_at(found.scope), found.runs, found.nodes))
-        take_up(id);
+           reception_->deal(RunLayout::scope_at(found.scope), found.runs, found.nodes)) {
+        if (!take_up(id)) offer_again(*std::ranges::find(found.runs, id, &store::Member::name));
+      }
     }
     take_up_passed();
   }
@@ -104,9 +106,10 @@ class PipelineHost final : public Actor<HostMessage> {
     }
   }
 
-  void take_up(const std::string& id) {
+  /// False if the node has the run already, or takes no more.
+  bool take_up(const std::string& id) {
     const std::shared_ptr<Run> run = node_->run_hosted(plan_, id);
-    if (!run) return;
+    if (!run) return false;
     --room_;
     run->result().on_ready([self = self(), log = services().log](const Future<Outcome>& result) {
       self.send(RunLeft{});
@@ -118,6 +121,21 @@ class PipelineHost final : public Actor<HostMessage> {
         log(expected ? LogLevel::debug : LogLevel::warning, error.what());
       }
     });
+    return true;
+  }
+
+  /// Finding a run hides it from all hosts for a lease period. One that is restarted as soon as its end is
+  /// stored can be found before this node has let go of it.
+  void offer_again(const store::Member& found) const {
+    const RunLayout layout{found.name};
+    const store::Commit commit{
+        .scope = layout.scope(),
+        .guards = {store::ScoreIs{RunLayout::unowned(pipeline()), found.name, found.score}},
+        .writes = layout.offer(pipeline())};
+    const auto offer = [to = services().store, commit] { to->commit(commit); };
+    const std::shared_ptr<Run> run = node_->find(found.name);
+    if (!run) return offer();
+    run->let_go().on_ready([offer](const Future<void>& /*done*/) { offer(); });
   }
 
   const Services& services() const { return *node_->services(); }
