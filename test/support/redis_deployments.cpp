@@ -160,7 +160,9 @@ void SentinelRedis::fail_over() {
       return false;
     }
   };
-  expect(eventually(begin) && eventually([&] { return !is_named(*primary_); }), "fail over");
+  // A Sentinel that has been held up for 2 s distrusts its clock, and does nothing for the next 30 s.
+  constexpr std::chrono::seconds limit{90};
+  expect(eventually(begin, limit) && eventually([&] { return !is_named(*primary_); }, limit), "fail over");
   primary_ = &*std::ranges::find_if(servers_, is_named);
 }
 

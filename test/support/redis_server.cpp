@@ -22,11 +22,13 @@
 namespace weir::test {
 namespace {
 
-std::uint16_t free_port() {
+/// The socket stays bound until the process ends, so the system gives its port to no other test, even while
+/// the server is down. It never listens, so the server, which also sets SO_REUSEADDR, can bind beside it.
+std::uint16_t reserve_port() {
   const int fd = ::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-  const std::uint16_t port = bind_to_loopback(fd);
-  ::close(fd);
-  return port;
+  const int on = 1;
+  ::setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+  return bind_to_loopback(fd);
 }
 
 pid_t spawn(std::vector<std::string> words) {
@@ -76,14 +78,9 @@ std::uint16_t bind_to_loopback(int socket) {
 }
 
 RedisServer::RedisServer(std::vector<std::string> settings, const std::string& config)
-    : settings_{std::move(settings)} {
-  // Another process may take the port before the server does.
-  for (int attempt = 0; attempt < 5; ++attempt) {
-    port_ = free_port();
-    spare_port_ = free_port();
-    folder_.write("redis.conf", config);
-    if (start()) return;
-  }
+    : settings_{std::move(settings)}, port_{reserve_port()}, spare_port_{reserve_port()} {
+  folder_.write("redis.conf", config);
+  if (start()) return;
   throw std::runtime_error{"redis-server did not start. Is it installed?\n" + folder_.read("redis.log")};
 }
 
