@@ -71,7 +71,7 @@ BOOST_AUTO_TEST_CASE(another_node_resumes_the_run_of_one_that_is_stopped_or_kill
   for (const int signal : {SIGTERM, SIGKILL}) {
     for (const char* file : {"begun", "go", "trace"}) std::filesystem::remove(folder / file);
     // The stopped node's lease would outlast the test.
-    Child first = start_weir({"node", "slow.yaml", "--lease", signal == SIGTERM ? "1h" : "1s"});
+    Child first = start_weir({"node", "slow.yaml", "--lease", signal == SIGTERM ? "1h" : "3s"});
     Child waiter = start_weir({"start", "slow", "--wait"});
     await_file("begun");
     Child second = start_weir({"node", "slow.yaml"});

@@ -3,6 +3,7 @@
 #include <boost/test/unit_test.hpp>
 
 #include "test/cli/sandbox.hpp"
+#include "test/support/eventually.hpp"
 
 namespace weir::test {
 
@@ -68,14 +69,14 @@ BOOST_AUTO_TEST_CASE(an_operator_steers_a_processor_that_runs_elsewhere) {
 
 BOOST_AUTO_TEST_CASE(a_killed_process_leaves_its_event_to_the_next) {
   shell(R"(printf 'a\t1\na\t2\na\t3\n' | weir log append l)");
-  const Words run{
-      "processor", "run",
-      "p",         "--log",
-      "l",         "--lease",
-      "300ms",     "--drain",
-      "--each",    R"(if [[ $2 == 2 && ! -e begun ]]; then touch begun; sleep 60; fi; echo "$2")"};
+  const std::string command = R"(if [[ $2 == 2 && ! -e begun ]]; then touch begun; sleep 60; fi; echo "$2")";
+  const Words run{"processor", "run",     "p",  "--log",   "l",      "--segments",
+                  "1",         "--lease", "3s", "--drain", "--each", command};
   Child first = start_weir(run);
   await_file("begun");
+  // An event begins while the token of the one before it is still being stored.
+  BOOST_REQUIRE(
+      eventually([&] { return has(weir({"processor", "status", "p", "--json"}).out, R"("position":1)"); }));
   first.signal(SIGKILL);
   first.wait();
   BOOST_TEST(weir(run).out == "2\n3\n");

@@ -64,7 +64,7 @@ void survive_kills(const std::string& store) {
   const TempDir dir;
   const std::string input = numbered_lines(300);
   dir.write("in", input);
-  const auto attempt = [&](int fuse) {
+  const auto attempt = [&](int fuse, Duration lease) {
     Job job{"j"};
     job.step("first").batchlet("weir.command", {{"run", "echo ran >> " + dir / "first"}}).next("s");
     const JobElement split = job.split("s");
@@ -76,15 +76,17 @@ void survive_kills(const std::string& store) {
     job.artifact<Killer>("killer", fuse)
         .processor<std::string>("pass", [](StepContext&, const std::string& line) { return line; });
     Runtime runtime{
-        {.store = store, .lease = 300ms, .log = [](LogLevel /*level*/, std::string_view /*line*/) {}}};
+        {.store = store, .lease = lease, .log = [](LogLevel /*level*/, std::string_view /*line*/) {}}};
     return runtime.run(job, "x").result().get(60s).completed();
   };
   std::mt19937 random{11};
   for (int kill = 0; kill < 4; ++kill) {
     const int fuse = 4 * static_cast<int>(5 + random() % 15) + kill;
-    BOOST_REQUIRE(was_killed(in_child_process([&] { return attempt(fuse); })));
+    // A lease that ran out during the first step would have its command run again.
+    const Duration lease = kill == 0 ? 3000ms : 300ms;
+    BOOST_REQUIRE(was_killed(in_child_process([&] { return attempt(fuse, lease); })));
   }
-  BOOST_TEST(in_child_process([&] { return attempt(0); }) == 0);
+  BOOST_TEST(in_child_process([&] { return attempt(0, 300ms); }) == 0);
 
   for (const char* const name : {"out", "out0", "out1"})
     BOOST_TEST((dir.read(name) == input), name << " is not exact");

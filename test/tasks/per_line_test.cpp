@@ -45,7 +45,8 @@ BOOST_AUTO_TEST_CASE(a_line_is_retried_alone_and_its_failed_output_is_discarded)
 }
 
 BOOST_AUTO_TEST_CASE(big_output_is_held_in_a_file_that_has_no_name) {
-  Tasks tasks = for_each("echo", "seq 200000; ls -l /proc/$PPID/fd > open; [ $WEIR_ATTEMPT = 2 ]",
+  // ls fails if another task closes a descriptor while it is listing them.
+  Tasks tasks = for_each("echo", "seq 200000; ls -l /proc/$PPID/fd > open || true; [ $WEIR_ATTEMPT = 2 ]",
                          {.retry = attempts(2)});
   tasks.push_back({.name = "c", .command = "cat", .from = {"b"}});
   BOOST_TEST((output_of(tasks) == numbers(200'000)));

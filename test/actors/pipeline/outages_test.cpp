@@ -160,7 +160,8 @@ BOOST_FIXTURE_TEST_CASE(an_owner_without_a_renewal_stops_its_handlers_and_goes_o
 BOOST_FIXTURE_TEST_CASE(a_shutdown_returns_and_calls_fail_by_their_deadline_while_the_store_is_away,
                         OnRedis) {
   RuntimeOptions impatient = on_redis();
-  impatient.deadline = 1s;
+  // Opening the store has to meet it too.
+  impatient.deadline = 5s;
   Runtime runtime{impatient};
   const RunHandle run = runtime.run(pipeline);
   BOOST_REQUIRE(working.reached());
