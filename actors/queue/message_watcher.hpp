@@ -129,6 +129,11 @@ class Arrivals {
     return std::exchange(waiting_, {});
   }
 
+  bool empty() {
+    const std::lock_guard lock{mutex_};
+    return waiting_.empty();
+  }
+
   /// Ends the wait of `take` before its limit.
   void rouse() {
     const std::lock_guard lock{mutex_};

@@ -174,7 +174,8 @@ class QueueSource {
   /// Whether no more messages can come until those in a partial batch are done.
   bool is_held_up_by_batches(bool ask_store) {
     if (!feeds_batches_ || on_their_way() == 0) return false;
-    if (consumer_->desk().is_saturated()) return true;
+    // What has arrived since the last look may fill the batch.
+    if (consumer_->desk().is_saturated()) return arrivals_->empty();
     if (!ask_store) return false;
     seen_ = await([this] { return look_at_queue(*tenure_.services->store, scope_, seen_.controls); }).outlook;
     return seen_.waits_for_flight();
@@ -188,8 +189,10 @@ class QueueSource {
     const StorePtr& store = tenure_.services->store;
     const Remainder left = await([&] { return read_remainder(store, scope_); });
     if (left.in_line) return false;
-    // A partial batch may have the head of a group, or all that there is.
-    if (tracking_->unfinished > 0) worker_.set_pausing(true);
+    // A partial batch may have the head of a group, or all that there is. Those that have been taken and
+    // not yet emitted may fill it.
+    const std::size_t emitted = tracking_->unfinished;
+    if (emitted > 0 && consumer_->desk().held() <= emitted) worker_.set_pausing(true);
     if (left.held_back) return false;
     if (!left.in_flight) return true;
     if (tracking_->unfinished == 0) return false;
