@@ -84,7 +84,7 @@ BOOST_AUTO_TEST_CASE(an_attempt_that_ignores_its_timeout_does_not_hold_up_the_ne
   const Future<int> result = start(host).result();
   BOOST_REQUIRE(stuck->reached());
   clock->advance(1min);
-  BOOST_TEST(in_time([&] { return result.wait_for(100ms); }, 10s));
+  BOOST_TEST(in_time([&] { return result.wait_for(100ms); }));
   stuck->open();
   BOOST_TEST(got(result) == 2);
 }
@@ -108,9 +108,9 @@ BOOST_AUTO_TEST_CASE(heartbeats_and_stream_writes_keep_an_attempt_alive_and_sile
     BOOST_REQUIRE(soon([&] { return beats == beat; }));
   }
   BOOST_TEST(entries(run, "attempt-failed").empty());
-  const Future<int> result = run.result();
-  BOOST_TEST(in_time([&] { return result.wait_for(10ms); }));
-  BOOST_TEST(got(result) == 1);
+  // No more, or the second attempt could time out as well.
+  clock->advance(10s);
+  BOOST_TEST(got(run.result()) == 1);
   BOOST_TEST(contains(entries(run, "attempt-failed").at(0).detail, "heartbeat"));
 }
 

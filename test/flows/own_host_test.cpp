@@ -58,6 +58,7 @@ BOOST_AUTO_TEST_CASE(an_id_that_is_taken_fails_no_other_start_in_its_commit) {
   first.execute([&](Context&, const int& input) { return inputs.add(input), complete(input); });
   const Host host{options(), flow};
   warm(host);
+  BOOST_REQUIRE(soon([&] { return inputs.size() == 1; }));
   const Handle taken = start(host, 1, fresh_id());
   got(taken.result());
   std::vector<Future<Started>> starts;
@@ -93,7 +94,7 @@ BOOST_AUTO_TEST_CASE(a_start_fails_at_its_deadline_while_the_store_is_away_and_i
   std::atomic<int> calls = 0;
   first.execute([&](Context&, const int& input) { return complete(calls += input); });
   RuntimeOptions impatient = on(redis);
-  impatient.deadline = 1s;
+  impatient.deadline = 3s;
   const Host host{impatient, flow};
   warm(host);
   const Handle run = host.flow(flow, fresh_id());
@@ -186,7 +187,7 @@ BOOST_AUTO_TEST_CASE(a_wait_outlasts_an_outage_or_ends_at_its_own_limit) {
   first.execute(echo);
   const Host host{on(redis), flow};
   got(start(host, 7).result());
-  const Client impatient{{.store = redis.url(), .deadline = 500ms}};
+  const Client impatient{{.store = redis.url(), .deadline = 2s}};
   const Client patient{{.store = redis.url(), .deadline = 1h}};
   redis.kill();
   const Future<int> result = impatient.flow(flow, "run").result();

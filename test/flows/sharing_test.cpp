@@ -104,12 +104,10 @@ BOOST_AUTO_TEST_CASE(a_handover_lets_handlers_finish_and_interrupts_only_those_t
     if (!working.hold(context.stop_token())) interrupted.add(context.stop_reason());
     return complete(1);
   });
-  RuntimeOptions patient = options();
-  patient.lease = 1h;
-  const Host one{patient, flow};
+  const Host one{options(), flow};
   const std::vector<Handle> runs = start_many(one);
   BOOST_REQUIRE(soon([&] { return begun == 100; }));
-  const Host two{patient, flow};
+  const Host two{options(), flow};
   BOOST_REQUIRE(soon([&] { return clock->has_timer_in(5s); }));
   BOOST_TEST(interrupted.size() == 0U);
 

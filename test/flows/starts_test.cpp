@@ -277,7 +277,9 @@ BOOST_AUTO_TEST_CASE(a_closed_run_is_deleted_after_seven_days_and_an_open_one_ne
   clock->advance(1s);
   BOOST_TEST(in_time([&] { return contains(refusal<NotFound>(closed.status()), "closed"); }));
   BOOST_CHECK_THROW(got(closed.history()), NotFound);
-  BOOST_TEST(ids_of(got(host.list_flows({.type = "test"}))) == (Texts{"later", "open"}));
+  // The id is freed in one commit, and the run leaves the listings in a later one.
+  const Texts kept{"later", "open"};
+  BOOST_TEST(soon([&] { return ids_of(got(host.list_flows({.type = "test"}))) == kept; }));
   BOOST_TEST(got(open.get(total)).value_or(0) == 1);
   BOOST_TEST(got(closed.start(0)).is_new);
   BOOST_REQUIRE(reaches(closed, FlowState::idle));

@@ -74,7 +74,9 @@ BOOST_AUTO_TEST_CASE(the_sub_flows_that_are_still_live_are_cancelled_with_their_
   fan_out();
   {
     const Host host{options(), flow, child};
-    start(host).wait_for(part, width / 3).get(60s);
+    const Handle parent = start(host);
+    parent.wait_for(part, width / 3).get(60s);
+    BOOST_REQUIRE(waits(parent, 2 * width / 3));
   }
   const Host host{options(), flow, child};
   const Handle run = host.flow(flow, "run");

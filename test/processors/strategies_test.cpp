@@ -231,8 +231,10 @@ BOOST_AUTO_TEST_CASE(deferred_work_that_fails_or_is_dropped_holds_the_token_back
     if (value < 3 || broken) return deferring.handler()(context, value);
     context.defer();
   };
-  process(drop_third, {.segments = 1, .progress = progress::deferred()});
+  const Processor processor = process(drop_third, {.segments = 1, .progress = progress::deferred()});
   BOOST_REQUIRE(deferring.comes_to(3));
+  // A failure before the batch has ended would undo all of it.
+  BOOST_REQUIRE(eventually([&] { return processor.held().at(0).position == Token{3}; }));
   deferring.deferrals.all()[0].finish();
   deferring.deferrals.all()[1].fail("no luck");
   BOOST_REQUIRE(comes_to_fail());

@@ -64,6 +64,15 @@ bool Site::sees(std::size_t count) const {
   return eventually([&] { return seen.size() >= count; });
 }
 
+bool Site::comes_to_expire(const MessageContext& context, Duration left) {
+  const std::uint64_t before = stats().expiries;
+  return in_time([&] {
+    // Once may not do, as the lease is renewed until the handler has returned.
+    if (peek(context.id()).time > now() + 10s) got(context.extend(left));
+    return stats().expiries > before;
+  });
+}
+
 void Site::lose_lease(const std::string& id) {
   const auto store = store::open_store(url_);
   got(store->commit({.scope = weir::queue::layout::scope_of(jobs.name()),

@@ -73,6 +73,8 @@ class Site {
   [[nodiscard]] bool reaches(std::uint64_t QueueStats::* figure, std::uint64_t value);
   [[nodiscard]] bool sees(std::size_t count) const;
 
+  /// Cuts the lease of a message from `hold` down to `left`, and says whether it then comes to be reclaimed.
+  [[nodiscard]] bool comes_to_expire(const MessageContext& context, Duration left = 1ms);
   /// Ends the lease of a message in flight behind its consumer's back, and deletes the message.
   void lose_lease(const std::string& id);
 

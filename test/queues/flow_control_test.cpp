@@ -148,7 +148,7 @@ ON_EACH_STORE(a_keys_share_is_freed_when_a_lease_runs_out) {
   site.put(0, {.key = "k", .max_deliveries = 1});
   site.put(1, {.key = "k"});
   site.hold({.concurrency = 2});
-  got(site.held(0).extend(1ms));
+  BOOST_REQUIRE(site.comes_to_expire(site.held(0)));
   BOOST_TEST(site.in_time([&] { return site.seen.size() == 2; }));
 }
 

@@ -9,9 +9,7 @@ MessageContext leave_to_expire(Site& site, std::size_t delivery) {
   const Consumer consumer = site.hold();
   const MessageContext context = site.held(delivery);
   consumer.pause();
-  const std::uint64_t before = site.stats().expiries;
-  got(context.extend(1ms));
-  BOOST_REQUIRE(site.in_time([&] { return site.stats().expiries > before; }));
+  BOOST_REQUIRE(site.comes_to_expire(context));
   return context;
 }
 
@@ -75,14 +73,11 @@ ON_EACH_STORE(a_consumer_with_no_room_still_reclaims) {
                          {.visibility = 24h});
   BOOST_REQUIRE(site.gate.reached());
   site.put(2);
-  site.other().consume(jobs, [&site](MessageContext& context) {
-    context.cancel_auto_acknowledge();
-    context.extend(700ms).get();
-    site.seen.add(2);
-    site.other().queue(jobs.name()).pause().get();
-  });
-  BOOST_REQUIRE(eventually([&] { return site.stats().paused; }));
-  BOOST_TEST(site.in_time([&] { return site.stats().expiries == 1; }));
+  site.hold();
+  const MessageContext unsettled = site.held(0);
+  got(site.queue().pause());
+  BOOST_TEST(site.comes_to_expire(unsettled, 700ms));
+  BOOST_TEST(site.stats().expiries == 1U);
 }
 
 ON_EACH_STORE(a_lease_is_renewed_while_every_handler_thread_is_busy) {
@@ -208,7 +203,8 @@ ON_EACH_STORE(a_stop_honours_acknowledgements_until_its_grace_has_passed) {
   const Consumer hasty = site.hold({.stop_timeout = 50ms});
   const MessageContext late = site.held(2);
   const Future<void> given_up = hasty.stop();
-  BOOST_REQUIRE(site.in_time([&] { return given_up.ready(); }));
+  // No faster than real time, or the five seconds for the last settlements could pass during one commit.
+  BOOST_REQUIRE(site.in_time([&] { return given_up.wait_for(5ms); }));
   BOOST_TEST(contains(refusal<LeaseLost>(late.acknowledge()), "lease lost"));
   BOOST_TEST(site.peek(late.id()).state == MessageState::ready);
   BOOST_TEST(site.peek(late.id()).deliveries == 0);

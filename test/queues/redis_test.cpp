@@ -18,15 +18,20 @@ struct OwnServer {
 
   /// Waits until no script has run for a while, and gives the count.
   int settle_down() const {
-    for (int before = -1;; std::this_thread::sleep_for(300ms)) {
-      if (const int now = scripts_run(); std::exchange(before, now) == now) return now;
+    int count = scripts_run();
+    // Several rounds, as one may be quiet only because the machine stood still.
+    for (int quiet = 0; quiet < 3;) {
+      std::this_thread::sleep_for(250ms);
+      const int before = std::exchange(count, scripts_run());
+      quiet = count == before ? quiet + 1 : 0;
     }
+    return count;
   }
 
   /// Its deadline is so short that opening may miss it on a busy machine.
   std::unique_ptr<Runtime> impatient() {
     RuntimeOptions options = site.options();
-    options.deadline = 500ms;
+    options.deadline = 2s;
     for (;;) {
       try {
         return std::make_unique<Runtime>(options);
@@ -114,6 +119,8 @@ BOOST_FIXTURE_TEST_CASE(an_enqueue_whose_outcome_is_unknown_gives_its_id, OwnSer
   const std::unique_ptr<Runtime> runtime = impatient();
   BOOST_REQUIRE(
       eventually([&] { return !got(runtime->enqueue_all(jobs, {jobs.message(0)})).front().error; }));
+  // A try that missed its deadline may have been stored too.
+  const std::uint64_t before = site.stats().ready;
   server.freeze();
   std::string id;
   try {
@@ -123,7 +130,7 @@ BOOST_FIXTURE_TEST_CASE(an_enqueue_whose_outcome_is_unknown_gives_its_id, OwnSer
     BOOST_TEST(contains(unknown.what(), id));
   }
   server.thaw();
-  BOOST_REQUIRE(site.reaches(&QueueStats::ready, 2));
+  BOOST_REQUIRE(site.reaches(&QueueStats::ready, before + 1));
   BOOST_TEST(Codec<int>::decode(site.peek(id).payload.value()) == 7);
 }
 

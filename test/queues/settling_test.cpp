@@ -174,21 +174,22 @@ ON_EACH_STORE(a_message_that_cannot_be_decoded_is_dead_at_once_with_the_reason) 
 
 ON_EACH_STORE(a_handler_that_returns_a_future_runs_until_that_is_set) {
   site.put_all(200);
-  Collected<Promise<void>> promises;
+  const std::vector<Promise<void>> promises(200);
+  std::atomic<int> begun = 0;
   // The closure and the payload are promised to live until the future is set.
   // NOLINTNEXTLINE(cppcoreguidelines-avoid-*-coroutine*)
   const auto handler = [&](const int& payload) -> Future<void> {
-    const Promise<void> promise;
-    promises.add(promise);
-    co_await promise.future();
+    const Future<void> released = promises.at(static_cast<std::size_t>(payload)).future();
+    ++begun;
+    co_await released;
     site.seen.add(payload);
   };
   const Consumer consumer =
       site.runtime().consume(jobs, handler, {.concurrency = 200, .retry = {.attempts = 1}});
-  BOOST_REQUIRE(eventually([&] { return promises.size() == 200; }));
+  BOOST_REQUIRE(eventually([&] { return begun == 200; }));
   BOOST_TEST(site.stats().in_flight == 200U);
-  promises.all().front().set_error(std::make_exception_ptr(std::runtime_error{"no"}));
-  for (const Promise<void>& promise : promises.all()) promise.set_value();
+  promises.front().set_error(std::make_exception_ptr(std::runtime_error{"no"}));
+  for (const Promise<void>& promise : promises) promise.set_value();
   got(consumer.drain());
   BOOST_TEST(site.stats().acknowledged == 199U);
   BOOST_TEST(site.stats().dead == 1U);
