@@ -40,6 +40,7 @@ weir_tests(tasks weir::weir)
 weir_tests(config weir::weir)
 weir_tests(cli weir::weir)
 weir_tests(chaos weir::weir)
+weir_tests(embedding weir::weir CAF::io)
 
 # The store's contract again, for each way to deploy Redis and for each other server that is found.
 function(weir_contract name environment)
