@@ -48,11 +48,11 @@ caf::behavior squarer() {
 }
 
 /// Publishes an actor on loopback, and says where.
-int serve(caf::actor_system& system, const std::string& role) {
+void serve(caf::actor_system& system, const std::string& role) {
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   const caf::actor actor = system.spawn(role == "controller" ? controller : squarer);
   const auto port = system.middleman().publish(actor, 0, "127.0.0.1");
-  if (!port) return 1;
+  if (!port) throw std::runtime_error{"the actor could not be published"};
   std::cout << ::getpid() << ' ' << *port << '\n' << std::flush;
   for (;;) ::pause();
 }
@@ -85,7 +85,7 @@ class Peer {
   std::uint16_t port_ = 0;
 };
 
-int caf_main(caf::actor_system& system, const Config& config) {
+void caf_main(caf::actor_system& system, const Config& config) {
   if (!config.role.empty()) return serve(system, config.role);
   const Peer decider{"controller"};
   const Peer first{"worker"};
@@ -117,7 +117,7 @@ int caf_main(caf::actor_system& system, const Config& config) {
 
   const int attempts = runtime.status("today").get().task("square").attempts;
   std::cout << "the sum is " << sum << ", after " << attempts << " attempts\n";
-  return sum == 338'350 && attempts == 2 ? 0 : 1;
+  if (sum != 338'350 || attempts != 2) throw std::runtime_error{"that is wrong"};
 }
 
 }  // namespace

@@ -78,6 +78,16 @@ namespace detail {
 
 class Correspondent;
 
+/// Lets a handler have one signature for every context. From that a task can tell that it leaves its item
+/// intact, and so restart without its region.
+struct TokenOf {
+  template <class AnyContext>
+    requires requires(const AnyContext& context) { context.stop_token(); }
+  TokenOf(const AnyContext& context) : token{context.stop_token()} {}
+
+  std::stop_token token;
+};
+
 /// Throws InvalidArgument unless the timeout is positive.
 std::shared_ptr<Correspondent> correspond(Addressee addressee, Duration timeout, bool expects_bytes);
 Future<std::string> put_question(const std::shared_ptr<Correspondent>& to, std::string question,
@@ -125,22 +135,20 @@ class ActorHandler {
   ActorHandler(Addressee addressee, Duration timeout)
       : to_{detail::correspond(std::move(addressee), timeout, !std::is_void_v<Out>)} {}
 
-  /// Fails with ActorFailed or TimedOut, and with Stopped as soon as the context's token is raised.
-  template <class AnyContext>
-    requires requires(AnyContext& context) { context.stop_token(); }
-  Future<Out> operator()(AnyContext& context, const In& input) const {
-    return call(input, context.stop_token());
+  /// Takes the context of any kind of handler.
+  Future<Out> operator()(const detail::TokenOf& context, const In& input) const {
+    return call(input, context.token);
   }
-  Future<Out> operator()(const In& input) const { return call(input, {}); }
 
- private:
-  Future<Out> call(const In& input, std::stop_token stop) const {
+  /// Fails with ActorFailed or TimedOut, and with Stopped as soon as the token is raised.
+  Future<Out> call(const In& input, std::stop_token stop = {}) const {
     return detail::put_question(to_, Codec<In>::encode(input), std::move(stop))
         .then([]([[maybe_unused]] const std::string& answer) {
           if constexpr (!std::is_void_v<Out>) return Codec<Out>::decode(answer);
         });
   }
 
+ private:
   std::shared_ptr<detail::Correspondent> to_;
 };
 

@@ -7,7 +7,7 @@ BOOST_FIXTURE_TEST_SUITE(hosting, CafHost)
 
 BOOST_AUTO_TEST_CASE(caf_init_changes_no_setting) {
   caf::actor_system_config config;
-  config.set("host.answer", 42);
+  caf::put(config.content, "host.answer", 42);
   const caf::settings before = config.content;
   caf_init(config);
   BOOST_TEST((config.content == before));
@@ -28,7 +28,7 @@ BOOST_AUTO_TEST_CASE(a_runtime_lives_in_the_hosts_system_and_leaves_it_as_it_was
     BOOST_TEST(actors() == before);
   }
   BOOST_TEST((system().config().content == settings));
-  BOOST_TEST((ask<int, int>(own, 30s)(7).get() == 49));
+  BOOST_TEST((ask<int, int>(own, 30s).call(7).get() == 49));
 }
 
 BOOST_AUTO_TEST_CASE(a_thousand_runtimes_leave_no_actor) {
@@ -96,21 +96,21 @@ BOOST_AUTO_TEST_CASE(an_actor_handles_items_messages_events_rpcs_and_steps) {
 BOOST_AUTO_TEST_CASE(silence_death_an_error_and_no_actor_are_failures) {
   static std::atomic<int> asked = 0;
   const caf::actor silent = spawn_silent(asked);
-  BOOST_CHECK_THROW(ask<int>(silent, 10ms)(1).get(), TimedOut);
-  const Future<void> pending = ask<int>(silent, forever)(1);
+  BOOST_CHECK_THROW(ask<int>(silent, 10ms).call(1).get(), TimedOut);
+  const Future<void> pending = ask<int>(silent, forever).call(1);
   BOOST_REQUIRE(eventually([&] { return asked == 2; }));
   caf::anon_send_exit(silent, caf::exit_reason::kill);
   BOOST_CHECK_THROW(pending.get(), ActorFailed);
-  BOOST_CHECK_THROW(ask<int>(silent, forever)(1).get(), ActorFailed);
+  BOOST_CHECK_THROW(ask<int>(silent, forever).call(1).get(), ActorFailed);
 
   const caf::actor refusing = spawn([](const std::string& /*bytes*/) -> caf::result<std::string> {
     return caf::make_error(caf::sec::invalid_argument);
   });
   BOOST_TEST(
-      contains(thrown<ActorFailed>([&] { ask<int, int>(refusing, 30s)(1).get(); }), "invalid_argument"));
+      contains(thrown<ActorFailed>([&] { ask<int, int>(refusing, 30s).call(1).get(); }), "invalid_argument"));
   const caf::actor wordless = spawn([](const std::string& /*bytes*/) {});
-  BOOST_CHECK_THROW((ask<int, int>(wordless, 30s)(1).get()), ActorFailed);
-  BOOST_CHECK_THROW(ask<int>(caf::actor{}, 30s)(1).get(), ActorFailed);
+  BOOST_CHECK_THROW((ask<int, int>(wordless, 30s).call(1).get()), ActorFailed);
+  BOOST_CHECK_THROW(ask<int>(caf::actor{}, 30s).call(1).get(), ActorFailed);
   BOOST_CHECK_THROW(ask<int>(refusing, 0s), InvalidArgument);
 }
 

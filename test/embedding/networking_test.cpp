@@ -11,7 +11,7 @@ namespace {
 class Peer {
  public:
   Peer(const std::string& role, int dies_at = 0)
-      : process_{"networking/serve", {role, std::to_string(dies_at), dir_ / "port"}} {
+      : process_{"caf_peer/serve", {role, std::to_string(dies_at), dir_ / "port"}} {
     BOOST_REQUIRE(eventually([&] { return static_cast<bool>(std::ifstream{dir_ / "port"} >> port_); }));
   }
 
@@ -58,7 +58,7 @@ struct Squares : CafHost {
 
 }  // namespace
 
-BOOST_FIXTURE_TEST_SUITE(networking, Squares)
+BOOST_FIXTURE_TEST_SUITE(caf_peer, CafHost)
 
 BOOST_AUTO_TEST_CASE(serve, *boost::unit_test::disabled()) {
   const std::vector<std::string> arguments = SelfProcess::arguments();
@@ -81,6 +81,10 @@ BOOST_AUTO_TEST_CASE(serve, *boost::unit_test::disabled()) {
   for (;;) ::pause();
 }
 
+BOOST_AUTO_TEST_SUITE_END()
+
+BOOST_FIXTURE_TEST_SUITE(networking, Squares)
+
 BOOST_AUTO_TEST_CASE(a_controller_and_workers_in_other_processes_complete_a_run) {
   const Peer worker{"worker"};
   BOOST_TEST(run(Peer{"controller"}, {&worker}, 4).state == State::completed);
@@ -96,6 +100,7 @@ BOOST_AUTO_TEST_CASE(a_remote_controller_restarts_the_task_whose_workers_were_ki
   BOOST_TEST(status.state == State::completed);
   BOOST_TEST(status.task("square").attempts == 3);
   BOOST_TEST(has_every_square());
+  BOOST_TEST(squares.size() == 100);
 }
 
 BOOST_AUTO_TEST_CASE(the_run_fails_once_the_controllers_saved_state_has_no_restart_left) {
@@ -122,7 +127,7 @@ BOOST_AUTO_TEST_CASE(a_result_reaches_an_actor_in_another_process) {
   send_to(promise.future(), receiver, "tag");
   promise.set_value(binary);
   const auto recall = ask<std::string, std::string>(receiver, 60s);
-  BOOST_TEST(eventually([&] { return recall("").get() == "tag" + binary; }));
+  BOOST_TEST(eventually([&] { return recall.call("").get() == "tag" + binary; }));
 }
 
 BOOST_AUTO_TEST_SUITE_END()
