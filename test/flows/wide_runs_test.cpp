@@ -31,7 +31,7 @@ struct Wide : Fixture {
   }
 
   Flow<int, int> child{"child"};
-  Step<int> part = flow.step<int>("part");
+  Step<int> part = flow.step<int>("part").execute(rest);
 };
 
 }  // namespace
