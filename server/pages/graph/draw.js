@@ -1,6 +1,6 @@
 // Draws a graph: its nodes as HTML, over its links in SVG.
 
-import { h, svg } from "../lib/dom.js";
+import { byId, h, svg } from "../lib/dom.js";
 import { number } from "../lib/format.js";
 import { empty } from "../lib/parts.js";
 import { layOut } from "./layout.js";
@@ -11,6 +11,10 @@ import { layOut } from "./layout.js";
 
 const mostNodes = 300;
 const mostLinks = 1000;
+/** A graph shrinks so far to fit, and then scrolls. */
+const leastZoom = 0.7;
+/** What the view and the graph keep free at their sides. */
+const margins = 110;
 const arrow = 7;
 /** How far below the nodes a link runs back. */
 const loopDepth = 28;
@@ -39,7 +43,8 @@ function drawLink(link, way, floor) {
     { class: `link ${link.look}` },
     svg("path", { d: path }),
     svg("path", { class: "head", d: `M${to.x} ${to.y}l-${arrow} -4v8z` }),
-    link.label && svg("text", { x: labelX, y: labelY - 7 }, link.label),
+    link.label &&
+      svg("text", { x: labelX, y: labelY + (way[1].y > from.y && !runsBack(way) ? 16 : -7) }, link.label),
   );
 }
 
@@ -51,6 +56,7 @@ export function drawGraph(nodes, links, columnGap) {
     );
   const { boxes, ways, width, height } = layOut(nodes, links, columnGap);
   const fullHeight = height + (ways.some(runsBack) ? loopDepth : 0);
+  const zoom = Math.min(1, Math.max(leastZoom, (byId("view").clientWidth - margins) / width));
   boxes.forEach((box, at) => {
     const { element, id } = nodes[at];
     element.dataset.key = id;
@@ -61,7 +67,7 @@ export function drawGraph(nodes, links, columnGap) {
     { class: "graph", tabindex: 0, role: "group", "aria-label": "Graph" },
     h(
       "div",
-      { style: `width:${width}px;height:${fullHeight}px` },
+      { style: `width:${width}px;height:${fullHeight}px;zoom:${zoom}` },
       svg(
         "svg",
         { width, height: fullHeight, "aria-hidden": "true" },

@@ -96,13 +96,13 @@ export function layOut(nodes, links, columnGap) {
   for (const column of columns) align(column, "before");
 
   const all = columns.flat();
-  const top = Math.min(...all.map((slot) => slot.y - slot.height / 2));
+  const top = all.reduce((least, slot) => Math.min(least, slot.y - slot.height / 2), Infinity);
   let x = 0;
   for (const column of columns) {
     const width = Math.max(...column.map((slot) => slot.width));
     for (const slot of column) Object.assign(slot, { x, y: slot.y - top, width: slot.width || width });
     x += width + columnGap;
   }
-  const height = Math.max(...all.map((slot) => slot.y + slot.height / 2));
+  const height = all.reduce((most, slot) => Math.max(most, slot.y + slot.height / 2), 0);
   return { boxes: [...slots.values()], ways, width: x - columnGap, height };
 }

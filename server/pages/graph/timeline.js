@@ -1,20 +1,16 @@
 // Draws a flow's history as a lane for each execution, with a bar for each wait and attempt.
 
 import { h } from "../lib/dom.js";
-import { counted, duration, now, number } from "../lib/format.js";
+import { counted, duration, now, number, sum } from "../lib/format.js";
 import { empty, muted } from "../lib/parts.js";
 
 /** @typedef {{from: number, to: number, look: string, title: string}} Bar */
-/** @typedef {{id: string, bars: Bar[], since?: number, waits: boolean, failures: number}} Lane `since` is when its next bar begins. */
+/** @typedef {{id: string, bars: Bar[], since: number, waits: boolean, failures: number}} Lane `since` is when its next bar begins. */
 
 const mostLanes = 60;
+const mostBars = 50;
 /** The events that end a bar, with its look. @type {Record<string, string | undefined>} */
-const endings = {
-  "attempt-failed": "bad",
-  "step-completed": "good",
-  "step-cancelled": "idle",
-  "run-blocked": "bad",
-};
+const endings = { "attempt-failed": "bad", "step-completed": "good", "step-cancelled": "idle" };
 
 /**
  * The history has no entry for the start of an execution or an attempt. An execution is taken to begin with the
@@ -41,7 +37,7 @@ function lanesOf(flow, entries) {
   };
   /** @type {(lane: Lane, to: number, look: string, title: string) => void} */
   const addBar = (lane, to, look, title) => {
-    lane.bars.push({ from: lane.since ?? to, to, look, title });
+    lane.bars.push({ from: Math.min(lane.since, to), to, look, title });
     lane.since = to;
   };
   /** @type {(lane: Lane, at: number) => void} */
@@ -55,6 +51,7 @@ function lanesOf(flow, entries) {
     const lane = execution ? laneOf(execution) : undefined;
     const look = endings[event];
     if (lane && event === "wait-began") Object.assign(lane, { since: at, waits: true });
+    if (lane && event === "run-blocked") endWait(lane, at);
     if (lane && look) {
       endWait(lane, at);
       const failed = look === "bad" || detail === "fail";
@@ -72,7 +69,12 @@ function lanesOf(flow, entries) {
   } else {
     for (const { id, stage, not_before } of flow.executions) {
       const isHeld = stage === "waiting" || not_before || flow.state !== "running";
-      addBar(laneOf(id), now(), isHeld ? "wait" : "busy", isHeld ? "Waiting" : "Running");
+      addBar(
+        laneOf(id),
+        now(),
+        isHeld ? "wait" : "busy",
+        flow.state !== "running" ? flow.state : isHeld ? "Waiting" : "Running",
+      );
     }
   }
   return [...lanes.values()]
@@ -80,49 +82,80 @@ function lanesOf(flow, entries) {
     .sort((a, b) => a.bars[0].from - b.bars[0].from);
 }
 
+/**
+ * Maps times to shares of the width, and back. A stretch without any attempt gets at most twice the room that all
+ * attempts have, so that a day's wait does not hide them.
+ * @param {Bar[]} bars
+ */
+function scaleOf(bars) {
+  const times = [...new Set(bars.flatMap(({ from, to }) => [from, to]))].sort((a, b) => a - b);
+  const attempts = bars.filter(({ look }) => look !== "wait");
+  const stretches = times
+    .slice(1)
+    .map((end, at) => ({
+      length: end - times[at],
+      isBusy: attempts.some(({ from, to }) => from < end && to >= end),
+    }));
+  const mostRoom = 2 * sum(stretches.map(({ length, isBusy }) => (isBusy ? length : 0))) || Infinity;
+  const places = [0];
+  for (const { length } of stretches) places.push(places[places.length - 1] + Math.min(length, mostRoom));
+  const shares = places.map((place) => place / (places[places.length - 1] || 1));
+  const shareAt = new Map(times.map((time, at) => [time, shares[at]]));
+  return {
+    isShortened: stretches.some(({ length }) => length > mostRoom),
+    /** @param {number} time At which a bar begins or ends. */
+    percentAt: (time) => 100 * (shareAt.get(time) ?? 0),
+    /** @param {number} share */
+    secondsAt(share) {
+      const at = shares.findIndex((one) => one >= share);
+      if (at <= 0) return 0;
+      const part = (share - shares[at - 1]) / (shares[at] - shares[at - 1]);
+      return (times[at - 1] + part * stretches[at - 1].length - times[0]) / 1000;
+    },
+  };
+}
+
 /** @type {(flow: FlowStatus, entries: Entry[]) => Content} */
 export function timeline(flow, entries) {
   const all = lanesOf(flow, entries);
-  const lanes = all.slice(-mostLanes);
+  const lanes = all.slice(-mostLanes).map((lane) => ({ ...lane, bars: lane.bars.slice(-mostBars) }));
   if (lanes.length === 0) return empty(flow.ended ? "No step ran." : "No step has started yet.");
-  const start = lanes[0].bars[0].from;
-  const length = Math.max(1, ...lanes.map(({ bars }) => bars[bars.length - 1].to - start));
+  const { isShortened, percentAt, secondsAt } = scaleOf(lanes.flatMap(({ bars }) => bars));
   /** @param {Bar} bar */
   const barOf = ({ from, to, look, title }) =>
     h("span", {
       class: look,
       title: `${title} (${duration((to - from) / 1000)})`,
-      style: `left:${(100 * (from - start)) / length}%;width:${(100 * (to - from)) / length}%`,
+      style: `left:${percentAt(from)}%;width:${percentAt(to) - percentAt(from)}%`,
     });
+  /** @param {Lane} lane */
+  const laneOf = ({ id, bars, failures }) =>
+    h(
+      "div",
+      { "data-key": id },
+      h("b", { title: id }, id),
+      h("div", { class: "track" }, bars.map(barOf)),
+      h(
+        "small",
+        {},
+        duration(sum(bars.map(({ from, to }) => to - from)) / 1000),
+        failures > 0 && h("span", { class: "bad tinted" }, ` · ${counted(failures, "failure")}`),
+      ),
+    );
+  const ticks = [0, 0.25, 0.5, 0.75, 1].map((share) =>
+    h("span", {}, share ? duration(secondsAt(share)) : "0"),
+  );
   return h(
     "div",
     { class: "timeline" },
     all.length > lanes.length && muted(`The last ${mostLanes} of ${number(all.length)} executions`),
-    lanes.map(({ id, bars, failures }) =>
-      h(
-        "div",
-        { "data-key": id },
-        h("b", { title: id }, id),
-        h("div", { class: "track" }, bars.slice(-100).map(barOf)),
-        h(
-          "small",
-          {},
-          duration((bars[bars.length - 1].to - bars[0].from) / 1000),
-          failures > 0 && h("span", { class: "bad tinted" }, ` · ${counted(failures, "failure")}`),
-        ),
-      ),
-    ),
+    lanes.map(laneOf),
     h(
       "div",
-      { "aria-hidden": "true" },
+      {},
       h("span"),
-      h(
-        "small",
-        { class: "spread" },
-        [0, 0.25, 0.5, 0.75, 1].map((share) =>
-          h("span", {}, share ? duration((share * length) / 1000) : "0"),
-        ),
-      ),
+      h("small", { class: "axis" }, ticks),
+      h("small", {}, isShortened && "waits shortened"),
     ),
   );
 }

@@ -47,10 +47,19 @@ const exactTimes = new Intl.DateTimeFormat(undefined, {
   hourCycle: "h23",
 });
 const clockTimes = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
+const preciseTimes = new Intl.DateTimeFormat(undefined, {
+  hour: "2-digit",
+  minute: "2-digit",
+  second: "2-digit",
+  fractionalSecondDigits: 3,
+  hourCycle: "h23",
+});
 const numbers = new Intl.NumberFormat(undefined, { maximumFractionDigits: 1 });
 
 /** @param {string} time */
 export const exactTime = (time) => exactTimes.format(Date.parse(time));
+/** @param {string} time */
+export const preciseTime = (time) => preciseTimes.format(Date.parse(time));
 /** @param {number} milliseconds */
 export const clockTime = (milliseconds) => clockTimes.format(milliseconds);
 /** @param {number} value */

@@ -1,7 +1,7 @@
 // Tables, and the ways to filter them and to page through them.
 
 import { h } from "./dom.js";
-import { number, sum, words } from "./format.js";
+import { number, preciseTime, sum, words } from "./format.js";
 import { empty, excerpt, json, link, muted, section, time, toneOf } from "./parts.js";
 import { currentRoute, varied } from "./route.js";
 
@@ -25,7 +25,7 @@ export function table(items, keyOf, ifEmpty, wanted) {
     h(
       "tr",
       { "data-key": keyOf(item), "data-row": true, tabindex: -1 },
-      columns.map(([, cell, look]) => h("td", { class: look }, cell(item))),
+      columns.map(([title, cell, look]) => h("td", { class: look, "data-label": title }, cell(item))),
     );
   return h(
     "div",
@@ -108,6 +108,7 @@ export function history(entries, subject) {
       table(shown, (entry) => entry.number, "Nothing has happened yet.", [
         ["#", (entry) => muted(entry.number), "number"],
         ["When", (entry) => time(entry.time)],
+        ["Time", (entry) => muted(preciseTime(entry.time)), "number"],
         [
           "Event",
           ({ event }) =>

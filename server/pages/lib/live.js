@@ -80,6 +80,7 @@ export class LiveView {
   /** The old view stays for a moment, so that a quick answer replaces it without a flash. */
   async #open() {
     const view = byId("view");
+    document.querySelector("dialog")?.close();
     const { page } = currentRoute();
     const isNewPage = page !== this.#page;
     const isFirst = this.#turn === 0;
@@ -130,7 +131,9 @@ export class LiveView {
     } else if (!this.#freshAt) {
       this.#show({ title: outages[kind], body: null });
     }
-    this.#plan(Math.min(Math.max(pause, 4 * (Date.now() - began)), longestPause));
+    this.#plan(
+      outages[kind] ? usualPause : Math.min(Math.max(pause, 4 * (Date.now() - began)), longestPause),
+    );
   }
 
   /** @param {View} view */

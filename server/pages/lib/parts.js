@@ -45,7 +45,7 @@ export const row = (...content) => h("span", { class: "row" }, ...content);
 /** @param {string | undefined} when */
 export const time = (when) => when && h("time", { datetime: when, title: exactTime(when) }, distance(when));
 /** @param {string | undefined} when */
-export const fullTime = (when) => when && [time(when), " ", muted(exactTime(when))];
+export const fullTime = (when) => when && [time(when), muted(" · ", exactTime(when))];
 /** Up to now, if it has not ended. @type {(from?: string, to?: string) => string} */
 export const timeTaken = (from, to) => (from ? duration(secondsBetween(from, to)) : "");
 
@@ -66,6 +66,9 @@ export const excerpt = (text, look = "") =>
   text && h("span", { class: `excerpt ${look}`, title: clip(text, 1000) }, clip(text, 300));
 /** Users' text as it was written. @param {string} text */
 export const block = (text) => h("pre", { tabindex: 0 }, clip(text, 200_000));
+
+/** Output, scrolled to its end. @param {Content} content */
+export const tail = (content) => h("div", { class: "tail", tabindex: 0 }, h("div", {}, content));
 
 /** A flow's value, which unfolds if it is long. @param {unknown} value */
 export function json(value) {
@@ -137,13 +140,15 @@ export function facts(values) {
 export const notice = (tone, title, ...content) =>
   h("div", { class: `notice ${tone}`, "data-key": title }, h("strong", {}, title), ...content);
 
-/** @param {Failure} failure */
-export function failureNotice({ task, attempts, message, output }) {
-  const title = `${task || "The run"} failed${attempts > 1 ? ` after ${attempts} attempts` : ""}`;
+/** @type {(failure: Failure, title?: string) => HTMLElement} */
+export function failureNotice(
+  { task, attempts, message, output },
+  title = `${task || "The run"} failed${attempts > 1 ? ` after ${attempts} attempts` : ""}`,
+) {
   return notice(
     "bad",
     title,
     block(message),
-    output && h("figure", {}, h("figcaption", {}, "The end of its standard error"), block(output)),
+    output && h("figure", {}, h("figcaption", {}, "The end of its standard error"), tail(output)),
   );
 }

@@ -37,18 +37,18 @@ export const latestRate = (rates) => (rates.length ? `${number(rates[rates.lengt
 
 /** The latest rate, after a line of the earlier ones. @type {(rates: number[], tone: Tone) => HTMLElement} */
 export function rateLine(rates, tone) {
-  const top = Math.max(...rates);
-  const points = rates
-    .map((rate, at) => `${(100 * at) / Math.max(rates.length - 1, 1)},${19 - (16 * rate) / (top || 1)}`)
+  const drawn = rates.length > 1 ? rates : [rates[0] ?? 0, rates[0] ?? 0];
+  const top = Math.max(...drawn);
+  const points = drawn
+    .map((rate, at) => `${(100 * at) / (drawn.length - 1)},${19 - (16 * rate) / (top || 1)}`)
     .join(" ");
   return h(
     "span",
     { class: `rate ${top > 0 ? tone : "idle"}` },
-    svg(
-      "svg",
-      { viewBox: "0 0 100 20", preserveAspectRatio: "none", "aria-hidden": "true" },
-      rates.length > 1 && [svg("polygon", { points: `0,20 ${points} 100,20` }), svg("polyline", { points })],
-    ),
+    svg("svg", { viewBox: "0 0 100 20", preserveAspectRatio: "none", "aria-hidden": "true" }, [
+      svg("polygon", { points: `0,20 ${points} 100,20` }),
+      svg("polyline", { points }),
+    ]),
     h("span", {}, latestRate(rates) || muted("…")),
   );
 }

@@ -2,8 +2,9 @@
 
 import { counted, duration, secondsBetween, sum, words } from "../lib/format.js";
 import { countOf } from "../lib/lists.js";
+import { notice } from "../lib/parts.js";
 import { address, placeOfRun, places } from "../lib/route.js";
-import { redriveAll, resetBreaker, resumeQueue, retryFlow } from "./commands.js";
+import { redriveAll, resetBreaker, resumeQueue, retryFlow, retryRun } from "./commands.js";
 
 /**
  * @typedef {object} Finding
@@ -36,14 +37,23 @@ export const lagAge = 30;
 /** So many of each type and state are named, and a link leads to the rest. */
 const mostAlike = 2;
 
-/** @type {(nodes: ClusterNode[], kinds: string[], name: string) => boolean} */
-export const isHosted = (nodes, kinds, name) =>
-  nodes.some(({ hosts }) => hosts.some((hosted) => kinds.includes(hosted.kind) && hosted.name === name));
+/** @type {(nodes: ClusterNode[], kind: string, name: string) => boolean} A "run" is of a pipeline or a job. */
+const isHosted = (nodes, kind, name) =>
+  nodes.some(({ hosts }) =>
+    hosts.some(
+      (hosted) =>
+        (kind === "run" ? ["pipeline", "job"] : [kind]).includes(hosted.kind) && hosted.name === name,
+    ),
+  );
+
+/** A notice, unless some node hosts it. @type {(nodes: ClusterNode[], kind: string, name: string) => Content} */
+export const lackOfHost = (nodes, kind, name) =>
+  !isHosted(nodes, kind, name) && notice("warn", `No node hosts ${name}, so this waits until one does.`);
 
 /** @type {(type: FlowType, nodes: ClusterNode[]) => Generator<Finding>} */
 function* inFlows(tally, nodes) {
   const { type, counts, attention } = tally;
-  if (counts.running > 0 && !isHosted(nodes, ["flow"], type)) {
+  if (counts.running > 0 && !isHosted(nodes, "flow", type)) {
     const why = `No node hosts this type, so nothing moves in the ${countOf([tally], "running")} that should be running.`;
     yield { state: "stalled", kind: "flow type", name: type, href: places.flow(type), why };
   }
@@ -86,7 +96,7 @@ function* inRuns(runs, nodes) {
         remedy: resetBreaker(run.id, task),
       };
   }
-  for (const run of runs.ready.filter(({ pipeline }) => !isHosted(nodes, ["pipeline", "job"], pipeline)))
+  for (const run of runs.ready.filter(({ pipeline }) => !isHosted(nodes, "run", pipeline)))
     yield {
       ...about(run),
       state: "stalled",
@@ -100,6 +110,7 @@ function* inRuns(runs, nodes) {
       state: "failed",
       why: causeOf(run),
       when: run.ended,
+      remedy: !run.is_job && !run.parent && retryRun(run.id),
       others: hasOthers
         ? [`All ${countOf([runs], "failed")} failed`, address("runs", { state: "failed" })]
         : undefined,
@@ -111,8 +122,12 @@ function* inRuns(runs, nodes) {
 export const causeOf = ({ failures: [first] }) =>
   first ? [first.task, first.message].filter(Boolean).join(": ") : "";
 
-/** @type {(queue: Queue, nodes: ClusterNode[]) => Generator<Finding>} */
-function* inQueue(queue, nodes) {
+/** A pipeline that reads a queue is not listed as its host, so there must also be no progress. @type {(queue: Queue, nodes: ClusterNode[]) => boolean} */
+export const lacksConsumer = ({ queue, oldest_ready_age, in_flight }, nodes) =>
+  oldest_ready_age >= lagAge && in_flight === 0 && !isHosted(nodes, "queue", queue);
+
+/** @type {(queue: Queue, nodes: ClusterNode[], deathCause?: string) => Generator<Finding>} */
+function* inQueue(queue, nodes, deathCause) {
   const { queue: name, ready, dead, oldest_ready_age: age } = queue;
   const about = { kind: "queue", name, href: address("queue", { queue: name, state: "ready" }) };
   const backlog = `${counted(ready, "message")} ready${ready ? `, the oldest for ${duration(age)}` : ""}.`;
@@ -122,13 +137,13 @@ function* inQueue(queue, nodes) {
       ...about,
       href,
       state: "dead",
-      why: `${counted(dead, "message")} ran out of deliveries.`,
+      why: `${counted(dead, "message")}${deathCause ? `, the first of which failed with: ${deathCause}` : "."}`,
       remedy: redriveAll(queue),
     };
   }
   if (queue.paused || queue.suspended_until)
     yield { ...about, state: "paused", why: backlog, remedy: resumeQueue(queue) };
-  else if (age >= lagAge && queue.in_flight === 0 && !isHosted(nodes, ["queue"], name))
+  else if (lacksConsumer(queue, nodes))
     yield { ...about, state: "stalled", why: `No node consumes it: ${backlog}` };
   else if (age >= lagAge) yield { ...about, state: "lagging", why: backlog };
 }
@@ -156,8 +171,8 @@ function* inProcessor({ name, segments, instances, lag }) {
 /** @param {Schedule} schedule */
 export const isOverdue = ({ next_due }) => next_due !== undefined && secondsBetween(next_due) >= lagAge;
 
-/** The most urgent first. @param {Overview} overview @returns {Finding[]} */
-export function findings({ flow_types, runs, queues, processors, nodes, schedules }) {
+/** The most urgent first. @type {(overview: Overview, deathCauses: Map<string, string>) => Finding[]} */
+export function findings({ flow_types, runs, queues, processors, nodes, schedules }, deathCauses) {
   return [
     ...nodes
       .filter(({ state }) => state === "overdue")
@@ -180,7 +195,7 @@ export function findings({ flow_types, runs, queues, processors, nodes, schedule
       })),
     ...flow_types.flatMap((type) => [...inFlows(type, nodes)]),
     ...inRuns(runs, nodes),
-    ...queues.flatMap((queue) => [...inQueue(queue, nodes)]),
+    ...queues.flatMap((queue) => [...inQueue(queue, nodes, deathCauses.get(queue.queue))]),
     ...processors.flatMap((processor) => [...inProcessor(processor)]),
   ].sort((a, b) => urgency.indexOf(a.state) - urgency.indexOf(b.state));
 }

@@ -2,7 +2,7 @@
 
 import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { counted } from "../lib/format.js";
+import { counted, duration } from "../lib/format.js";
 import { nameLink, table } from "../lib/lists.js";
 import { badge, empty, excerpt, heading, muted, row, section, time } from "../lib/parts.js";
 import { places } from "../lib/route.js";
@@ -17,11 +17,11 @@ function nodeSection({ id, name, state, started, labels, regions, hosts }) {
     name,
     table(hosts, (hosted) => `${hosted.kind} ${hosted.name}`, "It hosts nothing.", [
       ["Kind", ({ kind }) => kind],
-      ["Name", (hosted) => nameLink(places[hosted.kind](hosted.name), hosted.name), "wide"],
+      ["Name", (hosted) => nameLink(places[hosted.kind](hosted.name), hosted.name), "name"],
       [
         "Holds",
         ({ kind, held }) => h("span", { class: held === 0 && "muted" }, counted(held, units[kind])),
-        "number",
+        "wide",
       ],
     ]),
     [
@@ -56,7 +56,15 @@ export async function schedules() {
   const all = await get("schedules");
   const list = table(all.schedules, ({ name }) => name, "No process has set a schedule.", [
     ["Schedule", ({ name }) => excerpt(name), "name"],
-    ["Rule", ({ rule }) => h("code", {}, rule)],
+    [
+      "Rule",
+      ({ rule }) =>
+        h(
+          "code",
+          {},
+          rule.replace(/(?<=^every )(\d+) ms$/, (_, length) => duration(length / 1000)),
+        ),
+    ],
     ["Starts", ({ kind, target }) => nameLink(places[kind](target), target), "name"],
     ["Next", (schedule) => row(time(schedule.next_due), isOverdue(schedule) && badge("overdue"))],
     ["Last", ({ last_due }) => time(last_due) || muted("never")],

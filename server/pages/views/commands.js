@@ -3,8 +3,18 @@
 import { button } from "../lib/actions.js";
 import { counted } from "../lib/format.js";
 
-/** @param {{type: string, id: string}} flow */
-export const retryFlow = ({ type, id }, look = /** @type {"primary" | undefined} */ (undefined)) =>
+/** @type {(id: string, look?: "primary") => Content} */
+export const retryRun = (id, look) =>
+  button({
+    label: "Retry",
+    look,
+    route: "run/retry",
+    query: { id },
+    done: `Offered ${id} to its hosts again.`,
+  });
+
+/** @type {(flow: Flow, look?: "primary") => Content} */
+export const retryFlow = ({ type, id }, look) =>
   button({ label: "Retry", look, route: "flow/retry", query: { type, id }, done: `Retrying ${id}.` });
 
 /** @type {(id: string, task: string) => Content} */

@@ -4,7 +4,7 @@ import { timeline, timelineLegend } from "../graph/timeline.js";
 import { button } from "../lib/actions.js";
 import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { distance, number, words } from "../lib/format.js";
+import { counted, distance, number, words } from "../lib/format.js";
 import { history, table } from "../lib/lists.js";
 import {
   badge,
@@ -12,6 +12,7 @@ import {
   block,
   excerpt,
   facts,
+  failureNotice,
   figure,
   fullTime,
   heading,
@@ -19,17 +20,24 @@ import {
   muted,
   notice,
   section,
+  tail,
   timeTaken,
   toneOf,
 } from "../lib/parts.js";
 import { address, places } from "../lib/route.js";
-import { isHosted } from "./attention.js";
+import { lackOfHost } from "./attention.js";
 import { retryFlow } from "./commands.js";
 
-const most = { executions: 100, channels: 10, messages: 5, streams: 10, entries: 200, pages: 20 };
+const most = { notices: 3, executions: 100, channels: 10, messages: 5, streams: 10, entries: 200, pages: 20 };
 
 /** @param {{name: string, instance?: string}} key */
 const keyText = ({ name, instance }) => (instance === undefined ? name : `${name}[${instance}]`);
+
+/** @param {string} wait Such as `1 on "approvals", or a timer due 2027-01-02T15:04:05Z`. */
+const waitInWords = (wait) =>
+  `For ${wait}`
+    .replaceAll(/(?<=timer due )[\d-]{10}T[\d:]{8}Z/g, distance)
+    .replaceAll(/\d+(?= on ")/g, (count) => counted(Number(count), "message"));
 
 /** @type {(flow: Flow, parts: FlowPart[]) => Content} */
 function actionsOf(flow, parts) {
@@ -76,14 +84,10 @@ function actionsOf(flow, parts) {
 }
 
 /** @param {FlowStatus} flow */
-function reasonNotice({ state, reason, executions }) {
+function reasonNotice({ state, ended, reason, executions }) {
   const failure = executions.find(({ last_failure }) => last_failure?.message === reason)?.last_failure;
-  const title = failure
-    ? `${failure.task} failed${failure.attempts > 1 ? ` after ${failure.attempts} attempts` : ""}`
-    : `Why it is ${words(state)}`;
-  return (
-    reason && notice(toneOf(state), state === "failed" && !failure ? "Why it failed" : title, block(reason))
-  );
+  if (failure && state === "failed") return failureNotice(failure);
+  return reason && notice(toneOf(state), `Why it ${ended ? "" : "is "}${words(state)}`, block(reason));
 }
 
 /** @param {FlowStatus} flow */
@@ -105,7 +109,7 @@ function executionTable({ type, id, ended, state, executions }) {
               : "delayed";
   /** @param {Execution} one */
   const noteOn = ({ waiting_for, not_before, last_failure }) => [
-    excerpt(waiting_for && `For ${waiting_for.replaceAll(/(?<=timer due )[\d-]{10}T[\d:]{8}Z/g, distance)}`),
+    excerpt(waiting_for && waitInWords(waiting_for)),
     !ended && not_before && excerpt(`The next attempt is due ${distance(not_before)}`),
     excerpt(last_failure?.message, "bad tinted"),
   ];
@@ -128,7 +132,11 @@ function executionTable({ type, id, ended, state, executions }) {
       ["State", (one) => badge(stageOf(one))],
       ["Attempt", (one) => one.attempt || "", "number"],
       ["Note", noteOn, "wide"],
-      ["Input", ({ input }) => (input ?? null) !== null && json(input), "value"],
+      executions.some(({ input }) => input !== null) && [
+        "Input",
+        ({ input }) => (input ?? null) !== null && json(input),
+        "value",
+      ],
       ["", fire, "actions"],
     ]),
     executions.length > most.executions &&
@@ -178,14 +186,10 @@ async function streamSection({ type, id, run_id, ended }, stream, memory) {
   );
   return (
     lines.length > 0 &&
-    section(
-      `Stream: ${stream}`,
-      h("div", { class: "stream", tabindex: 0, role: "log" }, h("div", {}, lines)),
-      [
-        first > 0 && muted(`The last ${most.entries} entries`),
-        !ended && h("span", { class: "dot good" }, "following"),
-      ],
-    )
+    section(`Stream: ${stream}`, tail(lines), [
+      first > 0 && muted(`The last ${most.entries} entries`),
+      !ended && h("span", { class: "dot good" }, "following"),
+    ])
   );
 }
 
@@ -214,8 +218,13 @@ export async function flow({ type, id }, memory) {
     }),
     reasonNotice(status),
     !status.ended &&
-      !isHosted(nodes, ["flow"], type) &&
-      notice("warn", `No node hosts ${type}. Requests are kept, and take effect when one does.`),
+      status.executions
+        .filter(({ last_failure }) => last_failure)
+        .slice(0, most.notices)
+        .map(({ id, last_failure }) =>
+          notice("warn", `The last attempt of ${id} failed`, block(last_failure?.message ?? "")),
+        ),
+    !status.ended && lackOfHost(nodes, "flow", type),
     facts({
       Started: fullTime(status.started),
       [status.ended ? "Took" : "Open for"]: timeTaken(status.started, status.ended),

@@ -62,7 +62,7 @@ export function flowTypeTable(types) {
     "number",
   ];
   return table(types, ({ type }) => type, "", [
-    ["Type", ({ type }) => nameLink(places.flow(type), type), "wide"],
+    ["Type", ({ type }) => nameLink(places.flow(type), type), "name"],
     ...statesIn(types).map(columnOf),
   ]);
 }
@@ -158,7 +158,11 @@ export async function flows(params) {
           pager(listed.next),
         ];
   const body = [
-    heading({ title: "Flows", actions: start }),
+    heading({
+      title: "Flows",
+      note: chosen.length > 1 ? "Type after type, newest first." : "Newest first.",
+      actions: start,
+    }),
     types.length > 0 &&
       tabs("type", type, [
         { label: "All types" },

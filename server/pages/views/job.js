@@ -5,7 +5,7 @@ import { flatten, pathTaken } from "../graph/job-path.js";
 import { button } from "../lib/actions.js";
 import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { secondsBetween } from "../lib/format.js";
+
 import { history, table } from "../lib/lists.js";
 import {
   badge,
@@ -26,16 +26,19 @@ import {
   toneOf,
 } from "../lib/parts.js";
 import { address, places, varied } from "../lib/route.js";
+import { lackOfHost } from "./attention.js";
 import { paramsField } from "./commands.js";
 
 /** @typedef {{exit?: string, failed?: boolean, step?: JobStep}} Visit */
 
-/** Decisions, and steps that a restart passed over, are known only from the history. @type {(execution: JobExecution, entries: Entry[]) => Map<string, Visit>} */
-function visitsOf({ created, ended, steps }, entries) {
+/**
+ * Decisions, and steps that a restart passed over, are known only from the history.
+ * @type {(steps: JobStep[], entries: Entry[]) => Map<string, Visit>}
+ */
+function visitsOf(steps, entries) {
   /** @type {Map<string, Visit>} */
   const visits = new Map();
-  for (const { time, event, task = "", detail } of entries) {
-    if (secondsBetween(created, time) < 0 || (ended && secondsBetween(ended, time) > 0)) continue;
+  for (const { event, task = "", detail } of entries) {
     if (event === "decided") visits.set(task, { exit: detail });
     if (event === "step-passed-over") visits.set(task, { exit: detail.replace("exit status ", "") });
   }
@@ -179,6 +182,8 @@ export async function job({ id, execution }) {
   ]);
   const latest = executions[executions.length - 1];
   const shown = executions.find(({ execution_id }) => execution_id === execution) ?? latest;
+  // The history gives this as each entry's attempt.
+  const ordinal = executions.indexOf(shown) + 1;
   /** @param {JobExecution} one */
   const nameOf = (one) => `Execution ${executions.indexOf(one) + 1}`;
   const body = [
@@ -196,9 +201,12 @@ export async function job({ id, execution }) {
       !shown.ended &&
       !shown.owner &&
       notice("bad", "No process holds this execution. It waits to be resumed."),
-    shown.failures.map(failureNotice),
+    shown.state === "ready" && lackOfHost((await get("nodes")).nodes, "run", shown.job),
+    shown.failures.map((failure) =>
+      failureNotice(failure, `The job failed${failure.task && ` at ${failure.task}`}`),
+    ),
     facts({
-      Execution: `${executions.indexOf(shown) + 1} of ${executions.length}`,
+      Execution: `${ordinal} of ${executions.length}`,
       Created: fullTime(shown.created),
       [shown.ended ? "Took" : "Running for"]: timeTaken(shown.started, shown.ended),
       "Exit status": shown.exit_status,
@@ -209,7 +217,13 @@ export async function job({ id, execution }) {
     section(
       "Path",
       graph?.elements.length
-        ? graphOf(graph.elements, visitsOf(shown, entries))
+        ? graphOf(
+            graph.elements,
+            visitsOf(
+              shown.steps,
+              entries.filter(({ attempt }) => attempt === ordinal),
+            ),
+          )
         : empty("Its steps are known once a process has taken it up."),
     ),
     section("Steps", stepTable(shown.steps)),

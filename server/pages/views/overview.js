@@ -9,6 +9,8 @@ import { flowTypeTable } from "./flows.js";
 import { processorTable } from "./processors.js";
 import { queueTable } from "./queues.js";
 
+const mostCauses = 10;
+
 /** @type {(page: string, label: string, figure: string, unit: string, more: string) => HTMLElement} */
 const tile = (page, label, figure, unit, more) =>
   h(
@@ -75,11 +77,34 @@ const attention = (found) =>
     ),
   );
 
+/**
+ * The error of each queue's first dead message. It is read again only when their number changes.
+ * @type {(queues: Queue[], memory: Map<string, any>) => Promise<Map<string, string>>}
+ */
+async function deathCauses(queues, memory) {
+  /** @type {(queue: Queue) => Promise<[string, string]>} */
+  const causeIn = async ({ queue, dead }) => {
+    if (memory.get(queue)?.dead !== dead) {
+      const { messages } = await get("queue/messages", { queue, state: "dead", limit: 1 });
+      memory.set(queue, { dead, cause: messages[0]?.last_error });
+    }
+    return [queue, memory.get(queue).cause];
+  };
+  return new Map(
+    await Promise.all(
+      queues
+        .filter(({ dead }) => dead > 0)
+        .slice(0, mostCauses)
+        .map(causeIn),
+    ),
+  );
+}
+
 /** @type {Page} */
-export async function overview() {
+export async function overview(_, memory) {
   const all = await get("overview");
   const { flow_types, queues, processors, nodes, runs, abridged } = all;
-  const found = findings(all);
+  const found = findings(all, await deathCauses(queues, memory));
   const isUnused =
     [flow_types, queues, processors, nodes].every(({ length }) => length === 0) &&
     sum(Object.values(runs.counts)) === 0;

@@ -28,7 +28,8 @@ import {
 } from "../lib/parts.js";
 import { latestRate, ratesOf } from "../lib/rates.js";
 import { address, places, varied } from "../lib/route.js";
-import { resetBreaker } from "./commands.js";
+import { lackOfHost } from "./attention.js";
+import { resetBreaker, retryRun } from "./commands.js";
 import { job } from "./job.js";
 
 /** @typedef {Task & {name: string}} NamedTask */
@@ -82,7 +83,7 @@ function nodeOf(run, task) {
       "span",
       { class: "spread" },
       badge(flag || stateOf(task)),
-      muted(rate || (task.state !== "ready" && timeTaken(task.started, task.ended))),
+      muted(rate || ((task.ended || task.state === "running") && timeTaken(task.started, task.ended))),
     ),
     h("small", {}, [items > 0 && counted(items, "item"), ...details].filter(Boolean).join(" · ")),
     hasQueue(task) &&
@@ -98,9 +99,16 @@ function nodeOf(run, task) {
 
 /** @type {(run: RunStatus, tasks: NamedTask[]) => HTMLElement} */
 function graphOf(run, tasks) {
-  const links = tasks.flatMap(({ name, from, needs, state }) => [
-    ...from.map((source) => ({ from: source, to: name, look: state === "running" ? "taken" : "" })),
-    ...needs.map((needed) => ({ from: needed, to: name, look: "dashed" })),
+  const followed = new Set(
+    tasks.filter((task) => !task.finally).flatMap(({ from, needs }) => [...from, ...needs]),
+  );
+  const last = tasks.filter((task) => !task.finally && !followed.has(task.name)).map(({ name }) => name);
+  /** @param {Task} task */
+  const runsAfter = (task) =>
+    task.finally && task.from.length + task.needs.length === 0 ? last : task.needs;
+  const links = tasks.flatMap((task) => [
+    ...task.from.map((from) => ({ from, to: task.name, look: task.state === "running" ? "taken" : "" })),
+    ...runsAfter(task).map((from) => ({ from, to: task.name, look: "dashed" })),
   ]);
   return drawGraph(
     tasks.map((task) => nodeOf(run, task)),
@@ -148,14 +156,7 @@ function taskTable(run, tasks, showsAll) {
 /** @param {RunStatus} run */
 function actionsOf({ id, state }) {
   const query = { id };
-  if (state === "failed" || state === "cancelled")
-    return button({
-      label: "Retry",
-      look: "primary",
-      route: "run/retry",
-      query,
-      done: `Offered ${id} to its hosts again.`,
-    });
+  if (state === "failed" || state === "cancelled") return retryRun(id, "primary");
   return (
     state !== "completed" && [
       button({
@@ -187,7 +188,11 @@ export async function run(params, memory) {
   if (status.is_job) return job(params, memory);
   const { entries } = await get("run/history", { id });
   const tasks = Object.entries(status.tasks)
-    .map(([name, task]) => ({ ...task, name }))
+    .map(([name, task]) => ({
+      ...task,
+      name,
+      state: status.ended && task.state === "ready" ? "not run" : task.state,
+    }))
     .sort((a, b) => a.order - b.order);
   const failures =
     status.failures.length > 0
@@ -208,7 +213,8 @@ export async function run(params, memory) {
     status.state === "running" &&
       !status.owner &&
       notice("bad", "No process holds this run. It waits to be resumed."),
-    status.state !== "completed" && failures.slice(0, mostFailures).map(failureNotice),
+    status.state !== "completed" && failures.slice(0, mostFailures).map((failure) => failureNotice(failure)),
+    status.state === "ready" && lackOfHost((await get("nodes")).nodes, "run", status.pipeline),
     facts({
       Pipeline: status.pipeline,
       Created: fullTime(status.created),

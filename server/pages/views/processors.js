@@ -23,20 +23,17 @@ import {
 import { address, places, varied } from "../lib/route.js";
 import { lagAge } from "./attention.js";
 
+const mostNotices = 3;
 /** The worst first. */
-const states = ["failing", "stalled", "lagging", "replaying", "running", "unclaimed", "caught up"];
+const states = ["failing", "stalled", "lagging", "parked", "replaying", "running", "unclaimed", "caught up"];
 
 /** @param {Segment} segment */
-function stateOf({ failures, owner, lag, lag_age, replay_until }) {
+function stateOf({ failures, owner, lag, lag_age, parked, replay_until }) {
   if (failures > 0) return "failing";
   if (!owner) return lag > 0 ? "stalled" : "unclaimed";
-  return lag_age >= lagAge
-    ? "lagging"
-    : replay_until !== undefined
-      ? "replaying"
-      : lag > 0
-        ? "running"
-        : "caught up";
+  if (lag_age >= lagAge) return "lagging";
+  if (parked > 0) return "parked";
+  return replay_until !== undefined ? "replaying" : lag > 0 ? "running" : "caught up";
 }
 
 /** @param {Processor} processor */
@@ -48,7 +45,7 @@ const parkedIn = ({ segments }) => sum(segments.map(({ parked }) => parked));
 /** @param {Processor[]} all */
 export const processorTable = (all) =>
   table(all, ({ name }) => name, "No processor has been started.", [
-    ["Processor", ({ name }) => nameLink(places.processor(name), name), "wide"],
+    ["Processor", ({ name }) => nameLink(places.processor(name), name), "name"],
     ["State", (one) => badge(worstState(one))],
     ["Log", ({ log }) => nameLink(places.log(log), log), "name"],
     ["Instances", ({ instances }) => figure(instances.length), "number"],
@@ -95,13 +92,7 @@ function segmentTable({ name, segments, lag: worstLag }) {
   /** @param {Segment} segment */
   const noteOn = ({ failures, error, retry_at, replay_until }) =>
     failures > 0
-      ? [
-          excerpt(error, "bad tinted"),
-          excerpt(
-            `${counted(failures, "failure")} in a row${retry_at ? `, next try ${distance(retry_at)}` : ""}`,
-            "muted small",
-          ),
-        ]
+      ? excerpt(`${retry_at ? `Next try ${distance(retry_at)}: ` : ""}${error}`, "bad tinted")
       : replay_until !== undefined && `Replaying up to ${number(replay_until)}`;
   return table(segments, ({ id }) => id, "", [
     ["Segment", ({ id, mask }) => [id, muted(` of ${number(mask + 1)}`)]],
@@ -110,14 +101,10 @@ function segmentTable({ name, segments, lag: worstLag }) {
     ["Position", ({ position }) => number(position), "number"],
     [
       "Lag",
-      ({ lag, lag_age, failures }) =>
-        row(
-          lag > 0 && muted(duration(lag_age)),
-          figure(lag),
-          meter(lag / worstLag, failures ? "bad" : "warn"),
-        ),
+      ({ lag, failures }) => row(figure(lag), meter(lag / worstLag, failures ? "bad" : "warn")),
       "number",
     ],
+    ["Oldest", ({ lag, lag_age }) => lag > 0 && duration(lag_age), "number"],
     ["Parked", ({ parked }) => figure(parked, "warn"), "number"],
     ["Note", noteOn, "wide"],
     ["", actionsOf, "actions"],
@@ -196,6 +183,17 @@ export async function processor({ processor: name, key }) {
     }),
     report.instances.length === 0 &&
       notice(report.lag > 0 ? "bad" : "idle", "No process runs this processor."),
+    report.segments
+      .filter(({ failures }) => failures > 0)
+      .slice(0, mostNotices)
+      .map(({ id, failures, error }) =>
+        notice(
+          "bad",
+          `Segment ${id} is failing`,
+          block(error),
+          muted(`${counted(failures, "failure")} in a row. Its later events wait.`),
+        ),
+      ),
     report.refusals > 0 &&
       notice(
         "warn",

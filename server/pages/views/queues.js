@@ -24,7 +24,7 @@ import {
 } from "../lib/parts.js";
 import { rateLine, ratesOf } from "../lib/rates.js";
 import { address, places } from "../lib/route.js";
-import { lagAge } from "./attention.js";
+import { lacksConsumer, lagAge } from "./attention.js";
 import { redriveAll, resumeQueue } from "./commands.js";
 
 const states = /** @type {const} */ (["ready", "delayed", "in_flight", "dead"]);
@@ -47,7 +47,7 @@ const rateOf = (queue, total) =>
 /** @param {Queue[]} all */
 export const queueTable = (all) =>
   table(all, ({ queue }) => queue, "No queue has been used.", [
-    ["Queue", ({ queue }) => nameLink(places.queue(queue), queue), "wide"],
+    ["Queue", ({ queue }) => nameLink(places.queue(queue), queue), "name"],
     ["State", (queue) => badge(stateOf(queue))],
     ["Ready", ({ ready }) => figure(ready), "number"],
     ["Oldest", ({ ready, oldest_ready_age }) => ready > 0 && duration(oldest_ready_age), "number"],
@@ -141,7 +141,7 @@ const limitsOf = ({
 
 /** @type {Page} */
 export async function queue({ queue, state: chosen, page }, memory) {
-  const figures = await get("queue", { queue });
+  const [figures, { nodes }] = await Promise.all([get("queue", { queue }), get("nodes")]);
   // It opens on the dead if there are any, and then stays put.
   if (!memory.has("state"))
     memory.set("state", states.find((one) => one === chosen) ?? (figures.dead > 0 ? "dead" : "ready"));
@@ -163,6 +163,7 @@ export async function queue({ queue, state: chosen, page }, memory) {
       state: stateOf(figures),
       actions: queueActions(figures),
     }),
+    lacksConsumer(figures, nodes) && notice("bad", "No node consumes this queue."),
     facts({
       Acknowledged: [number(figures.acknowledged), rateOf(figures, "acknowledged")],
       Failures: [number(figures.failures), rateOf(figures, "failures")],
