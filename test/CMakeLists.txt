@@ -63,3 +63,5 @@ endforeach()
 target_compile_definitions(test_config PRIVATE WEIR_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_compile_definitions(test_cli PRIVATE WEIR_SOURCE_DIR="${PROJECT_SOURCE_DIR}" WEIR_BINARY="$<TARGET_FILE:weir_cli>")
 add_dependencies(test_cli weir_cli)
+
+add_subdirectory(dashboard)

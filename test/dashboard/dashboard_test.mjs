@@ -1,6 +1,7 @@
 // Uses the dashboard in headless Chromium as an operator would, on the shop of examples/dashboard.cpp.
 
 import assert from "node:assert/strict";
+import { writeFileSync } from "node:fs";
 import { after, before, describe, it } from "node:test";
 
 import { eventually, setting, Stage } from "./harness.mjs";
@@ -69,13 +70,13 @@ describe("the dashboard", () => {
         "order-999": "answered 503",
         "backup-tuesday": "28",
         "settle-tuesday": "certificate",
-        mail: "2 messages",
+        mail: "552 the mailbox",
         ledger: "set aside",
         webhooks: "3 messages",
       };
       for (const [name, cause] of Object.entries(causes)) await see(rowWith(attention, name), cause);
       assert.equal(await page.locator("main h2").first().innerText(), "Needs attention");
-      assert.match(await attention.locator("tbody tr").first().innerText(), /blocked/);
+      await see(attention.locator("tbody tr").first(), "blocked");
     }));
 
   it("finds a failed flow, reads its error, retries it and sees it complete", () =>
@@ -127,8 +128,8 @@ describe("the dashboard", () => {
       await page.goto(at("queue", { queue: "mail", state: "dead" }));
       await seeAsText(`552 the mailbox of full${markup}`);
       for (const [view, query, section] of /** @type {const} */ ([
-        ["queue", { queue: markup }, "Messages"],
         ["log", { log: markup }, "Events"],
+        ["queue", { queue: markup }, "Messages"],
         ["run", { id: markup }, "Graph"],
         ["search", { q: markup }, "Results"],
       ])) {
@@ -189,10 +190,33 @@ describe("the dashboard", () => {
       await seeState(page, "cancelled");
     }));
 
-  it("shows the end of a failed command's standard error", () =>
-    stage.visit(at("run", { id: "backup-tuesday" }), (page) =>
-      see(page.locator(".notice figure"), "archive: no space left on device"),
-    ));
+  it("shows the end of a failed command's standard error, and retries the run", () =>
+    stage.visit(at("run", { id: "backup-tuesday" }), async (page) => {
+      await see(
+        page.locator(".notice figure"),
+        "sending shop.sql.gz (212 MB) archive: no space left on device",
+      );
+      writeFileSync(`${stage.folder}/archive`, "");
+      await press(page, "Retry");
+      await seeState(page, "completed");
+    }));
+
+  it("enqueues, deletes and purges messages, and pauses and resumes a queue", async () => {
+    for (const payload of ["first", "second"]) await api("queue/enqueue", { queue: "chores" }, payload);
+    await stage.visit(at("queue", { queue: "chores" }), async (page) => {
+      await press(page, "Pause");
+      await seeState(page, "paused");
+      await confirm(page, page, "Enqueue", { Payload: "third" });
+      await confirm(page, rowWith(part(page, "Messages"), "first"), "Delete");
+      await eventually(
+        async () => String(await page.locator("td .code").allTextContents()) === "second,third",
+      );
+      await confirm(page, page, "Purge");
+      await see(page, "No message is ready.");
+      await press(page, "Resume");
+      await seeState(page, "running");
+    });
+  });
 
   it("shows the path that a job took, and restarts it", () =>
     stage.visit(at("job", { id: "settle-tuesday" }), async (page) => {
@@ -256,7 +280,8 @@ describe("the dashboard", () => {
 
   it("keeps focus, typed text, selection and scroll through a refresh", async () => {
     await largeOrder("anchor");
-    await stage.visit(at("flows", { type: "checkout" }), async (page) => {
+    await stage.visit(at("flows", { type: "checkout", state: "running" }), async (page) => {
+      await page.setViewportSize({ width: 1280, height: 300 });
       const filter = page.getByPlaceholder("attribute=value");
       /** @param {string} id */
       const addRowAbove = (id) => largeOrder(id).then(() => see(page.locator("tbody"), id));
@@ -314,7 +339,7 @@ describe("the dashboard", () => {
       await page.getByLabel("token").fill(token);
       await press(page, "Sign in");
       await see(page, "order.paid");
-      await see(page, "read-only");
+      await see(page, "read only");
       assert.equal(await page.locator("main button").count(), 0);
     });
   });

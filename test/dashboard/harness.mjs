@@ -5,8 +5,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import { createRequire } from "node:module";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
+
 import { setTimeout as pause } from "node:timers/promises";
 
 /** Only `require` looks in NODE_PATH. @type {typeof import("playwright-core")} */
@@ -30,7 +29,8 @@ export async function eventually(condition) {
 
 /** A folder, programs that run in it, and a browser. */
 export class Stage {
-  folder = mkdtempSync(join(tmpdir(), "weir-dashboard-"));
+  /** In memory, since a busy disk would pass for a store that is down. */
+  folder = mkdtempSync("/dev/shm/weir-dashboard-");
   /** @type {(() => Promise<void>)[]} */
   #stops = [];
   #browser = chromium.launch({
