@@ -1,0 +1,68 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include <google/protobuf/util/json_util.h>
+
+#include "messages/server_output.pb.h"
+#include "test/support/runtimes.hpp"
+
+namespace weir::test {
+
+namespace output = messages::output;
+
+inline HttpRequest local_request(std::string method, std::string target, std::string body = {}) {
+  return {std::move(method), std::move(target), {{"Host", "localhost:7878"}}, std::move(body), "127.0.0.1"};
+}
+
+template <class Message>
+Message parsed(const HttpResponse& response, int status = 200) {
+  BOOST_TEST_REQUIRE(response.status == status, response.status << ' ' << response.body);
+  Message message;
+  BOOST_TEST_REQUIRE(google::protobuf::util::JsonStringToMessage(response.body, &message).ok(), response.body);
+  return message;
+}
+
+/// "STATUS kind: message", or "200".
+inline std::string verdict(const HttpResponse& response) {
+  if (response.status == 200) return "200";
+  const output::Refusal::Cause cause = parsed<output::Refusal>(response, response.status).error();
+  return std::to_string(response.status) + ' ' + cause.kind() + ": " + cause.message();
+}
+
+inline std::string header_of(const HttpResponse& response, std::string_view name) {
+  const auto found = std::ranges::find(response.headers, name, &HttpHeaders::value_type::first);
+  return found == response.headers.end() ? "" : found->second;
+}
+
+/// A Runtime, and a handler that shares only its store. Routes are named from after "/api/".
+struct Served {
+  HttpResponse ask(std::string method, const std::string& route, std::string body = {}) const {
+    return handler.handle(local_request(std::move(method), "/api/" + route, std::move(body)));
+  }
+  template <class Message>
+  Message get(const std::string& route) const {
+    return parsed<Message>(ask("GET", route));
+  }
+  template <class Message>
+  Message post(const std::string& route, std::string body = {}) const {
+    return parsed<Message>(ask("POST", route, std::move(body)));
+  }
+
+  TempDir dir;
+  Gate gate;
+  std::atomic<bool> mended = false;
+  std::optional<Runtime> runtime{
+      std::in_place, RuntimeOptions{.store = dir / "weir.db", .lease = 2s, .log = [](LogLevel, std::string_view) {}}};
+  Client client{{.store = dir / "weir.db"}};
+  HttpHandler handler{client};
+};
+
+}  // namespace weir::test
+
+#define CHECK_SAYS(text, part)                                                          \
+  do {                                                                                  \
+    const std::string said = (text);                                                    \
+    BOOST_TEST(::weir::test::contains(said, part), "no \"" << (part) << "\" in:\n" << said); \
+  } while (false)
