@@ -17,7 +17,8 @@ class Viewer {
   void view(const std::string& route, std::string_view expected) const {
     const HttpResponse response =
         handler_.handle({.target = "/api/" + route, .headers = {{"Host", "localhost"}}, .peer = "127.0.0.1"});
-    check(response.status == 200 && response.body.find(expected) != std::string::npos, route + ": " + response.body);
+    check(response.status == 200 && response.body.find(expected) != std::string::npos,
+          route + ": " + response.body);
   }
 
  private:
@@ -61,7 +62,8 @@ std::vector<Figure> dashboard_lists(const Settings& settings) {
     std::vector<Figure> medians;
     medians.reserve(routes.size());
     for (const auto& route : routes)
-      medians.push_back(latencies(route.first + size, 200, [&](Count) { viewer.view(route.second, type); }).front());
+      medians.push_back(
+          latencies(route.first + size, 200, [&](Count) { viewer.view(route.second, type); }).front());
     return medians;
   };
   const std::vector<Figure> small = measure(few, ", 1,000");
@@ -103,7 +105,8 @@ std::vector<Figure> flow3_watched(const Settings& settings) {
 }
 
 const Registration dashboard_workloads{
-    {"dashboard-lists", "the overview and lists with N stored flows (1 million), and with 1,000", dashboard_lists},
+    {"dashboard-lists", "the overview and lists with N stored flows (1 million), and with 1,000",
+     dashboard_lists},
     {"flow3-watched", "flow3 with a dashboard open, and without", flow3_watched}};
 
 }  // namespace

@@ -20,7 +20,8 @@ Refusal refusal_for(const Failure& failure) {
   if (failure.is<RpcFailed>()) return as(422, "rpc_failed");
   if (failure.is<QueueFull>()) return as(429, "queue_full");
   if (failure.is<StoreFull>()) return as(507, "store_full");
-  if (failure.is<OutcomeUnknown>() || failure.is<ShutDown>()) return as(503, "outcome_unknown");
+  if (failure.is<OutcomeUnknown>()) return as(503, "outcome_unknown");
+  if (failure.is<ShutDown>()) return as(503, "stopping");
   if (failure.is<TimedOut>()) return as(504, "timed_out");
   return as(500, "internal");
 }

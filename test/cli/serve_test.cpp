@@ -7,7 +7,9 @@ namespace weir::test {
 BOOST_FIXTURE_TEST_SUITE(serve, Sandbox)
 
 BOOST_AUTO_TEST_CASE(it_serves_the_store_with_a_files_token_until_it_is_stopped) {
-  folder.write("token", "\xEF\xBB\xBF" "0123456789abcdef\r\n");
+  folder.write("token",
+               "\xEF\xBB\xBF"
+               "0123456789abcdef\r\n");
   const Ended ended = shell(R"(
     echo hello | weir queue put mail
     weir serve --port 0 --token-file token --read-only 2> said &

@@ -20,9 +20,10 @@ struct Orders : Served {
       context.set(stage, "charged");
       return go_to(ship);
     });
-    ship.wait_for([=](Context&) { return any_of(approvals.one(), timer(24h)); }).execute([=](Context& context) {
-      return complete(context.timer_fired() ? "nobody" : context.received(approvals).front());
-    });
+    ship.wait_for([=](Context&) { return any_of(approvals.one(), timer(24h)); })
+        .execute([=](Context& context) {
+          return complete(context.timer_fired() ? "nobody" : context.received(approvals).front());
+        });
     order.rpc(halve, [](Context&, int number) {
       if (number % 2 != 0) throw PermanentError{"it is odd"};
       return number / 2;
@@ -32,7 +33,9 @@ struct Orders : Served {
     BOOST_REQUIRE(eventually([&] { return client.flow_parts("order").get().size() > 8; }));
   }
 
-  output::FlowStatus status(const std::string& id) const { return get<output::FlowStatus>("flow?type=order&id=" + id); }
+  output::FlowStatus status(const std::string& id) const {
+    return get<output::FlowStatus>("flow?type=order&id=" + id);
+  }
   bool comes_to(const std::string& id, const std::string& state) const {
     return eventually([&] { return status(id).state() == state; });
   }
@@ -55,7 +58,8 @@ BOOST_FIXTURE_TEST_SUITE(flow_api, Orders)
 BOOST_AUTO_TEST_CASE(a_flow_is_started_published_to_and_awaited_in_json) {
   start_waiting("7", "\xEF\xBB\xBF 1200\r\n");
   BOOST_TEST(status("7").attributes(0).value().string_value() == "charged");
-  BOOST_TEST(post<output::FlowReceipt>("flow/publish?type=order&id=7&channel=approvals", R"("ada")").accepted());
+  BOOST_TEST(
+      post<output::FlowReceipt>("flow/publish?type=order&id=7&channel=approvals", R"("ada")").accepted());
   const auto again = post<output::FlowStart>("flow/start?type=order&id=7&wait=30", "1200");
   BOOST_TEST(!again.is_new());
   BOOST_TEST(again.result().string_value() == "ada");
@@ -65,7 +69,8 @@ BOOST_AUTO_TEST_CASE(a_flow_is_started_published_to_and_awaited_in_json) {
 
 BOOST_AUTO_TEST_CASE(a_wait_that_runs_out_gives_the_start_without_a_state) {
   BOOST_TEST(!post<output::FlowStart>("flow/start?type=order&id=7&wait=0.01", "1").has_state());
-  CHECK_SAYS(verdict(ask("POST", "flow/start?type=order&id=8&wait=61", "1")), "400 invalid: the parameter \"wait\"");
+  CHECK_SAYS(verdict(ask("POST", "flow/start?type=order&id=8&wait=61", "1")),
+             "400 invalid: the parameter \"wait\"");
   CHECK_SAYS(verdict(ask("GET", "flow?type=order&id=8")), "404 not_found");
 }
 

@@ -38,16 +38,20 @@ BOOST_AUTO_TEST_CASE(by_default_only_loopback_is_served) {
 
 BOOST_AUTO_TEST_CASE(any_other_address_is_refused_without_a_token_before_it_is_listened_on) {
   for (const char* const address : {"0.0.0.0", "::", "192.0.2.1"})
-    CHECK_SAYS(thrown<InvalidArgument>([&] { Server(client, {.address = address, .port = 0}); }), "needs a token");
-  CHECK_SAYS(thrown<InvalidArgument>([&] { Server(client, {.address = "weir.example"}); }), "not an IP address");
+    CHECK_SAYS(thrown<InvalidArgument>([&] { Server(client, {.address = address, .port = 0}); }),
+               "needs a token");
+  CHECK_SAYS(thrown<InvalidArgument>([&] { Server(client, {.address = "weir.example"}); }),
+             "not an IP address");
   CHECK_SAYS(thrown<InvalidArgument>([&] { Server(client, {.port = 65536}); }), "65535");
-  CHECK_SAYS(thrown<InvalidArgument>([&] { HttpHandler(client, {.token = secret.substr(1)}); }), "at least 16");
+  CHECK_SAYS(thrown<InvalidArgument>([&] { HttpHandler(client, {.token = secret.substr(1)}); }),
+             "at least 16");
 }
 
 BOOST_AUTO_TEST_CASE(a_foreign_host_header_is_refused) {
   for (const char* const host : {"localhost", "LOCALHOST.:80", "127.0.0.1:7878", "[::1]:7878"})
     BOOST_TEST(read({}, {{"host", host}}) == "200");
-  for (const char* const host : {"other.example", "localhost.other.example", "127.0.0.1.other.example", "192.0.2.1", ""})
+  for (const char* const host :
+       {"other.example", "localhost.other.example", "127.0.0.1.other.example", "192.0.2.1", ""})
     CHECK_SAYS(read({}, {{"Host", host}}), "403 forbidden: the Host");
   CHECK_SAYS(read({}, {}), "400 invalid: the request has no Host");
   CHECK_SAYS(read({}, {{"Host", "localhost"}, {"Host", "other.example"}}), "400 invalid");
@@ -79,10 +83,12 @@ BOOST_AUTO_TEST_CASE(a_token_guards_all_data_but_not_the_sign_in_page_or_probes)
     CHECK_SAYS(ask(options, local_request("GET", path)), "401 unauthorized");
   for (const char* const path : {"/", "/healthz", "/readyz"})
     BOOST_TEST(ask(options, local_request("GET", path)) == "200");
-  for (const std::string& wrong : {"Bearer " + secret + "0", "Bearer " + secret.substr(1), std::string{"Bearer "}, secret})
+  for (const std::string& wrong :
+       {"Bearer " + secret + "0", "Bearer " + secret.substr(1), std::string{"Bearer "}, secret})
     CHECK_SAYS(write(options, {{"Authorization", wrong}}), "401 unauthorized");
   BOOST_TEST(written() == 0U);
-  BOOST_TEST(read(options, {{"Host", "localhost"}, {"authorization", "bearer " + secret}}, "192.0.2.1") == "200");
+  BOOST_TEST(read(options, {{"Host", "localhost"}, {"authorization", "bearer " + secret}}, "192.0.2.1") ==
+             "200");
 }
 
 BOOST_AUTO_TEST_CASE(a_read_only_server_changes_nothing) {
@@ -107,7 +113,8 @@ BOOST_AUTO_TEST_CASE(no_answer_lets_a_browser_run_inline_script_or_guess_its_typ
 
 BOOST_AUTO_TEST_CASE(a_malformed_request_is_refused_with_its_cause) {
   for (const auto& [target, cause] :
-       {std::pair{"/api/runs?stat=ready", R"(400 invalid: unknown parameter "stat"; the nearest valid one is "state")"},
+       {std::pair{"/api/runs?stat=ready",
+                  R"(400 invalid: unknown parameter "stat"; the nearest valid one is "state")"},
         {"/api/runs?state=asleep", "takes one of ready, running"},
         {"/api/runs?limit=-1", "takes a whole number"},
         {"/api/runs?limit=0", "400 invalid"},
@@ -123,7 +130,8 @@ BOOST_AUTO_TEST_CASE(a_malformed_request_is_refused_with_its_cause) {
         {"/api/queus", R"(the nearest valid one is "/api/queues")"},
         {"/../CMakeLists.txt", "404 not_found"}})
     CHECK_SAYS(ask({}, local_request("GET", target)), cause);
-  CHECK_SAYS(ask({}, local_request("POST", "/api/run/cancel", R"({"id": "a"})")), "parameters go in the query");
+  CHECK_SAYS(ask({}, local_request("POST", "/api/run/cancel", R"({"id": "a"})")),
+             "parameters go in the query");
   CHECK_SAYS(ask({}, local_request("POST", "/api/queue/enqueue?queue=a&delay=nan")), "takes seconds");
 }
 

@@ -17,7 +17,8 @@ namespace {
 class Wire {
  public:
   explicit Wire(const Server& server) {
-    const sockaddr_in address{AF_INET, htons(static_cast<std::uint16_t>(server.port())), {htonl(INADDR_LOOPBACK)}, {}};
+    const sockaddr_in address{
+        AF_INET, htons(static_cast<std::uint16_t>(server.port())), {htonl(INADDR_LOOPBACK)}, {}};
     BOOST_REQUIRE(::connect(socket_, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0);
   }
   ~Wire() { ::close(socket_); }
@@ -62,10 +63,13 @@ BOOST_FIXTURE_TEST_SUITE(listener, Listening)
 
 BOOST_AUTO_TEST_CASE(one_connection_carries_requests_with_any_kind_of_body) {
   Wire wire{*server};
-  CHECK_SAYS(wire.send(head(enqueueing, "Content-Length: 1\r\nExpect: 100-continue\r\n")).receive("\r\n\r\n"), "100 Continue");
+  CHECK_SAYS(wire.send(head(enqueueing, "Content-Length: 1\r\nExpect: 100-continue\r\n")).receive("\r\n\r\n"),
+             "100 Continue");
   CHECK_SAYS(wire.send("a").receive("}\n"), R"("enqueued":1)");
   wire.send(head(enqueueing, "Transfer-Encoding: chunked\r\n") + "1\r\nb\r\n1\r\nc\r\n0\r\n\r\n");
-  const std::string answers = wire.send(head("HEAD /api/info", "") + head("GET /api/queue/messages?queue=mail&state=ready")).receive();
+  const std::string answers =
+      wire.send(head("HEAD /api/info", "") + head("GET /api/queue/messages?queue=mail&state=ready"))
+          .receive();
   BOOST_TEST(!contains(answers, "version"));
   CHECK_SAYS(answers, R"("payload":"a")");
   CHECK_SAYS(answers, R"("payload":"bc")");
@@ -74,7 +78,8 @@ BOOST_AUTO_TEST_CASE(one_connection_carries_requests_with_any_kind_of_body) {
 BOOST_AUTO_TEST_CASE(an_oversized_or_broken_request_gets_a_4xx_that_names_the_cause) {
   const auto answer_to = [&](const std::string& bytes) { return Wire{*server}.send(bytes).receive("}\n"); };
   const std::string too_long = std::to_string(limits::request_body_size.most + 1);
-  const std::string declared = answer_to(head(enqueueing, "Content-Length: " + too_long + "\r\n") + std::string(100'000, 'x'));
+  const std::string declared =
+      answer_to(head(enqueueing, "Content-Length: " + too_long + "\r\n") + std::string(100'000, 'x'));
   CHECK_SAYS(declared, "HTTP/1.1 413");
   CHECK_SAYS(declared, "request body size");
   CHECK_SAYS(answer_to(head(enqueueing, "Transfer-Encoding: chunked\r\n") + "2000001\r\n"), "HTTP/1.1 413");
@@ -96,7 +101,8 @@ BOOST_AUTO_TEST_CASE(idle_and_waiting_peers_hold_up_neither_others_nor_a_stop) {
   for (int peer = 0; peer < 50; ++peer) {
     const std::string id = std::to_string(peer);
     peers.emplace_back(*server).send(head("POST /api/flow/start?type=order&raw=true&wait=60&id=" + id));
-    BOOST_REQUIRE(eventually([&] { return !contains(thrown<NotFound>([&] { client.flow("order", id).status().get(); }), id); }));
+    BOOST_REQUIRE(eventually(
+        [&] { return !contains(thrown<NotFound>([&] { client.flow("order", id).status().get(); }), id); }));
   }
   CHECK_SAYS(Wire{*server}.send(head("GET /healthz")).receive(), "HTTP/1.1 200");
   server.reset();
@@ -118,11 +124,14 @@ BOOST_AUTO_TEST_CASE(a_port_that_is_taken_is_refused) {
   CHECK_SAYS(thrown<Error>([&] { Server(client, {.port = server->port()}); }), "Address already in use");
 }
 
-BOOST_AUTO_TEST_CASE(a_store_that_is_down_is_reported_long_before_the_deadline_and_a_refused_write_never_happens) {
+BOOST_AUTO_TEST_CASE(
+    a_store_that_is_down_is_reported_long_before_the_deadline_and_a_refused_write_never_happens) {
   RedisServer redis;
   const Client patient{{.store = redis.url(), .deadline = 1h, .log = [](LogLevel, std::string_view) {}}};
   const HttpHandler handler{patient};
-  const auto ask = [&](const char* method, const char* target) { return handler.handle(local_request(method, target)); };
+  const auto ask = [&](const char* method, const char* target) {
+    return handler.handle(local_request(method, target));
+  };
   BOOST_REQUIRE(eventually([&] { return ask("GET", "/api/overview").status == 200; }));
 
   redis.freeze();
@@ -130,7 +139,8 @@ BOOST_AUTO_TEST_CASE(a_store_that_is_down_is_reported_long_before_the_deadline_a
   CHECK_SAYS(verdict(ask("POST", "/api/queue/enqueue?queue=mail")), "503 store_down");
   BOOST_TEST(ask("GET", "/metrics").body.ends_with("\nweir_store_up 0\n"));
   BOOST_TEST(ask("GET", "/readyz").status == 503);
-  for (const char* const target : {"/", "/healthz", "/api/info"}) BOOST_TEST(ask("GET", target).status == 200);
+  for (const char* const target : {"/", "/healthz", "/api/info"})
+    BOOST_TEST(ask("GET", target).status == 200);
 
   redis.thaw();
   BOOST_REQUIRE(eventually([&] { return ask("GET", "/api/overview").status == 200; }));

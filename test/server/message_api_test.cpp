@@ -7,7 +7,8 @@ namespace weir::test {
 BOOST_FIXTURE_TEST_SUITE(message_api, Served)
 
 BOOST_AUTO_TEST_CASE(an_enqueue_keeps_its_bytes_and_options) {
-  const std::string route = "queue/enqueue?queue=mail&delay=1h&priority=2&group=g&deduplicate=d&attribute=to=ada";
+  const std::string route =
+      "queue/enqueue?queue=mail&delay=1h&priority=2&group=g&deduplicate=d&attribute=to=ada";
   const std::string bytes{"\xff\0\r\n", 4};
   const auto put = post<output::QueuePut>(route, bytes);
   BOOST_TEST(put.enqueued() == 1);
@@ -30,11 +31,13 @@ BOOST_AUTO_TEST_CASE(dead_messages_are_listed_and_redriven) {
   BOOST_REQUIRE(eventually([&] { return get<output::QueueFigures>("queue?queue=mail").dead() == 3; }));
   const auto page = get<output::QueuedMessages>("queue/messages?queue=mail&state=dead&limit=2");
   BOOST_TEST(page.messages(0).last_error() == "the mailbox is full");
-  BOOST_TEST(get<output::QueuedMessages>("queue/messages?queue=mail&state=dead&page=" + page.next()).messages_size() == 1);
+  BOOST_TEST(get<output::QueuedMessages>("queue/messages?queue=mail&state=dead&page=" + page.next())
+                 .messages_size() == 1);
 
   mended = true;
   CHECK_SAYS(verdict(ask("POST", "queue/redrive?queue=mail")), "400 invalid");
-  BOOST_TEST(post<output::QueueChange>("queue/redrive?queue=mail&id=" + page.messages(0).id()).messages() == 1);
+  BOOST_TEST(post<output::QueueChange>("queue/redrive?queue=mail&id=" + page.messages(0).id()).messages() ==
+             1);
   BOOST_TEST(post<output::QueueChange>("queue/redrive?queue=mail&all=true").messages() == 2);
   BOOST_TEST(eventually([&] { return get<output::QueueList>("queues").queues(0).acknowledged() == 3; }));
 }
@@ -66,9 +69,10 @@ BOOST_AUTO_TEST_CASE(a_processor_is_split_and_merged_and_its_letters_are_retried
   const auto handler = [this](EventContext&, const std::string&) {
     if (!mended) throw PermanentError{"no"};
   };
-  const Processor sums =
-      runtime->process("sums", Log<std::string>{"pay"}, handler, {.segments = 1, .on_error = OnError::dead_letter});
-  for (const std::string key : {"a", "a", "b"}) post<output::LogAppended>("log/append?log=pay&key=" + key, "1");
+  const Processor sums = runtime->process("sums", Log<std::string>{"pay"}, handler,
+                                          {.segments = 1, .on_error = OnError::dead_letter});
+  for (const std::string key : {"a", "a", "b"})
+    post<output::LogAppended>("log/append?log=pay&key=" + key, "1");
   sums.caught_up().get();
   BOOST_TEST(get<output::ParkedLetters>("processor/letters?processor=sums").letters_size() == 2);
   BOOST_TEST(get<output::ParkedLetters>("processor/letters?processor=sums&key=a").letters(1).key() == "a");
@@ -77,8 +81,10 @@ BOOST_AUTO_TEST_CASE(a_processor_is_split_and_merged_and_its_letters_are_retried
   BOOST_TEST(post<output::ProcessorAnswer>("processor/discard?processor=sums&key=b").done());
   CHECK_SAYS(verdict(ask("POST", "processor/retry?processor=sums&key=b")), "404 not_found");
 
-  BOOST_TEST(post<output::ProcessorAnswer>("processor/split?processor=sums&segment=0").message() == "now 2 segments");
-  BOOST_TEST(post<output::ProcessorAnswer>("processor/merge?processor=sums&segment=1").message() == "now 1 segment");
+  BOOST_TEST(post<output::ProcessorAnswer>("processor/split?processor=sums&segment=0").message() ==
+             "now 2 segments");
+  BOOST_TEST(post<output::ProcessorAnswer>("processor/merge?processor=sums&segment=1").message() ==
+             "now 1 segment");
   BOOST_TEST(post<output::ProcessorAnswer>("processor/scale?processor=sums&segments=3").done());
   BOOST_TEST(post<output::ProcessorAnswer>("processor/release?processor=sums&segment=0").done());
   BOOST_TEST(get<output::ProcessorReport>("processor?processor=sums").segments_size() == 3);
@@ -95,14 +101,16 @@ BOOST_AUTO_TEST_CASE(metrics_cover_every_kind_without_ids_and_pass_promtool) {
   client.flow("order", "private-3").start("").get();
   client.enqueue(Queue<int>{"a \"mail\"\n\\\xff"}, 1).get();
   client.append("pay", "private-4", "1").get();
-  runtime->process("sums", Log<std::string>{"pay"}, [](EventContext&, const std::string&) {}, {.segments = 2});
+  runtime->process("sums", Log<std::string>{"pay"}, [](EventContext&, const std::string&) {},
+                   {.segments = 2});
 
   HttpResponse response;
   for (const char* const line :
        {"weir_store_up 1", R"(weir_runs{state="running"} 1)", R"(weir_pipeline_workers{name="sluice"} 1)",
         R"(weir_job_instances{name="nightly"} 1)", R"(weir_flows{type="order",state="failed"} 0)",
-        R"(weir_queue_messages{queue="a \"mail\"\n\\\\xff",state="ready"} 1)", "# TYPE weir_queue_deaths_total counter",
-        R"(weir_log_appended_total{log="pay"} 1)", R"(weir_processor_segments{processor="sums",log="pay"} 2)",
+        R"(weir_queue_messages{queue="a \"mail\"\n\\\\xff",state="ready"} 1)",
+        "# TYPE weir_queue_deaths_total counter", R"(weir_log_appended_total{log="pay"} 1)",
+        R"(weir_processor_segments{processor="sums",log="pay"} 2)",
         R"(weir_schedule_next_due_timestamp_seconds{schedule="yearly"})", R"(weir_nodes{state="up"} 1)"}) {
     const auto has_line = [&] {
       response = handler.handle(local_request("GET", "/metrics"));
@@ -118,7 +126,8 @@ BOOST_AUTO_TEST_CASE(metrics_cover_every_kind_without_ids_and_pass_promtool) {
 
 BOOST_AUTO_TEST_CASE(the_overview_and_metrics_cover_a_bounded_number_of_names) {
   const auto add_queues = [&](std::size_t first, std::size_t end) {
-    for (std::size_t number = first; number < end; ++number) client.enqueue(Queue<int>{std::to_string(number)}, 1);
+    for (std::size_t number = first; number < end; ++number)
+      client.enqueue(Queue<int>{std::to_string(number)}, 1);
     BOOST_REQUIRE(eventually([&] { return client.queues().get().size() == end; }));
   };
   add_queues(0, limits::surveyed_names);

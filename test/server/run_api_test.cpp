@@ -30,17 +30,23 @@ BOOST_FIXTURE_TEST_SUITE(run_api, Runs)
 
 BOOST_AUTO_TEST_CASE(a_running_pipeline_shows_its_graph_depths_and_bottleneck_to_another_client) {
   Pipeline pipeline{"sluice"};
-  const auto last = pipeline.source<int>("count", [](Sink<int>& out) { for (int n = 0; n < 1000; ++n) out.put(n); })
+  const auto last = pipeline
+                        .source<int>("count",
+                                     [](Sink<int>& out) {
+                                       for (int n = 0; n < 1000; ++n) out.put(n);
+                                     })
                         .map("pass", [](int n) { return n; }, {.capacity = 4})
                         .sink("hold", [this](TaskContext& context, int) { gate.pass(context.stop_token()); },
                               {.workers = 2, .capacity = 8});
   pipeline.task("after", [] {}).needs(last);
   runtime->run(pipeline, "r");
   const output::Status status = once("r", [](const output::Status& now) {
-    return now.has_measured() && now.tasks().at("pass").queue_depth() == 4 && now.tasks().at("hold").queue_depth() == 8;
+    return now.has_measured() && now.tasks().at("pass").queue_depth() == 4 &&
+           now.tasks().at("hold").queue_depth() == 8;
   });
   const output::Task& hold = status.tasks().at("hold");
-  BOOST_TEST((hold.from(0) == "pass" && hold.order() == 2 && hold.workers() == 2 && hold.queue_capacity() == 8));
+  BOOST_TEST(
+      (hold.from(0) == "pass" && hold.order() == 2 && hold.workers() == 2 && hold.queue_capacity() == 8));
   BOOST_TEST(hold.breaker().empty());
   BOOST_TEST(status.tasks().at("after").needs(0) == "hold");
   for (const auto& [name, task] : status.tasks()) BOOST_TEST(task.bottleneck() == (name == "hold"), name);
@@ -66,12 +72,14 @@ BOOST_AUTO_TEST_CASE(a_source_that_its_readers_wait_for_is_the_bottleneck) {
 }
 
 BOOST_AUTO_TEST_CASE(the_breakers_of_items_and_of_whole_tasks_are_seen_and_reset) {
-  const TaskOptions guarded{.retry = {.attempts = unlimited, .delay = 1ms}, .breaker = {.failures = 1, .open_for = 1h}};
+  const TaskOptions guarded{.retry = {.attempts = unlimited, .delay = 1ms},
+                            .breaker = {.failures = 1, .open_for = 1h}};
   const auto call = [this] {
     if (!mended) throw Error{"it is down"};
   };
   Pipeline pipeline{"fragile"};
-  pipeline.source<int>("one", [](Sink<int>& out) { out.put(1); }).sink("item", [call](int) { call(); }, guarded);
+  pipeline.source<int>("one", [](Sink<int>& out) { out.put(1); })
+      .sink("item", [call](int) { call(); }, guarded);
   pipeline.task("whole", call, guarded);
   runtime->run(pipeline, "r");
   await_breaker("item", "open");
@@ -101,9 +109,12 @@ BOOST_AUTO_TEST_CASE(a_retry_of_a_failed_run_does_only_what_did_not_complete) {
   const auto first_calls = std::make_shared<std::atomic<int>>(0);
   Pipeline pipeline{"report"};
   pipeline.task("first", [first_calls] { ++*first_calls; });
-  pipeline.task("second", [this](TaskContext& context) {
-    if (!mended || context.params().at("day") != "a=b") throw Error{"no"};
-  }).needs("first");
+  pipeline
+      .task("second",
+            [this](TaskContext& context) {
+              if (!mended || context.params().at("day") != "a=b") throw Error{"no"};
+            })
+      .needs("first");
   runtime->host(pipeline);
   BOOST_TEST(post<output::Submission>("run/start?name=report&id=r&param=day=a=b").started());
   once_it_is("r", "failed");
@@ -114,7 +125,8 @@ BOOST_AUTO_TEST_CASE(a_retry_of_a_failed_run_does_only_what_did_not_complete) {
   BOOST_TEST(once_it_is("r", "completed").failures_size() == 0);
   BOOST_TEST(*first_calls == 1);
   BOOST_TEST(get<output::Overview>("overview").runs().counts().at("failed") == 0);
-  CHECK_SAYS(verdict(ask("POST", "run/retry?id=r")), "409 wrong_state: run \"r\" cannot be retried: it is completed");
+  CHECK_SAYS(verdict(ask("POST", "run/retry?id=r")),
+             "409 wrong_state: run \"r\" cannot be retried: it is completed");
   CHECK_SAYS(verdict(ask("POST", "run/retry?id=other")), "404 not_found");
 }
 
@@ -164,7 +176,8 @@ BOOST_AUTO_TEST_CASE(nodes_and_schedules_are_listed) {
   runtime->schedule({.name = "yearly", .cron = "0 3 1 1 *"}, pipeline);
   BOOST_REQUIRE(eventually([&] { return get<output::Schedules>("schedules").schedules_size() == 1; }));
   const auto schedule = get<output::Overview>("overview").schedules(0);
-  BOOST_TEST((schedule.rule() == "0 3 1 1 * in UTC" && schedule.target() == "report" && schedule.kind() == "run"));
+  BOOST_TEST(
+      (schedule.rule() == "0 3 1 1 * in UTC" && schedule.target() == "report" && schedule.kind() == "run"));
   BOOST_TEST(schedule.next_due().seconds() > 0);
   BOOST_TEST(eventually([&] { return get<output::Nodes>("nodes").nodes_size() == 1; }));
 }

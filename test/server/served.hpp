@@ -20,7 +20,8 @@ template <class Message>
 Message parsed(const HttpResponse& response, int status = 200) {
   BOOST_TEST_REQUIRE(response.status == status, response.status << ' ' << response.body);
   Message message;
-  BOOST_TEST_REQUIRE(google::protobuf::util::JsonStringToMessage(response.body, &message).ok(), response.body);
+  BOOST_TEST_REQUIRE(google::protobuf::util::JsonStringToMessage(response.body, &message).ok(),
+                     response.body);
   return message;
 }
 
@@ -54,15 +55,16 @@ struct Served {
   Gate gate;
   std::atomic<bool> mended = false;
   std::optional<Runtime> runtime{
-      std::in_place, RuntimeOptions{.store = dir / "weir.db", .lease = 2s, .log = [](LogLevel, std::string_view) {}}};
+      std::in_place,
+      RuntimeOptions{.store = dir / "weir.db", .lease = 2s, .log = [](LogLevel, std::string_view) {}}};
   Client client{{.store = dir / "weir.db"}};
   HttpHandler handler{client};
 };
 
 }  // namespace weir::test
 
-#define CHECK_SAYS(text, part)                                                          \
-  do {                                                                                  \
-    const std::string said = (text);                                                    \
+#define CHECK_SAYS(text, part)                                                               \
+  do {                                                                                       \
+    const std::string said = (text);                                                         \
     BOOST_TEST(::weir::test::contains(said, part), "no \"" << (part) << "\" in:\n" << said); \
   } while (false)
