@@ -87,7 +87,7 @@ BOOST_AUTO_TEST_CASE(any_text_can_be_an_id) {
 
 BOOST_AUTO_TEST_CASE(a_value_that_does_not_fit_is_refused_with_its_cause) {
   CHECK_SAYS(verdict(ask("POST", "flow/start?type=order&id=7", "{")), "400 invalid: cannot read the JSON");
-  CHECK_SAYS(verdict(ask("POST", "flow/start?type=order&id=7", std::string(100'000, '['))), "400 invalid");
+  CHECK_SAYS(verdict(ask("POST", "flow/start?type=order&id=7", std::string(100'000, '['))), "levels deep");
   CHECK_SAYS(verdict(ask("POST", "flow/start?type=order&id=7")), "needs a value");
   CHECK_SAYS(verdict(ask("POST", "flow/start?type=ordr&id=7", "1")), "raw=true");
   BOOST_TEST(get<output::FlowList>("flows").runs_size() == 0);

@@ -127,7 +127,7 @@ BOOST_AUTO_TEST_CASE(a_malformed_request_is_refused_with_its_cause) {
         {"/api/run?id=%-1", "write % as %25"},
         {"/api/run?id=%ff", R"(404 not_found: there is no run "\xff")"},
         {"/api/flows?from=yesterday", "takes a time"},
-        {"/api/queus", R"(the nearest valid one is "/api/queues")"},
+        {"/api/overveiw", R"(the nearest valid one is "/api/overview")"},
         {"/../CMakeLists.txt", "404 not_found"}})
     CHECK_SAYS(ask({}, local_request("GET", target)), cause);
   CHECK_SAYS(ask({}, local_request("POST", "/api/run/cancel", R"({"id": "a"})")),
