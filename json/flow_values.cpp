@@ -8,6 +8,7 @@
 #include <google/protobuf/descriptor.pb.h>
 #include <google/protobuf/descriptor_database.h>
 #include <google/protobuf/dynamic_message.h>
+#include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/stubs/logging.h>
 #include <google/protobuf/util/json_util.h>
 #include <google/protobuf/wrappers.pb.h>
@@ -27,7 +28,28 @@ constexpr std::string_view message_prefix = "message:";
 /// From here up, a JSON number may be read as its neighbour.
 constexpr double inexact = 0x1p53;
 
+/// Protobuf would refuse it too, but only after work and a stack that grow with the depth.
+void check_depth(std::string_view json) {
+  const int most = protobuf::io::CodedInputStream::GetDefaultRecursionLimit();
+  int depth = 0;
+  // Protobuf also takes single quotes.
+  char quote = 0;
+  for (std::size_t at = 0; at < json.size(); ++at) {
+    const char next = json[at];
+    if (next == '\\') ++at;
+    if (quote != 0) {
+      if (next == quote) quote = 0;
+      continue;
+    }
+    if (next == '"' || next == '\'') quote = next;
+    if (next == ']' || next == '}') --depth;
+    if ((next == '[' || next == '{') && ++depth > most)
+      throw InvalidArgument{fmt::format("it is nested more than {} levels deep", most)};
+  }
+}
+
 void parse_into(protobuf::Message& message, const std::string& json) {
+  check_depth(json);
   const auto status = protobuf::util::JsonStringToMessage(json, &message);
   if (status.ok()) return;
   // A syntax error ends with a line that points at the place, which one line cannot show.
