@@ -33,7 +33,7 @@ Future<std::optional<std::string>> under_claims(Changer changer, std::vector<Seg
       LeaseTerms terms{
           layout.scope(), layout.segment(segment.id), {}, changer.period, changer.services->clock->now()};
       const store::LeaseGrant grant =
-          co_await store.acquire(terms.scope, terms.name, "(a change)", terms.period, std::nullopt);
+          co_await store.acquire(terms.scope, terms.name, change_holder, terms.period, std::nullopt);
       if (!grant.fence) {
         holder = grant.state.holder;
         break;

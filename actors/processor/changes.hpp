@@ -15,6 +15,9 @@ using ResetHook = std::function<void(const std::optional<std::string>&)>;
 
 inline spread::Group group_of(const Layout& layout) { return {layout.scope(), layout.group()}; }
 
+/// The name under which a change holds its claims, for a moment.
+inline constexpr const char* change_holder = "(a change)";
+
 /// Whoever makes a change.
 struct Changer {
   std::shared_ptr<Services> services;

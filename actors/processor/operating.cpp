@@ -144,7 +144,7 @@ Future<bool> release_segment(ServicesPtr services, Layout layout, std::uint32_t 
   wish.set_kind(Wish::RELEASE);
   store_segment(find_segment(view.header, id), *wish.mutable_segment());
   const store::LeaseState lease = co_await services->store->inspect(layout.scope(), layout.segment(id));
-  if (lease.holder.empty() || lease.expires <= lease.now) co_return false;
+  if (lease.holder.empty() || lease.holder == change_holder || lease.expires <= lease.now) co_return false;
   wish.set_holder(lease.holder);
   wish.set_ban_seconds(ban.count());
   if (co_await make_brief_wish(services, layout, wish)) co_return true;
