@@ -23,30 +23,60 @@ std::optional<Member> parse_page(const std::string& page) {
   return last;
 }
 
+/// What is left to read of one of a listing's indexes.
+struct Unread {
+  std::size_t index = 0;
+  IndexRange range;
+};
+
+std::tuple<Score, std::string_view> rank(const Member& member) { return {member.score, member.name}; }
+
+void merge(std::vector<Listed>& entries) {
+  const auto order = [](const Listed& entry) { return rank(entry.member); };
+  std::ranges::sort(entries, std::greater{}, order);
+  // One that moved between two indexes while they were read is in both.
+  entries.erase(std::ranges::unique(entries, {}, order).begin(), entries.end());
+}
+
 }  // namespace
 
 Future<ListingPage> read_listing(std::shared_ptr<Store> store,
                                  std::vector<std::pair<Scope, std::string>> indexes, IndexRange range,
                                  std::string page) {
-  const std::size_t size = range.limit++;
+  const std::size_t size = range.limit;
   if (size == 0) throw InvalidArgument{"a listing's limit must be at least 1"};
   limits::page_size.check(size, "the page");
   range.descending = true;
   range.after = parse_page(page);
+  // Ids are spread over 16 scopes, so twice an even share of the page nearly always does. An index that may
+  // have more of it is read again. One more than the page shows whether there is another.
+  range.limit = std::min(size + 1, size / 8 + 4);
+  std::vector<Unread> unread;
+  unread.reserve(indexes.size());
+  for (std::size_t at = 0; at < indexes.size(); ++at) unread.push_back({at, range});
 
-  std::vector<Future<std::vector<Member>>> parts;
-  parts.reserve(indexes.size());
-  for (const auto& [scope, index] : indexes) parts.push_back(store->range(scope, index, range));
   ListingPage result;
   std::vector<Listed>& entries = result.entries;
-  for (std::size_t at = 0; at < parts.size(); ++at) {
-    const std::vector<Member> members = co_await parts[at];
-    for (const Member& member : members) entries.push_back({indexes[at].first, member});
+  while (!unread.empty()) {
+    std::vector<Future<std::vector<Member>>> parts;
+    parts.reserve(unread.size());
+    for (const auto& [at, rest] : unread)
+      parts.push_back(store->range(indexes[at].first, indexes[at].second, rest));
+    std::vector<Unread> longer;
+    for (std::size_t part = 0; part < parts.size(); ++part) {
+      const std::vector<Member> members = co_await parts[part];
+      for (const Member& member : members) entries.push_back({indexes[unread[part].index].first, member});
+      if (members.size() < unread[part].range.limit) continue;
+      IndexRange& rest = longer.emplace_back(unread[part]).range;
+      rest.after = members.back();
+      rest.limit = size + 1;
+    }
+    merge(entries);
+    if (entries.size() > size)
+      std::erase_if(longer,
+                    [&](const Unread& one) { return rank(*one.range.after) <= rank(entries[size].member); });
+    unread = std::move(longer);
   }
-  const auto order = [](const Listed& entry) { return std::tie(entry.member.score, entry.member.name); };
-  std::ranges::sort(entries, std::greater{}, order);
-  // One that moved between two indexes while they were read is in both.
-  entries.erase(std::ranges::unique(entries, {}, order).begin(), entries.end());
   if (entries.size() > size) {
     entries.resize(size);
     result.next = fmt::format("{}:{}", entries.back().member.score, entries.back().member.name);

@@ -3,6 +3,8 @@
 #include <list>
 
 #include <netinet/in.h>
+#include <poll.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -40,6 +42,11 @@ class Wire {
       received.append(bytes.data(), static_cast<std::size_t>(size));
     }
     return received;
+  }
+
+  bool stays_silent() const {
+    pollfd watched{socket_, POLLIN, 0};
+    return ::poll(&watched, 1, 100) == 0;
   }
 
  private:
@@ -108,6 +115,20 @@ BOOST_AUTO_TEST_CASE(idle_and_waiting_peers_hold_up_neither_others_nor_a_stop) {
   server.reset();
   BOOST_TEST(peers.front().receive().empty());
   CHECK_SAYS(peers.back().receive(), "the server is stopping");
+}
+
+BOOST_AUTO_TEST_CASE(a_connection_past_the_limit_waits_for_another_to_end) {
+  rlimit files{};
+  ::getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &files);
+  std::list<Wire> peers;
+  while (peers.size() < limits::server_connections - 1) peers.emplace_back(*server);
+  CHECK_SAYS(peers.emplace_back(*server).send(head("GET /healthz", "")).receive("ok\n"), "HTTP/1.1 200");
+  Wire late{*server};
+  BOOST_TEST(late.send(head("GET /healthz")).stays_silent());
+  peers.pop_front();
+  CHECK_SAYS(late.receive(), "HTTP/1.1 200");
 }
 
 BOOST_AUTO_TEST_CASE(the_hosts_signal_handlers_are_left_alone_and_a_peer_may_leave_early) {

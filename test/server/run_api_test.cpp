@@ -139,6 +139,27 @@ BOOST_AUTO_TEST_CASE(a_run_that_nobody_hosts_is_cancelled_and_retried) {
   BOOST_TEST(!once_it_is("r", "ready").has_ended());
 }
 
+BOOST_AUTO_TEST_CASE(a_list_is_whole_and_in_order_even_if_its_runs_lie_in_one_scope) {
+  std::vector<std::string> newest_first;
+  for (int number = 1000; newest_first.size() < 45; ++number) {
+    const std::string id = std::to_string(number);
+    if (number > 1004 && key_hash(id) % 16 != 0) continue;
+    client.start("report", id).get();
+    newest_first.insert(newest_first.begin(), id);
+  }
+  for (const std::string limit : {"1", "4", "20", "44", "45"}) {
+    std::vector<std::string> listed;
+    std::string page;
+    do {
+      const auto list = get<output::List>("runs?limit=" + limit + "&page=" + page);
+      for (const auto& run : list.runs()) listed.push_back(run.id());
+      page = list.next();
+      BOOST_TEST((page.empty() || std::to_string(list.runs_size()) == limit));
+    } while (!page.empty());
+    BOOST_TEST(listed == newest_first, boost::test_tools::per_element());
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_job_shows_its_graph_and_the_path_of_each_execution) {
   Job job{"nightly"};
   job.step("load").batchlet("work").next_on("OK", "send").fail_on("*");
