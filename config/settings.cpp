@@ -54,7 +54,10 @@ void read_variable(const char* name, Take take) {
 
 RuntimeOptions settings_from_file(const std::string& path, RuntimeOptions options) {
   try {
-    const auto document = config::parse_yaml(config::read_file(path));
+    const std::string bytes = config::read_file(path);
+    // That is what a failed write leaves, and the defaults would put the work in another store.
+    if (without_spaces(bytes).empty()) config::refuse(1, "the file is empty");
+    const auto document = config::parse_yaml(bytes);
     // A file with everything commented out sets nothing.
     if (document->kind != config::Yaml::Kind::null)
       read_settings({"the file", document->line, *document}, options);
