@@ -90,6 +90,18 @@ class RestartController final : public TimedWrapper {
     return TimedWrapper::on_task_failed(view, task, error);
   }
 
+  /// The tasks that were cut off are asked about when they end. Those that had completed start over with
+  /// them.
+  PipelineActions on_node_lost(const PipelineView& view, const std::string& node,
+                               const std::vector<TaskId>& cut_off) override {
+    PipelineActions own;
+    for (const TaskInfo& task : view.graph().tasks) {
+      if (view.state(task.name) == State::completed && view.restart_due(task.name) == view.now())
+        own = std::move(own) + seek_restart(view, task.name);
+    }
+    return std::move(own) + TimedWrapper::on_node_lost(view, node, cut_off);
+  }
+
   PipelineActions on_breaker_requested(const PipelineView& view, const TaskId& task,
                                        BreakerCommand command) override {
     PipelineActions own;

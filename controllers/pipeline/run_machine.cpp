@@ -56,6 +56,15 @@ RunMachine::RunMachine(std::shared_ptr<const Plan> plan, const RunRequest& reque
     regions_[region_of(task)].restarting = true;
     if (state().task(task).restart_counts) restarts_.add(*due, task);
   }
+  // A region that lost its node is to start over although none of its tasks has a restart of its own.
+  // A policy that held it back is asked again first.
+  for (const RegionInfo& region : graph().regions) {
+    if (std::ranges::any_of(region.tasks, [this](std::size_t task) { return restarts_.contains(task); }))
+      continue;
+    for (const std::size_t task : region.tasks) {
+      if (state().task(task).restart_due) restarts_.add(now, task);
+    }
+  }
   // The queues went with the last process, so the whole region waits for the restart of one of its tasks.
   for (const auto& [slot, waiting] : restarts_.in_order()) {
     for (const std::size_t task : graph().regions[region_of(waiting)].tasks) {

@@ -34,6 +34,23 @@ BOOST_AUTO_TEST_CASE(a_lost_node_is_an_event_and_its_region_starts_over_under_th
   BOOST_TEST(run.heard() == "lost far [out], cancelled out#1 (region), started in#1, started out#1");
 }
 
+BOOST_AUTO_TEST_CASE(a_region_that_lost_its_node_starts_over_even_if_the_owner_dies_first) {
+  Scenario run{{{"in"}, {"out", {"in"}}}};
+  run.play(R"(begin    => start out#1, start in#1
+              lose out => stop in (region), stop out (region)
+              crash    => start in#1, start out#1)");
+}
+
+BOOST_AUTO_TEST_CASE(a_region_that_lost_its_node_waits_for_the_breaker_of_a_task_that_had_completed) {
+  Scenario run{{{"in", {}, {}, {.breaker = {}}}, {"out", {"in"}}}};
+  run.play(R"(begin            => start out#1, start in#1
+              complete in      =>
+              open-breaker in  =>
+              lose out         => stop out (region)
+              stopped out      =>
+              reset-breaker in => start in#1, start out#1)");
+}
+
 BOOST_AUTO_TEST_CASE(a_controller_may_answer_a_lost_node_by_failing) {
   Scenario run{{{"a"}}};
   run.replies["lost far [a]"] = {Fail{{.message = "no second chance"}}};
