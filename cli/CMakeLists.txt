@@ -10,5 +10,4 @@ target_include_directories(weir_cli SYSTEM PRIVATE ${PROJECT_BINARY_DIR})
 target_link_libraries(weir_cli PRIVATE weir::weir Boost::headers CLI11::CLI11 fmt::fmt protobuf::libprotobuf)
 
 # Parsing the arguments takes no time to run, and optimising it takes long to compile.
-set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0
-                                                        COMPILE_DEFINITIONS WEIR_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)

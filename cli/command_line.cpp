@@ -10,6 +10,9 @@
 #include <CLI/Formatter.hpp>
 #include <fmt/core.h>
 
+#include <weir/version.hpp>
+
+#include "cli/manual.hpp"
 #include "cli/watch.hpp"
 #include "config/refusal.hpp"
 
@@ -41,6 +44,36 @@ std::string describe(const CLI::App& app, const CLI::ParseError& error) {
   const bool bad_verb = !unread.empty() && !unread.front().starts_with('-');
   return fmt::format("{}; see `weir --help`",
                      bad_verb ? config::unknown_name("verb", unread.front(), verbs) : error.what());
+}
+
+VerbOutline outline_of(const CLI::App& app, const std::string& path) {
+  VerbOutline verb{path, app.get_description(), app.get_footer()};
+  for (const CLI::Option* option : app.get_options()) {
+    // What every verb takes is told once.
+    if (option == app.get_help_ptr() || (app.get_parent() != nullptr && option->check_lname("store")))
+      continue;
+    // CLI11 puts an option's choices after its kind, as in ":{a,b}".
+    const std::string type = option->get_type_name();
+    const std::size_t brace = type.find('{');
+    verb.options.push_back({option->get_name(), type.substr(0, type.find_first_of(":{")),
+                            option->get_description(),
+                            brace == std::string::npos
+                                ? std::vector<std::string>{}
+                                : CLI::detail::split(type.substr(brace + 1, type.size() - brace - 2), ','),
+                            option->get_required()});
+  }
+  for (const CLI::App* inner : app.get_subcommands({}))
+    verb.verbs.push_back(outline_of(*inner, path + ' ' + inner->get_name()));
+  return verb;
+}
+
+/// Adds a verb that prints something made from all the verbs.
+void add_derived_verb(const Verb& weir, const CLI::App& app, const char* name, const char* description,
+                      const std::string& example, std::string (*derive)(const VerbOutline&)) {
+  weir.verb(name, description, "Example:\n  " + example, [&app, derive](const Common& /*common*/) {
+    std::fputs(derive(outline_of(app, "weir")).c_str(), stdout);
+    return exit_code::completed;
+  });
 }
 
 }  // namespace
@@ -162,11 +195,16 @@ const Verb& Verb::with_watch() const {
 int run_command_line(int count, char** words, void (*declare)(const Verb&)) {
   CLI::App app{"Weir runs work that has to finish.", "weir"};
   app.footer(main_help);
-  app.set_version_flag("--version", "weir " WEIR_VERSION);
+  app.set_version_flag("--version", std::string{"weir "} + version_text);
   app.require_subcommand(0, 1);
   app.get_formatter()->label("SUBCOMMAND", "VERB");
   Verb::Parse parse{.arguments = {words, words + count}};
-  declare(Verb{parse, app, "weir"});
+  const Verb weir{parse, app, "weir"};
+  declare(weir);
+  add_derived_verb(weir, app, "manual", "Print the manual page, in roff", "weir manual | man -l -",
+                   manual_page);
+  add_derived_verb(weir, app, "completion", "Print the script that completes these words in bash",
+                   "source <(weir completion)", bash_completion);
   try {
     app.parse(count, words);
   } catch (const CLI::Success& request) {

@@ -1,5 +1,4 @@
 weir_layer(server weir_json OpenSSL::Crypto PkgConfig::prometheus)
-target_compile_definitions(weir_server PRIVATE WEIR_VERSION="${PROJECT_VERSION}")
 
 # The dashboard's files are compiled in.
 set(folder ${CMAKE_CURRENT_SOURCE_DIR}/pages)

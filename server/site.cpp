@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <weir/limits.hpp>
+#include <weir/version.hpp>
 
 #include "config/refusal.hpp"
 #include "messages/server_output.pb.h"
@@ -148,7 +149,7 @@ class Site::Parts {
 
   output::ServerInfo info() const {
     output::ServerInfo out;
-    out.set_version(WEIR_VERSION);
+    out.set_version(version_text);
     out.set_store(json::valid_utf8(client_.store_name()));
     out.set_read_only(read_only_);
     *out.mutable_now() = json::timestamp(wall_time());
