@@ -2,7 +2,7 @@
 
 #include "actors/node.hpp"
 #include "actors/pipeline/call_gate.hpp"
-#include "controllers/pipeline/task_option_wrappers.hpp"
+#include "controllers/pipeline/consulting.hpp"
 
 namespace weir {
 namespace {
@@ -17,7 +17,7 @@ struct Seat {
       ControllerAnswer answer{{controller->on_event(*consultation.view, consultation.event)}};
       answer.decision.saved = controller->save();
       answer.heartbeat = controller->heartbeat_interval();
-      if (!(answer.heartbeat > Duration::zero())) throw Error{"the heartbeat interval must be positive"};
+      check_heartbeat_interval(answer.heartbeat);
       return answer;
     } catch (...) {
       return {{.error = Failure::from(std::current_exception())}};
@@ -25,14 +25,9 @@ struct Seat {
   }
 
   std::unique_ptr<PipelineController> make() const {
-    const ControllerFactory& factory = tenure->plan->controller;
-    auto own = factory ? factory() : std::make_unique<DefaultPipelineController>();
-    if (!own) throw Error{"the controller's factory returned null"};
-    auto whole = with_task_options(std::move(own), [run = tenure](const TaskInfo& task) {
+    return make_controller(tenure->plan->controller, saved, [run = tenure](const TaskInfo& task) {
       return make_shown_policy(*run, run->plan->graph.index(task.name));
     });
-    if (!saved.empty()) whole->restore(saved);
-    return whole;
   }
 
   std::shared_ptr<const Tenure> tenure;

@@ -1,5 +1,6 @@
 #include <csignal>
-#include <utility>
+
+#include <weir/testing.hpp>
 
 #include "test/flows/fixture.hpp"
 #include "test/support/child_process.hpp"
@@ -10,24 +11,37 @@ using namespace weir::test;
 
 namespace {
 
-struct Crashing : Fixture {
-  /// Hosts the flow in a process that a handler is to kill, and then lets that process's leases run out.
+/// For handlers that are cut off in this process.
+struct Restarting : Fixture {
+  /// Hosts the flow until a handler has come to `die_here`, and crashes.
   void crash() {
-    const Time now = clock->now();
-    const int status = in_child_process([&] {
-      // A clock's thread does not survive a fork.
-      const auto parents = std::exchange(clock, std::make_shared<ManualClock>());
-      clock->advance(now - clock->now());
-      RuntimeOptions brief = options();
-      brief.lease = 12h;
-      const Host host{brief, flow};
-      start(host);
-      return in_time([] { return false; }, 2s);
-    });
-    BOOST_REQUIRE(was_killed(status));
-    clock->advance(24h);
+    testing::Runtime doomed{world, options()};
+    fatal.emplace();
+    doomed.host(flow);
+    start(doomed);
+    doomed.wait(fatal->future());
+    doomed.crash();
+    fatal.reset();
   }
 
+  void die_here(const Context& context) const {
+    if (!fatal) return;
+    fatal->set_value();
+    context.sleep_for(forever);
+  }
+
+  testing::Runtime& survivor() {
+    last.emplace(world, options()).host(flow);
+    return *last;
+  }
+
+  const testing::World world;
+  std::optional<Promise<void>> fatal;
+  std::optional<testing::Runtime> last;
+};
+
+/// For handlers that kill a child process.
+struct Crashing : Fixture {
   bool in_child() const { return ::getpid() != parent; }
   void die_in_child() const {
     if (in_child()) ::raise(SIGKILL);
@@ -102,64 +116,62 @@ BOOST_AUTO_TEST_CASE(an_attempt_cut_off_by_a_shutdown_runs_again_under_the_next_
   BOOST_TEST(result() == 7);
 }
 
-BOOST_AUTO_TEST_CASE(an_attempt_cut_off_by_a_kill_runs_again_with_its_checkpoint_and_without_its_writes) {
+BOOST_FIXTURE_TEST_CASE(an_attempt_cut_off_by_a_crash_runs_again_with_its_checkpoint_and_without_its_writes,
+                        Restarting) {
   first.retry(at_once(1)).execute([&](Context& context) {
     const int sum = add_to_total(context, 1);
-    if (in_child()) {
+    if (fatal) {
       dir.write("key", context.idempotency_key());
       context.checkpoint(500);
     }
-    die_in_child();
+    die_here(context);
     if (dir.read("key") != context.idempotency_key()) return fail("the key changed");
     return complete(context.last_heartbeat<int>().value_or(0) + 10 * context.attempt() + sum);
   });
   crash();
-  const Host host{options(), flow};
-  const Future<int> result = host.flow(flow, "run").result();
-  BOOST_TEST(in_time([&] { return result.ready(); }));
-  BOOST_TEST(got(result) == 521);
+  testing::Runtime& host = survivor();
+  BOOST_TEST(host.wait(host.flow(flow, "run").result()) == 521);
 }
 
-BOOST_AUTO_TEST_CASE(repeated_crashes_of_one_execution_back_off) {
+BOOST_FIXTURE_TEST_CASE(repeated_crashes_of_one_execution_back_off, Restarting) {
   first.execute([&](Context& context) {
-    die_in_child();
+    die_here(context);
     return complete(context.attempt());
   });
   for (int crashes = 0; crashes < 4; ++crashes) crash();
-  const Host host{options(), flow};
-  const Handle run = host.flow(flow, "run");
-  std::optional<Time> due;
-  BOOST_REQUIRE(soon([&] { return (due = got(run.status()).executions.at(0).not_before).has_value(); }));
-  BOOST_TEST((clock->now() + 4s <= *due && *due <= clock->now() + 5s));
-  clock->advance(5s);
-  BOOST_TEST(got(run.result()) == 5);
+  testing::Runtime& host = survivor();
+  const Time restarted = host.now();
+  BOOST_TEST(host.wait(host.flow(flow, "run").result()) == 5);
+  BOOST_TEST((restarted + 4s <= host.now() && host.now() <= restarted + 5s));
 }
 
-BOOST_AUTO_TEST_CASE(a_run_that_keeps_crashing_its_host_is_paused_until_an_operator_resumes_it) {
+BOOST_FIXTURE_TEST_CASE(a_run_that_keeps_crashing_its_host_is_paused_until_an_operator_resumes_it,
+                        Restarting) {
   first.execute([&](Context& context) {
-    die_in_child();
+    die_here(context);
     return complete(context.attempt());
   });
   for (std::size_t crashes = 0; crashes < limits::crashes_without_progress; ++crashes) crash();
-  const Host host{options(), flow};
+  testing::Runtime& host = survivor();
   const Handle run = host.flow(flow, "run");
-  BOOST_REQUIRE(in_time([&] { return state_of(run) == FlowState::paused; }));
+  host.advance(1h);
+  BOOST_TEST(state_of(run) == FlowState::paused);
   BOOST_TEST(contains(got(run.status()).reason, "crash"));
   got(run.resume());
   BOOST_TEST(got(run.result()) == 21);
 }
 
-BOOST_AUTO_TEST_CASE(a_failure_and_its_compensation_outlive_a_kill) {
+BOOST_FIXTURE_TEST_CASE(a_failure_and_its_compensation_outlive_a_crash, Restarting) {
   first.execute(answer(fail("no")));
   flow.abort_step("undo").execute([&](Context& context) {
     add_to_total(context, static_cast<int>(context.begun_executions().size()));
-    die_in_child();
+    die_here(context);
     return dead_end();
   });
   crash();
-  const Host host{options(), flow};
+  testing::Runtime& host = survivor();
   const Handle run = host.flow(flow, "run");
-  BOOST_REQUIRE(in_time([&] { return state_of(run) == FlowState::failed; }));
+  BOOST_TEST(host.wait(run.outcome()).state == FlowState::failed);
   BOOST_TEST(got(run.get(total)).value_or(0) == 1);
 }
 

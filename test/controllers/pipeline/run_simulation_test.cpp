@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <map>
-#include <random>
 #include <set>
 
 #include <boost/test/unit_test.hpp>
 
 #include "core/overloaded.hpp"
 #include "test/controllers/pipeline/scenario.hpp"
+#include "testing/walks.hpp"
 
 using namespace std::chrono_literals;
 using namespace weir;
@@ -35,32 +35,28 @@ class Audited final : public CallPolicy {
 
 class Simulation {
  public:
-  explicit Simulation(unsigned seed) : random_{seed} {
+  explicit Simulation(unsigned seed) : walk_{run_, seed} {
     for (std::size_t regions = 1 + below(4); regions > 0; --regions) add_region(false);
     if (one_in(2)) add_region(true);
     run_.options = {.parallel = 1 + static_cast<int>(below(3)), .keep_going = one_in(2)};
-    run_.prompt = false;
     run_.on_event = [this](const PipelineView& view, const PipelineEvent& event) { check(view, event); };
     run_.on_effect = [this](const RunEffect& effect) { check(effect); };
   }
 
   State run() {
-    step("begin");
-    for (int steps = 0; steps < 60 && !run_.machine().outcome(); ++steps) disturb();
-    for (const TaskId& task : std::set{forced_open_}) reset_breaker(task);
-    for (int steps = 0; !run_.machine().outcome(); ++steps) {
-      BOOST_TEST_REQUIRE(steps < 200, "the run does not end:" << log_);
-      if (!report(false)) step("wait 100");
+    try {
+      walk_.to_the_end();
+    } catch (const testing::Hang& hang) {
+      require(false, hang.what());
     }
-
-    const Outcome outcome = *run_.machine().outcome();
+    const Outcome outcome = *run_.outcome();
     for (const Failure& failure : outcome.failures)
       require(failure.kind != FailureKind::controller, failure.message);
     require(run_.attempts().empty(), "the run ended before its tasks");
     require(outcome.failures.size() == run_.view().failures().size(), "a failure was lost");
-    require(!outcome.completed() || (run_.view().all_completed() && !cancelled_),
+    require(!outcome.completed() || (run_.view().all_completed() && !walk_.has_cancelled()),
             "it should not have completed");
-    require(outcome.state != State::cancelled || cancelled_, "nobody cancelled it");
+    require(outcome.state != State::cancelled || walk_.has_cancelled(), "nobody cancelled it");
     return outcome.state;
   }
 
@@ -72,16 +68,17 @@ class Simulation {
               "two attempts at once");
     };
     step("begin");
-    for (int steps = 0; steps < 80 && !run_.machine().outcome(); ++steps) one_in(3) ? meddle() : disturb();
+    for (int steps = 0; steps < 80 && !run_.machine().outcome(); ++steps)
+      one_in(3) ? meddle() : walk_.disturb();
     step("cancel");
     step("cancel");
     for (int steps = 0; !run_.machine().outcome(); ++steps)
-      require(steps < 100 && report(false), "the run does not end");
+      require(steps < 100 && walk_.report(false), "the run does not end");
   }
 
  private:
   void meddle() {
-    const TaskId& task = any_task();
+    const TaskId task = walk_.any_task().name;
     const PipelineView& view = run_.view();
     PipelineActions& reply = run_.replies["heartbeat"] = {};
     if (view.restart_due(task) ? one_in(2) : view.state(task) > State::completed) {
@@ -94,9 +91,9 @@ class Simulation {
     step("heartbeat " + task);
   }
 
-  std::size_t below(std::size_t bound) { return random_() % bound; }
-  bool one_in(std::size_t count) { return below(count) == 0; }
-  const TaskId& any_task() { return run_.tasks[below(run_.tasks.size())].name; }
+  std::size_t below(std::size_t bound) { return walk_.below(bound); }
+  bool one_in(std::size_t count) { return walk_.one_in(count); }
+  void step(const std::string& command) { walk_.step(command); }
 
   void add_region(bool finally) {
     const std::size_t first = run_.tasks.size();
@@ -112,55 +109,8 @@ class Simulation {
     }
   }
 
-  void step(const std::string& command) {
-    log_ += "\n" + command + " => ";
-    const std::string results = run_.step(command);
-    log_ += results;
-  }
-
-  void reset_breaker(const TaskId& task) {
-    forced_open_.erase(task);
-    step("reset-breaker " + task);
-  }
-
-  void disturb() {
-    const TaskId& task = any_task();
-    if (one_in(60)) {
-      cancelled_ = true;
-      step("cancel");
-    } else if (one_in(30)) {
-      step("crash");
-    } else if (one_in(20)) {
-      run_.crash_at_commit = run_.commits() + 1 + static_cast<int>(below(3));
-    } else if (one_in(15) && run_.view().graph().task(task).options.breaker.enabled) {
-      forced_open_.insert(task);
-      step("open-breaker " + task);
-    } else if (one_in(15)) {
-      reset_breaker(task);
-    } else if (one_in(5) || !report(true)) {
-      step("wait " + std::to_string(below(5)));
-    }
-  }
-
-  /// Has one attempt take its next step, if there is any attempt.
-  bool report(bool may_fail) {
-    if (run_.attempts().empty()) return false;
-    const auto [task, attempt] =
-        *std::next(run_.attempts().begin(), static_cast<int>(below(run_.attempts().size())));
-    if (!attempt.reported) {
-      step("started " + task);
-    } else if (may_fail && one_in(3)) {
-      constexpr std::array manners{"",       "",       "",       "",           "",
-                                   " alone", " alone", " alone", " permanent", " forbidden"};
-      step("fail " + task + manners.at(below(manners.size())));
-    } else {
-      step((attempt.stopping && !one_in(4) ? "stopped " : "complete ") + task);
-    }
-    return true;
-  }
-
   void require(bool holds, const std::string& complaint) const {
-    if (!holds) BOOST_FAIL(complaint << ":" << log_);
+    if (!holds) BOOST_FAIL(complaint << ":\n" << walk_.transcript());
   }
 
   void check(const PipelineView& view, const PipelineEvent& event) {
@@ -197,7 +147,7 @@ class Simulation {
     require(!run_.attempts().contains(task.name), task.name + " has two attempts at once");
     require(start->attempt <= 1 + failures_[task.name], task.name + " used an attempt without failing");
     require(start->attempt <= task.options.retry.attempts, task.name + " is past its attempts");
-    require(!forced_open_.contains(task.name), task.name + " started through an open breaker");
+    require(!walk_.holds_breaker_open(task.name), task.name + " started through an open breaker");
     for (const std::size_t needed : view.graph().regions[task.region].needs) {
       require(state.region_completed(needed), task.name + " started before what it needs");
     }
@@ -209,13 +159,10 @@ class Simulation {
     }
   }
 
-  std::mt19937 random_;
   Scenario run_{{}};
-  std::string log_;
+  testing::RunWalk walk_;
   int events_ = 0;
-  bool cancelled_ = false;
   std::set<TaskId> running_;
-  std::set<TaskId> forced_open_;
   std::set<std::size_t> completed_;
   std::map<TaskId, int> failures_;
 };

@@ -1,15 +1,13 @@
 #include <map>
-#include <random>
-#include <sstream>
 
 #include <boost/test/unit_test.hpp>
 #include <fmt/format.h>
 
 #include <weir/limits.hpp>
 
-#include "controllers/pipeline/task_machine.hpp"
 #include "core/overloaded.hpp"
 #include "test/controllers/pipeline/transcript.hpp"
+#include "testing/walks.hpp"
 
 using namespace std::chrono_literals;
 using namespace weir;
@@ -29,61 +27,32 @@ std::string describe_event(const TaskEvent& event) {
                     event);
 }
 
-/// Drives a TaskMachine under the default controller, as Scenario does a RunMachine. The commands are begin,
-/// cancel, `scale N`, `wait SECONDS`, shut-down, no-readers, and complete, fail, abandon, stopped and dropped
-/// with a worker.
-struct Attempt {
-  explicit Attempt(int workers) : machine{"t", 1, workers, 8} {}
+struct Hearing {
+  /// Answers that replace the default controller's, by the event.
+  std::map<std::string, TaskActions> replies;
+  std::vector<std::string> heard;
+};
+
+struct HeardController final : DefaultTaskController {
+  explicit HeardController(Hearing& given) : hearing{given} {}
+
+  TaskActions on_event(const TaskView& view, const TaskEvent& event) override {
+    if (std::holds_alternative<Ended>(event)) return {};
+    const auto reply = hearing.replies.find(hearing.heard.emplace_back(describe_event(event)));
+    return reply != hearing.replies.end() ? reply->second : DefaultTaskController::on_event(view, event);
+  }
+
+  Hearing& hearing;
+};
+
+struct Attempt : Hearing, testing::TaskRig {
+  explicit Attempt(int workers) : TaskRig{std::make_unique<HeardController>(*this), workers, 8} {}
 
   void play(std::string_view transcript) {
     test::check_transcript(transcript, [this](const std::string& command) { return step(command); });
   }
 
-  std::string step(const std::string& command) {
-    std::string verb;
-    int number = 0;
-    std::istringstream{command} >> verb >> number;
-    if (verb == "cancel") machine.request_cancel();
-    if (verb == "scale") machine.scale(number);
-    if (verb == "wait") now += std::chrono::seconds{number};
-    if (verb == "shut-down") machine.force_stop(StopReason::shutdown);
-    if (verb == "no-readers") machine.force_stop(StopReason::no_readers);
-    if (verb == "complete") machine.worker_ended({number});
-    if (verb == "fail")
-      machine.worker_ended({number, State::failed, Failure{fmt::format("boom {}", number)}});
-    if (verb == "abandon")
-      machine.worker_ended({number, State::failed, Failure{"stuck", FailureKind::stop_timeout}});
-    if (verb == "stopped" || verb == "dropped")
-      machine.worker_ended({number, State::cancelled, {}, verb == "dropped"});
-
-    while (const auto event = machine.next(now)) {
-      const auto reply = replies.find(heard.emplace_back(describe_event(*event)));
-      machine.decide({reply != replies.end() ? reply->second : controller.on_event(machine.view(), *event)},
-                     now);
-    }
-    return results();
-  }
-
-  std::string results() {
-    std::vector<std::string> parts;
-    for (const TaskEffect& effect : machine.take_effects()) {
-      if (const auto* launch = std::get_if<LaunchWorker>(&effect))
-        parts.push_back(fmt::format("start {}", launch->worker));
-      if (const auto* halt = std::get_if<HaltWorker>(&effect)) {
-        parts.push_back(fmt::format("stop {}{}", halt->worker, test::describe(halt->reason)));
-      }
-    }
-    if (machine.outcome()) parts.push_back(test::describe(*machine.outcome()));
-    return fmt::format("{}", fmt::join(parts, ", "));
-  }
-
   std::string all_heard() const { return fmt::format("{}", fmt::join(heard, ", ")); }
-
-  TaskMachine machine;
-  DefaultTaskController controller;
-  std::map<std::string, TaskActions> replies;
-  std::vector<std::string> heard;
-  Time now = {};
 };
 
 }  // namespace
@@ -191,7 +160,7 @@ BOOST_AUTO_TEST_CASE(a_controller_error_does_not_hide_a_workers_failure) {
 BOOST_AUTO_TEST_CASE(live_workers_are_limited) {
   Attempt attempt{8};
   attempt.step("begin");
-  BOOST_TEST(!attempt.machine.concluded());
+  BOOST_TEST(!attempt.machine().concluded());
   BOOST_TEST(attempt.step("scale 9").starts_with("stop 0"));
 }
 
@@ -225,29 +194,12 @@ BOOST_AUTO_TEST_CASE(a_source_without_readers_counts_as_completed_unless_it_was_
 }
 
 BOOST_AUTO_TEST_CASE(any_order_of_reports_ends_without_a_controller_error) {
-  constexpr std::array verbs{"complete", "fail", "stopped", "stopped", "stopped", "stopped"};
   for (unsigned seed = 0; seed < 300; ++seed) {
     BOOST_TEST_INFO_SCOPE("seed " << seed);
-    std::mt19937 random{seed};
     Attempt attempt{2};
-    bool failed = false;
-    attempt.step("begin");
-    for (int steps = 0; !attempt.machine.outcome(); ++steps) {
-      BOOST_TEST_REQUIRE(steps < 1000);
-      const std::vector<WorkerView>& workers = attempt.machine.view().workers;
-      BOOST_TEST_REQUIRE(!workers.empty());
-      if (random() % 20 == 0) {
-        attempt.step("cancel");
-      } else if (random() % 2 == 0 && workers.size() <= 4) {
-        attempt.step(fmt::format("scale {}", 1 + random() % 4));
-      } else {
-        const std::string verb = verbs.at(random() % verbs.size());
-        failed = failed || verb == "fail";
-        attempt.step(fmt::format("{} {}", verb, workers[random() % workers.size()].id));
-      }
-    }
-    const Outcome outcome = *attempt.machine.outcome();
-    BOOST_TEST((!failed || outcome.state == State::failed));
+    testing::TaskWalk walk{attempt, seed};
+    const Outcome outcome = walk.to_the_end();
+    BOOST_TEST((!walk.has_failed_a_worker() || outcome.state == State::failed));
     for (const Failure& failure : outcome.failures) BOOST_TEST((failure.kind != FailureKind::controller));
   }
 }

@@ -1,6 +1,5 @@
 #include "test/controllers/pipeline/transcript.hpp"
 
-#include <array>
 #include <sstream>
 
 #include <boost/algorithm/string/trim.hpp>
@@ -20,21 +19,6 @@ void check_transcript(std::string_view transcript,
     const std::string results = step(boost::trim_copy(line.substr(0, arrow)));
     BOOST_TEST_REQUIRE(results == boost::trim_copy(line.substr(arrow + 2)));
   }
-}
-
-std::string_view describe(StopReason reason) {
-  constexpr std::array names{" (unasked)",    "",
-                             " (timed out)",  " (region)",
-                             " (gracefully)", " (no readers)",
-                             " (shutdown)",   " (lease lost)",
-                             " (terminated)"};
-  return names.at(static_cast<std::size_t>(reason));
-}
-
-std::string describe(const Outcome& outcome) {
-  std::string text{to_string(outcome.state)};
-  for (const Failure& failure : outcome.failures) text += " [" + to_string(failure) + "]";
-  return text;
 }
 
 }  // namespace weir::test

@@ -1,0 +1,1 @@
+weir_layer(testing weir_actors)
