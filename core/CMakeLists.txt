@@ -1,1 +1,1 @@
-weir_layer(core weir_messages spdlog::spdlog ${CCTZ_LIBRARY})
+weir_layer(core weir_messages spdlog::spdlog CCTZ::cctz)
