@@ -80,9 +80,13 @@ void add_derived_verb(const Verb& weir, const CLI::App& app, const char* name, c
 
 struct Verb::Parse {
   /// Declaring every verb's options would take a third of the command's start-up, so those of a verb that no
-  /// argument names are left out.
+  /// argument names are left out, unless they are to be described.
   bool may_choose(const CLI::App& verb) const {
-    return verb.get_parent() == nullptr || std::ranges::find(arguments, verb.get_name()) != arguments.end();
+    const auto is_named = [this](std::string_view name) {
+      return std::ranges::find(arguments, name) != arguments.end();
+    };
+    return verb.get_parent() == nullptr || is_named(verb.get_name()) || is_named("manual") ||
+           is_named("completion");
   }
 
   std::vector<std::string_view> arguments;

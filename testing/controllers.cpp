@@ -80,9 +80,9 @@ std::string to_string(const Finding& finding) {
 }
 
 std::optional<Finding> check_controller(const Pipeline& pipeline, CheckOptions options) {
-  return first_finding(options, [plan = repeatable_plan(pipeline)](unsigned seed) {
+  return first_finding(options, [&, plan = repeatable_plan(pipeline)](unsigned seed) {
     RunRig rig{plan};
-    return judge(RunWalk{rig, seed}, seed);
+    return judge(RunWalk{rig, seed, options.forbidden_restarts}, seed);
   });
 }
 

@@ -134,7 +134,7 @@ bool RunWalk::report(bool may_fail) {
   } else if (may_fail && one_in(3)) {
     constexpr std::array manners{"",       "",       "",       "",           "",
                                  " alone", " alone", " alone", " permanent", " forbidden"};
-    step("fail " + task + manners.at(below(manners.size())));
+    step("fail " + task + manners.at(below(manners.size() - (forbids_restarts_ ? 0 : 1))));
   } else {
     step((attempt.stopping && !one_in(4) ? "stopped " : "complete ") + task);
   }

@@ -49,7 +49,10 @@ class Walk {
 
 class RunWalk final : public Walk {
  public:
-  RunWalk(RunRig& rig, unsigned seed) : Walk{seed}, rig_{rig} { rig_.prompt = false; }
+  RunWalk(RunRig& rig, unsigned seed, bool forbids_restarts)
+      : Walk{seed}, rig_{rig}, forbids_restarts_{forbids_restarts} {
+    rig_.prompt = false;
+  }
 
   void disturb() override;
   bool report(bool may_fail) override;
@@ -69,6 +72,7 @@ class RunWalk final : public Walk {
   bool can_finish(const TaskId& task, const RunRig::Attempt& attempt);
 
   RunRig& rig_;
+  const bool forbids_restarts_;
   bool cancelled_ = false;
   std::set<TaskId> forced_open_;
 };

@@ -29,6 +29,12 @@ struct RetriesOverflows : DefaultPipelineController {
   }
 };
 
+struct AlwaysRetries : DefaultPipelineController {
+  PipelineActions on_task_failed(const PipelineView&, const TaskId& task, const Failure&) override {
+    return {RestartTask{task, 5s}};
+  }
+};
+
 /// Starts a task that has failed, where it should restart it.
 struct StartsAgain : DefaultPipelineController {
   PipelineActions on_task_failed(const PipelineView&, const TaskId& task, const Failure&) override {
@@ -119,6 +125,15 @@ BOOST_AUTO_TEST_CASE(an_illegal_action_is_reported_with_a_seed_that_repeats_it) 
   const Finding again =
       check_controller(pipeline_under<StartsAgain>(), {.runs = 1, .seed = found.seed}).value();
   BOOST_TEST(to_string(again) == to_string(found));
+}
+
+BOOST_AUTO_TEST_CASE(restarts_are_forbidden_only_on_request) {
+  Pipeline pipeline{"retried"};
+  pipeline.task("send", [] {});
+  pipeline.controller([] { return std::make_unique<AlwaysRetries>(); });
+  BOOST_TEST(!check_controller(pipeline, {.runs = 200}));
+  BOOST_TEST(
+      contains(check_controller(pipeline, {.forbidden_restarts = true}).value().cause, "cannot restart"));
 }
 
 BOOST_AUTO_TEST_CASE(a_hang_is_reported_even_if_it_needs_a_crash_or_is_busy) {

@@ -63,6 +63,8 @@ struct CheckOptions {
   int runs = 1000;
   /// Of the first run. Each of the others has the next.
   unsigned seed = 0;
+  /// Set it if a task may call `forbid_restart`, or read the standard input. Some then do, and fail.
+  bool forbidden_restarts = false;
 };
 
 /// A run that a controller got wrong.

@@ -35,7 +35,7 @@ class Audited final : public CallPolicy {
 
 class Simulation {
  public:
-  explicit Simulation(unsigned seed) : walk_{run_, seed} {
+  explicit Simulation(unsigned seed) : walk_{run_, seed, true} {
     for (std::size_t regions = 1 + below(4); regions > 0; --regions) add_region(false);
     if (one_in(2)) add_region(true);
     run_.options = {.parallel = 1 + static_cast<int>(below(3)), .keep_going = one_in(2)};
