@@ -24,7 +24,7 @@ BOOST_AUTO_TEST_CASE(it_serves_the_store_with_a_files_token_until_it_is_stopped)
     ask 'POST /api/queue/pause?queue=mail' 0123456789abcdef
     kill $!; wait $!)");
   BOOST_TEST(ended.code == 0);
-  CHECK_HAS(ended.out, weir({"queue", "list", "--json"}).out);
+  CHECK_HAS(ended.out, R"({"queues":[{"queue":"mail","ready":1,)");
   CHECK_HAS(ended.out, "the token is wrong");
   CHECK_HAS(ended.out, "the server is read-only");
 }

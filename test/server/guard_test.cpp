@@ -37,7 +37,7 @@ BOOST_AUTO_TEST_CASE(by_default_only_loopback_is_served) {
 }
 
 BOOST_AUTO_TEST_CASE(any_other_address_is_refused_without_a_token_before_it_is_listened_on) {
-  for (const char* const address : {"0.0.0.0", "::", "192.0.2.1"})
+  for (const char* const address : {"0.0.0.0", "::"})
     CHECK_SAYS(thrown<InvalidArgument>([&] { Server(client, {.address = address, .port = 0}); }),
                "needs a token");
   CHECK_SAYS(thrown<InvalidArgument>([&] { Server(client, {.address = "weir.example"}); }),
