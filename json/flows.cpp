@@ -117,14 +117,16 @@ output::FlowReceipt receipt(const AnyFlow& flow, bool accepted) {
 }
 
 /// A page's token is the type's name after its length, and then that type's token.
-FlowPage list_all_types(std::vector<std::string> types, FlowQuery query, const TypeLister& list_type) {
+FlowPage list_all_types(std::vector<std::string> types, FlowQuery query, const TypeLister& list_type,
+                        std::string_view page_option) {
   const auto prefix = [](const std::string& type) { return fmt::format("{}:{}:", type.size(), type); };
   std::ranges::sort(types);
   auto type = types.begin();
   if (!query.page.empty()) {
     type = std::ranges::find_if(
         types, [&](const std::string& name) { return query.page.starts_with(prefix(name)); });
-    if (type == types.end()) throw InvalidArgument{"the page is not a token from a list of all types"};
+    if (type == types.end())
+      throw InvalidArgument{fmt::format("{} is not a token from a list of all types", page_option)};
     query.page.erase(0, prefix(*type).size());
   }
   FlowPage all;

@@ -27,7 +27,8 @@ output::FlowValue flow_value(const Json& value);
 output::FlowReceipt receipt(const AnyFlow& flow, bool accepted);
 
 using TypeLister = std::function<FlowPage(const std::string& type, const FlowQuery&)>;
-/// One page of a listing that goes through the types by name.
-FlowPage list_all_types(std::vector<std::string> types, FlowQuery query, const TypeLister& list_type);
+/// One page of a listing that goes through the types by name. An error calls its token `page_option`.
+FlowPage list_all_types(std::vector<std::string> types, FlowQuery query, const TypeLister& list_type,
+                        std::string_view page_option);
 
 }  // namespace weir::json

@@ -53,7 +53,7 @@ int FlowVerbs::list() const {
   const FlowPage page = arguments_.listed_type
                             ? list_type(*arguments_.listed_type, query)
                             : json::list_all_types(client_.flow_types().get(), query,
-                                                   std::bind_front(&FlowVerbs::list_type, this));
+                                                   std::bind_front(&FlowVerbs::list_type, this), "--page");
   print(common_.json ? json::line(json::of(page)) : flow_list_table(page));
   return exit_code::completed;
 }

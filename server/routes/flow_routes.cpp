@@ -66,8 +66,9 @@ output::FlowList list_flows(const Call& call) {
                         .to = call.query.time("to"),
                         .limit = call.query.limit(),
                         .page = call.query.page()};
-  return json::of(one_type ? list_type(*one_type, query)
-                           : json::list_all_types(call.await(call.client.flow_types()), query, list_type));
+  return json::of(
+      one_type ? list_type(*one_type, query)
+               : json::list_all_types(call.await(call.client.flow_types()), query, list_type, "the page"));
 }
 
 output::PendingMessages list_pending(const Call& call) {
