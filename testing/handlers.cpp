@@ -147,6 +147,7 @@ StepExecution try_batchlet(Runtime& runtime, const Job& job, const std::string& 
       .artifacts = whole.artifacts,
       .system_properties = whole.system_properties}};
   jsl::Properties own;
+  own.reserve(properties.size());
   for (const auto& [name, value] : properties) own.push_back({name, value});
   const std::string id = detail::unused_name();
   alone.step(id).batchlet(ref, std::move(own));
