@@ -5,6 +5,12 @@
 #include "actors/pipeline/task_worker.hpp"
 
 namespace weir {
+namespace {
+
+/// Retries alone admit every call and need to hear only of failures, so an item that succeeds takes no lock.
+bool watches_calls(const TaskOptions& options) { return options.breaker.enabled || options.policy; }
+
+}  // namespace
 
 void TaskWorker::run_items(detail::ItemSteps& steps) {
   const bool ordered = attempt_.info().options.ordered;
@@ -54,6 +60,7 @@ std::optional<Failure> TaskWorker::call_until_final(detail::ItemSteps& steps) {
   }
   for (int attempt = 1;; attempt += attempt < unlimited ? 1 : 0) {
     CallResult result = call_once(steps, attempt);
+    if (!result.failure && !result.cancelled && !watches_calls(attempt_.info().options)) return std::nullopt;
     const Verdict verdict = attempt_.gate ? attempt_.gate->after(result) : Verdict::done();
     if (result.cancelled) throw Stopped{};
     if (!result.failure) return std::nullopt;
@@ -71,7 +78,9 @@ CallResult TaskWorker::call_once(detail::ItemSteps& steps, int attempt) {
   const TaskOptions& options = attempt_.info().options;
   const bool needed_again =
       options.retry.attempts != 1 || options.policy || !ports_.dead_letters.queues.empty();
-  CallResult result{.ticket = await_admission(), .attempt = attempt, .started = now()};
+  const bool watched = watches_calls(options);
+  CallResult result{.ticket = watched ? await_admission() : 0, .attempt = attempt};
+  if (watched) result.started = now();
   attempt_number_.store(attempt, std::memory_order_relaxed);
 
   if (options.timeout != forever) control_.begin_call(options.timeout);
@@ -89,7 +98,7 @@ CallResult TaskWorker::call_once(detail::ItemSteps& steps, int attempt) {
     result.cancelled = false;
   }
 
-  result.ended = now();
+  if (watched) result.ended = now();
   if (result.failure) {
     result.failure->task = attempt_.info().name;
     result.failure->attempts = attempt;
@@ -98,7 +107,6 @@ CallResult TaskWorker::call_once(detail::ItemSteps& steps, int attempt) {
 }
 
 std::uint64_t TaskWorker::await_admission() {
-  if (!attempt_.gate) return 0;
   CallGate& gate = *attempt_.gate;
   for (;;) {
     const std::uint64_t changes = gate.changes();
