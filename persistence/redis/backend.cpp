@@ -37,10 +37,12 @@ class Surveyor {
   const Thread thread_;
 };
 
-/// Entries come several times faster when they do not pass through Lua.
-bool only_reads_logs(const Parcel& parcel) {
-  return std::ranges::all_of(parcel.calls,
-                             [](const Call* call) { return std::holds_alternative<Read>(call->request); });
+/// Entries and long values come several times faster when they do not pass through Lua.
+bool needs_no_script(const Parcel& parcel) {
+  return std::ranges::all_of(parcel.calls, [](const Call* call) {
+    const auto* const get = std::get_if<Get>(&call->request);
+    return get != nullptr ? !get->keys.empty() : std::holds_alternative<Read>(call->request);
+  });
 }
 
 /// A parcel that writes is one run of one script, so Redis carries out all of it or none, in order. Its marks
@@ -137,9 +139,8 @@ class RedisBackend final : public Backend {
   }
 
   void pack(Parcel& parcel) const {
-    if (only_reads_logs(parcel)) {
-      for (const Call* call : parcel.calls)
-        parcel.commands.push_back(encode(std::get<Read>(call->request), sender_));
+    if (needs_no_script(parcel)) {
+      for (const Call* call : parcel.calls) parcel.commands.push_back(encode_plain(call->request, sender_));
       return;
     }
     for (Call* call : parcel.calls) {
@@ -159,7 +160,7 @@ class RedisBackend final : public Backend {
   }
 
   void unpack(Parcel& parcel) {
-    const bool scripted = !only_reads_logs(parcel);
+    const bool scripted = !needs_no_script(parcel);
     const redisReply& first = *parcel.replies.front();
     try {
       if (scripted && is_error(first)) throw Outage{std::string{text(first)}};

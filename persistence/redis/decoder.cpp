@@ -33,15 +33,21 @@ Position to_position(std::string_view id) {
   return position;
 }
 
-Values to_values(const redisReply& chunks, std::size_t count) {
-  Values values;
-  values.reserve(count);
-  for (const redisReply* chunk : elements(chunks)) {
-    for (const redisReply* value : elements(*chunk)) {
-      auto& slot = values.emplace_back();
-      if (value->type != REDIS_REPLY_NIL) slot = text(*value);
+/// The script answers in chunks, and a plain command does not.
+void add_values(const redisReply& reply, Values& values) {
+  for (const redisReply* value : elements(reply)) {
+    if (value->type == REDIS_REPLY_ARRAY) {
+      add_values(*value, values);
+    } else if (auto& slot = values.emplace_back(); value->type != REDIS_REPLY_NIL) {
+      slot = text(*value);
     }
   }
+}
+
+Values to_values(const redisReply& reply, std::size_t count) {
+  Values values;
+  values.reserve(count);
+  add_values(reply, values);
   return values;
 }
 

@@ -247,7 +247,13 @@ Words encode(std::span<Call* const> calls, const Sender& sender, std::optional<M
   return command;
 }
 
-Words encode(const Read& read, const Sender& sender) {
+Words encode_plain(const Request& request, const Sender& sender) {
+  if (const auto* const get = std::get_if<Get>(&request)) {
+    Words command{"HMGET", make_key(sender.prefix, get->scope, Kind::records, "")};
+    for (const std::string& name : get->keys) command.add(name);
+    return command;
+  }
+  const Read& read = std::get<Read>(request);
   return {"XRANGE",
           make_key(sender.prefix, read.scope, Kind::log, read.log),
           id_after(read.after),

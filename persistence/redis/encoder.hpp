@@ -22,7 +22,7 @@ struct Sender {
 /// the store's clock up to which their marks are sure to have been kept.
 Words encode(std::span<Call* const> calls, const Sender& sender, std::optional<Millis> remembered_until);
 
-/// The plain command for a read, whose reply is the same as the script's answer.
-Words encode(const Read& read, const Sender& sender);
+/// The plain command for a Read, or for a Get with keys.
+Words encode_plain(const Request& request, const Sender& sender);
 
 }  // namespace weir::store::redis
