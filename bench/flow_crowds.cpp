@@ -67,10 +67,9 @@ void delegate_share(Runtime& runtime, const Step<Count>& part) {
 /// About as long as a user's.
 std::string run_id(Count index) { return "customer-order-2027-" + std::to_string(index); }
 
-/// Starts the runs of a type whose ids are from `first` up to `end`.
-void start_all(const Client& client, const TextFlow& flow, Count first, Count end) {
-  in_flight(end - first, [&](Count index) {
-    return client.flow(flow, run_id(first + index)).start(text_of(index)).then([](const Started& run) {
+void start_all(const Client& client, const TextFlow& flow, Count count) {
+  in_flight(count, [&](Count index) {
+    return client.flow(flow, run_id(index)).start(text_of(index)).then([](const Started& run) {
       check(run.is_new, "an id was taken");
     });
   });
@@ -105,7 +104,7 @@ std::vector<Figure> flow_timers(const Settings& settings) {
   // Parking a flow costs less than running one of three steps. If some are late, the figure is only lower.
   const Duration parking{static_cast<double>(count) / three_step_rate(runtime, yardstick, 3000)};
   due = Wall::now() + std::chrono::ceil<Wall::duration>(parking);
-  start_all(runtime, flow, 0, count);
+  start_all(runtime, flow, count);
   fired.wait();
   await_all_ended(runtime, flow);
   return {{"weir", static_cast<double>(count) / Duration{Wall::now() - due}.count(), "timers/s"}};
@@ -125,7 +124,7 @@ std::vector<Figure> flow_slow_steps(const Settings& settings) {
   Runtime runtime{{.store = settings.store}};
   runtime.host(flow);
   const double elapsed = seconds([&] {
-    start_all(runtime, flow, 0, count);
+    start_all(runtime, flow, count);
     answered.wait();
     await_all_ended(runtime, flow);
   });
@@ -136,19 +135,29 @@ std::vector<Figure> flow_slow_steps(const Settings& settings) {
 std::vector<Figure> flow_parked(const Settings& settings) {
   const Count count = settings.n.value_or(1'000'000);
   const Count few = std::min<Count>(count, 1000);
-  std::atomic<Count> parked = 0;
+  // A flow is in flight until it has come to its wait, which it tells the lane that started it.
+  std::vector<Promise<void>> lanes(1000);
+  const auto lane_of = [&](Count index) -> Promise<void>& {
+    return lanes[static_cast<std::size_t>(index) % lanes.size()];
+  };
   TextFlow flow{"parked"};
   flow.start_step("sleep")
       .wait_for([&](Context& /*context*/, const std::string& text) {
-        return text.empty() ? Wait{} : (++parked, timer(std::chrono::days{1}));
+        if (text.empty()) return Wait{};
+        Promise<void>{lane_of(std::stoll(text))}.set_value();
+        return timer(std::chrono::days{1});
       })
       .execute([](Context& /*context*/) { return complete(std::string{"awake"}); });
 
   const auto memory_after_parking = [&](Count first, Count end) {
     Runtime runtime{{.store = settings.store}};
     runtime.host(flow);
-    start_all(runtime, flow, first, end);
-    while (parked < end) std::this_thread::sleep_for(1ms);
+    const auto park = [&](Count offset) {
+      const Future<void> waiting = (lane_of(first + offset) = {}).future();
+      const auto run = runtime.flow(flow, run_id(first + offset));
+      return run.start(text_of(first + offset)).then([waiting](const Started& /*run*/) { return waiting; });
+    };
+    in_flight(end - first, park, std::ssize(lanes));
     const double memory = mebibytes("VmRSS:");
     check(runtime.drain(1min), "the waits were not stored");
     for (Count index = end - 1; index >= first; index -= 997) {
