@@ -14,7 +14,7 @@ import { median, show } from "./harness.js";
  * @property {{name: string, samples: number[]}[]} beside
  */
 
-const panel = { width: 430, height: 150, label: 125, bar: 210 };
+const panel = { width: 430, height: 150, label: 125, bar: 195 };
 const colours = { weir: "#1f6feb", peer: "#8c959f", bare: "#d8dee4" };
 
 /** @param {Result} result @param {number} place */
