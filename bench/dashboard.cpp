@@ -46,6 +46,13 @@ void store_flows(const std::string& store, const std::string& type, Count count)
   });
 }
 
+/// Another of the same kind, so that the two can be measured in turns.
+std::string store_beside(const Settings& settings) {
+  const std::string& url = settings.store;
+  if (url.find("://") == std::string::npos) return settings.scratch + "/small.db";
+  return url + (url.find('?') == std::string::npos ? '?' : '&') + "prefix=" + fresh_name("small") + ':';
+}
+
 std::vector<Figure> dashboard_lists(const Settings& settings) {
   constexpr Count few = 1000;
   const std::string type = fresh_name("listed");
@@ -56,23 +63,22 @@ std::vector<Figure> dashboard_lists(const Settings& settings) {
       {"all states", flows},
       {"failed", flows + "&state=failed"},
       {"by attribute", flows + "&attribute=region=%22north%22"}};
-  const auto measure = [&](Count more, const std::string& size) {
-    store_flows(settings.store, type, more);
-    const Viewer viewer{settings.store};
-    std::vector<Figure> medians;
-    medians.reserve(routes.size());
-    for (const auto& route : routes)
-      medians.push_back(
-          latencies(route.first + size, 200, [&](Count) { viewer.view(route.second, type); }).front());
-    return medians;
-  };
-  const std::vector<Figure> small = measure(few, ", 1,000");
-  const std::vector<Figure> large = measure(std::max<Count>(settings.n.value_or(1'000'000) - few, 0), ", N");
+  const std::string small_store = store_beside(settings);
+  store_flows(small_store, type, few);
+  store_flows(settings.store, type, settings.n.value_or(1'000'000));
+  const Viewer small{small_store};
+  const Viewer large{settings.store};
 
   std::vector<Figure> figures{{"weir, the worst growth", 0, "times"}};
-  for (std::size_t at = 0; at < routes.size(); ++at) {
-    figures.front().value = std::max(figures.front().value, large[at].value / small[at].value);
-    figures.insert(figures.end(), {small[at], large[at]});
+  for (const auto& route : routes) {
+    const auto time_of = [&](const Viewer& viewer) {
+      return 1000 * seconds([&] { viewer.view(route.second, type); });
+    };
+    const std::vector<Figure> pair = side_by_side({{route.first + ", 1,000", [&] { return time_of(small); }},
+                                                   {route.first + ", N", [&] { return time_of(large); }}},
+                                                  "ms", 101);
+    figures.front().value = std::max(figures.front().value, pair[1].value / pair[0].value);
+    for (const Figure& figure : pair) figures.push_back({figure.name, figure.value, figure.unit});
   }
   return figures;
 }
