@@ -4,11 +4,12 @@
 
 #include "controllers/processor/strategies.hpp"
 #include "controllers/processor/topology.hpp"
+#include "core/random_id.hpp"
 
 namespace weir::processor {
 
-Future<void> enrol(const SitePtr& site) {
-  const auto adopt = [site](Header& header) {
+Future<void> enrol(SitePtr site) {
+  const std::function<bool(Header&)> adopt = [site](Header& header) {
     const ProcessorOptions& options = site->options();
     if (!header.sequencing().empty() && header.sequencing() != options.sequencing.name) {
       throw Conflict{fmt::format(R"(processor "{}" has the sequencing "{}", and must be reset to have "{}")",
@@ -21,7 +22,20 @@ Future<void> enrol(const SitePtr& site) {
     header.set_skips_replays(!options.replays);
     return header.SerializeAsString() != before;
   };
-  return change_header(site->services()->store, site->layout, adopt).then([](const Header& /*header*/) {});
+  Header fresh;
+  fresh.set_revision(1);
+  fresh.set_id(random_id());
+  lay_out(fresh, site->options().segments);
+  // A failover can take away a processor that has just been seen.
+  for (;;) {
+    co_await create_processor(site->services()->store, site->layout, fresh, site->options().start);
+    try {
+      co_await change_header(site->services()->store, site->layout, adopt);
+      co_return;
+    } catch (const NotFound&) {
+      continue;
+    }
+  }
 }
 
 void Instance::Holding::dismiss() {
@@ -83,12 +97,13 @@ Future<void> Instance::run(std::shared_ptr<Instance> self) {
 
 Future<Time> Instance::review() {
   const StorePtr store = site_->services()->store;
-  const View view = co_await read_view(store, site_->layout);
-  if (view.header.sequencing() != site_->options().sequencing.name) {
+  const std::optional<View> found = co_await try_read_view(store, site_->layout);
+  if (!found || found->header.sequencing() != site_->options().sequencing.name) {
     co_await enrol(site_);
     bell_->ring();
     co_return never;
   }
+  const View& view = *found;
   const Ends ends = runnable(view.header, view.records);
 
   Lock lock{mutex_};

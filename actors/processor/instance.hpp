@@ -14,9 +14,9 @@
 
 namespace weir::processor {
 
-/// Stores this process's sequencing and terms of reset in the header. Fails with Conflict if that has another
-/// sequencing.
-Future<void> enrol(const SitePtr& site);
+/// Creates the processor if the store lacks it, and stores this process's sequencing and terms of reset in
+/// the header. Fails with Conflict if that has another log or sequencing.
+Future<void> enrol(SitePtr site);
 
 /// This process's part in a processor, from a start to a stop. It holds its share of the segments, with an
 /// actor for each, and does what operators have asked. Safe on any thread.

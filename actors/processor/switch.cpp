@@ -4,7 +4,6 @@
 #include "controllers/processor/strategies.hpp"
 #include "controllers/processor/topology.hpp"
 #include "core/names.hpp"
-#include "core/random_id.hpp"
 
 namespace weir {
 namespace processor {
@@ -34,11 +33,6 @@ SitePtr make_site(const std::shared_ptr<Node>& node, detail::ProcessorDefinition
   check_definition(definition);
   Layout layout{LogLayout{definition.log}, definition.name};
   auto site = std::make_shared<const Site>(Site{node, std::move(definition), std::move(layout)});
-  Header header;
-  header.set_revision(1);
-  header.set_id(random_id());
-  lay_out(header, site->options().segments);
-  create_processor(node->services()->store, site->layout, std::move(header), site->options().start).get();
   enrol(site).get();
   return site;
 }

@@ -122,7 +122,8 @@ Future<void> create_processor(StorePtr store, Layout layout, Header header, LogS
   const std::vector<std::string> names{layout.header(), LogLayout::trimmed};
   for (;;) {
     const std::vector<std::optional<std::string>> found = co_await store->get(layout.scope(), names);
-    if (found[0]) co_return;
+    // Also when it exists, as a failover may have lost the entry and not the header that was written later.
+    if (found[0]) co_return co_await enter_in_catalogue(store, layout);
     SegmentRecord record;
     record.set_revision(header.revision());
     record.set_position((co_await find_start(store, layout.log(), start)).position);

@@ -233,6 +233,23 @@ BOOST_AUTO_TEST_CASE(work_goes_on_by_itself_after_an_outage) {
   BOOST_TEST(got(processor.get(sums, "k")).value() == 15'000);
 }
 
+BOOST_AUTO_TEST_CASE(a_running_processor_that_the_store_has_lost_is_created_again) {
+  RedisServer redis;
+  Runtime host{{.store = redis.url(), .lease = 300ms, .log = options().log}};
+  const Processor processor = host.process("p", numbers_log, add_up, {.segments = 2});
+  BOOST_REQUIRE(comes_to_hold(processor, 2));
+  redis.command({"EVAL", "redis.call('DEL', unpack(redis.call('KEYS', 'weir:{*')))", "0"});
+  got(host.append(numbers_log, "k", 7));
+  BOOST_REQUIRE(eventually([&] { return got(host.processors()) == Texts{"p"}; }));
+  BOOST_TEST(eventually([&] {
+    try {
+      return got(processor.get(sums, "k")) == 7;
+    } catch (const NotFound&) {
+      return false;
+    }
+  }));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace weir::test
