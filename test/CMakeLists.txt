@@ -43,7 +43,9 @@ weir_tests(config weir::weir)
 weir_tests(server weir::weir protobuf::libprotobuf)
 target_include_directories(test_server SYSTEM PRIVATE ${PROJECT_BINARY_DIR})
 weir_tests(cli weir::weir)
-weir_tests(chaos weir::weir)
+weir_tests(chaos weir_workload)
+weir_tests(format weir::weir)
+target_compile_definitions(test_format PRIVATE WEIR_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 weir_tests(embedding weir::weir CAF::io)
 
 # The store's contract again, for each way to deploy Redis and for each other server that is found.

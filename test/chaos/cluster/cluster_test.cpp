@@ -3,8 +3,11 @@
 
 #include <cstdlib>
 
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "sim/workload/workload.hpp"
 #include "test/chaos/cluster/saboteur.hpp"
-#include "test/chaos/cluster/workload.hpp"
 #include "test/support/eventually.hpp"
 
 namespace chaos {
@@ -30,14 +33,26 @@ void at_last(const std::function<void()>& open) {
   }));
 }
 
+void submit_rounds(const std::stop_token& stop, Customer& customer) {
+  constexpr int most_rounds_open = 30;
+  for (; !stop.stop_requested(); std::this_thread::sleep_for(std::chrono::milliseconds{20})) {
+    if (customer.submitted() < customer.served() + most_rounds_open) customer.submit_round();
+  }
+}
+
 void endure(const Site& site) {
   const TempDir folder;
   const std::string diary = folder.write("diary", "");
   std::deque<SelfProcess> nodes;
   for (int node = 0; node < node_count; ++node)
     nodes.emplace_back("chaos_node", std::vector{url_of_node(site, node), diary});
+  // Declared first, as the client's end still tells it of the calls that are open.
   std::optional<Customer> customer;
-  at_last([&] { customer.emplace(site.url); });
+  std::optional<weir::Client> client;
+  const weir::ClientOptions options{
+      .store = site.url, .deadline = call_deadline, .log = [](weir::LogLevel, std::string_view) {}};
+  at_last([&] { customer.emplace(client.emplace(options)); });
+  std::jthread submitter{submit_rounds, std::ref(*customer)};
   const auto work_goes_on = [&] {
     return eventually([&, before = customer->served()] { return customer->served() >= before + 5; },
                       std::chrono::seconds{60});
@@ -58,8 +73,9 @@ void endure(const Site& site) {
   }
   BOOST_TEST((!stalled && work_goes_on()), "the work stalled");
 
+  submitter = {};
   Evidence evidence{customer->finish(), {}, {}};
-  inspect(site.url, diary, evidence);
+  inspect(weir::Client{{.store = site.url}}, [&] { return folder.read("diary"); }, evidence);
   const std::vector<std::string> broken = check(evidence);
   for (std::size_t i = 0; i < std::min<std::size_t>(broken.size(), 20); ++i) BOOST_ERROR(broken[i]);
   const auto unknown =
@@ -80,7 +96,13 @@ BOOST_AUTO_TEST_CASE(chaos_node, *boost::unit_test::disabled()) {
   weir::RuntimeOptions options{.store = arguments.at(0), .lease = lease};
   if (setting("WEIR_CHAOS_LOG", 0) == 0) options.log = [](weir::LogLevel, std::string_view) {};
   std::optional<weir::Runtime> node;
-  at_last([&] { host_everything(node.emplace(options), arguments.at(1)); });
+  // A line is written with one call, so that neither a kill nor another node can tear it.
+  const auto add_to_diary =
+      [file = ::open(arguments.at(1).c_str(), O_WRONLY | O_APPEND | O_CLOEXEC)](const std::string& line) {
+        if (::write(file, line.data(), line.size()) != std::ssize(line))
+          throw weir::Error{"the diary is full"};
+      };
+  at_last([&] { host_everything(node.emplace(options), add_to_diary); });
   // Being thawed also ends the wait.
   while (::sigwaitinfo(&stop, nullptr) != SIGTERM) continue;
 }
@@ -100,6 +122,10 @@ BOOST_AUTO_TEST_CASE(the_checker_sees_each_kind_of_broken_promise) {
       [](Evidence& evidence) { evidence.found.begin()->second.ended = false; },
       [](Evidence& evidence) { evidence.found.begin()->second.name = "b"; },
       [](Evidence& evidence) { evidence.found.begin()->second.result = "3"; },
+      [](Evidence& evidence) { evidence.told.begin()->second.error = "no such run"; },
+      [](Evidence& evidence) {
+        evidence.shaken_through = 1, evidence.found.begin()->second.changes["step"] = 2;
+      },
       [](Evidence& evidence) { evidence.handled.clear(); },
       [](Evidence& evidence) { evidence.handled.insert({"flow", 2}); },
       [](Evidence& evidence) { evidence.told.clear(); }};

@@ -3,7 +3,7 @@
 #include <memory>
 #include <thread>
 
-#include "test/chaos/cluster/workload.hpp"
+#include "sim/workload/workload.hpp"
 
 namespace chaos {
 namespace {

@@ -1,53 +1,30 @@
-#include "test/chaos/cluster/workload.hpp"
+#include "sim/workload/workload.hpp"
 
 namespace chaos {
-namespace {
 
-/// Short enough that some calls fail by it.
-constexpr std::chrono::seconds call_deadline{1};
-constexpr int most_rounds_open = 30;
-
-/// For calls that are safe to repeat.
-template <class Call>
-std::invoke_result_t<Call> until_answered(Call call) {
-  for (;;) {
-    try {
-      co_return co_await call();
-    } catch (const weir::OutcomeUnknown&) {
-      continue;
-    }
-  }
+void Customer::submit_round() {
+  const auto round = [](std::vector<weir::Future<void>> parts,
+                        std::atomic<int>* served) -> weir::Future<void> {
+    for (const auto& part : parts) co_await part;
+    ++*served;
+  };
+  const int number = ++submitted_;
+  pending_.push_back(
+      round({note_failure({"flow", number}, buy(number)), note_failure({"message", number}, enqueue(number)),
+             note_failure({"event", number}, append(number)),
+             note_failure({"pipeline", number}, run("pipeline", number)),
+             note_failure({"job", number}, run("job", number))},
+            &served_));
 }
 
-}  // namespace
-
-Customer::Customer(const std::string& url)
-    : client_{{.store = url, .deadline = call_deadline, .log = [](weir::LogLevel, std::string_view) {}}},
-      thread_{[this](const std::stop_token& stop) { submit_rounds(stop); }} {}
-
-void Customer::submit_rounds(const std::stop_token& stop) {
-  for (int number = 1; !stop.stop_requested(); std::this_thread::sleep_for(std::chrono::milliseconds{20})) {
-    if (number > served_ + most_rounds_open) continue;
-    const auto round = [](std::vector<weir::Future<void>> parts,
-                          std::atomic<int>* served) -> weir::Future<void> {
-      for (const auto& part : parts) co_await part;
-      ++*served;
-    };
-    pending_.push_back(
-        round({buy(number), enqueue(number), append(number), run("pipeline", number), run("job", number)},
-              &served_));
-    ++number;
-  }
+void Customer::repeat(int number) {
+  pending_.insert(pending_.end(), {buy(number), run("pipeline", number), run("job", number)});
 }
 
 std::map<Piece, Told> Customer::finish() {
-  thread_.request_stop();
-  thread_.join();
   // What never ends is the checker's to report.
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds{60};
-  for (const auto& round : pending_) {
-    if (round.wait_for(deadline - std::chrono::steady_clock::now())) round.get();
-  }
+  for (const auto& round : pending_) round.wait_for(deadline - std::chrono::steady_clock::now());
   const std::lock_guard lock{mutex_};
   return told_;
 }
@@ -55,6 +32,20 @@ std::map<Piece, Told> Customer::finish() {
 void Customer::note(const Piece& piece, Told told) {
   const std::lock_guard lock{mutex_};
   told_[piece] = std::move(told);
+}
+
+void Customer::note_refusal(const Piece& piece) {
+  const std::lock_guard lock{mutex_};
+  told_.erase(piece);
+}
+
+weir::Future<void> Customer::note_failure(Piece piece, weir::Future<void> answers) {
+  try {
+    co_await answers;
+  } catch (const weir::Error& error) {
+    const std::lock_guard lock{mutex_};
+    told_[piece].error = error.what();
+  }
 }
 
 weir::Future<void> Customer::buy(int number) {
@@ -74,12 +65,15 @@ weir::Future<void> Customer::buy(int number) {
 }
 
 weir::Future<void> Customer::enqueue(int number) {
+  note({"message", number}, {});
   try {
     const weir::Future<weir::Enqueued> answer = client_.enqueue(mail, number);
     const weir::Enqueued message = co_await answer;
     note({"message", number}, {true, message.id});
   } catch (const weir::EnqueueUnknown& unknown) {
     note({"message", number}, {false, unknown.id});
+  } catch (const weir::StoreFull&) {
+    note_refusal({"message", number});
   }
 }
 
@@ -90,6 +84,8 @@ weir::Future<void> Customer::append(int number) {
     note({"event", number}, {true, std::to_string(token.position)});
   } catch (const weir::OutcomeUnknown&) {
     note({"event", number}, {});
+  } catch (const weir::StoreFull&) {
+    note_refusal({"event", number});
   }
 }
 

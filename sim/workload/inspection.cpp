@@ -1,10 +1,9 @@
 #include <algorithm>
-#include <fstream>
 #include <sstream>
 
 #include <weir/job_instance.hpp>
 
-#include "test/chaos/cluster/workload.hpp"
+#include "sim/workload/workload.hpp"
 #include "test/support/eventually.hpp"
 
 namespace chaos {
@@ -58,7 +57,9 @@ Found find_run(const weir::Client& client, const std::string& kind, int number) 
 void find_messages(const std::set<std::pair<int, std::string>>& messages, const weir::QueueStats& stats,
                    Evidence& evidence) {
   const bool all_ended = stats.depth() == 0 && stats.dead == 0;
-  const std::int64_t surplus = static_cast<std::int64_t>(stats.acknowledged) - std::ssize(messages);
+  std::int64_t surplus = static_cast<std::int64_t>(stats.acknowledged) - std::ssize(messages);
+  // The diary also names those that the store has lost.
+  if (evidence.shaken_through > 0) surplus = std::max<std::int64_t>(surplus, 0);
   for (const auto& [number, id] : messages)
     evidence.found.insert({{"message", number}, {id, all_ended, {{"acknowledgement", 1 + surplus}}}});
 }
@@ -85,24 +86,24 @@ void find_events(const weir::Client& client, Evidence& evidence) {
 
 }  // namespace
 
-void inspect(const std::string& url, const std::string& diary, Evidence& evidence) {
-  const weir::Client client{{.store = url}};
+void inspect(const weir::Client& client, const std::function<std::string()>& read_diary, Evidence& evidence) {
   std::set<std::pair<int, std::string>> messages;
   weir::QueueStats stats;
   // The flows' messages may still be in their outboxes. Whatever does not come is the checker's to report.
   std::ignore = weir::test::eventually([&] {
     std::this_thread::sleep_for(std::chrono::milliseconds{50});
     stats = client.queue(mail.name()).stats().get();
-    std::ifstream lines{diary};
+    std::istringstream lines{read_diary()};
     std::string name;
     for (Piece piece; lines >> piece.first >> piece.second >> name;) {
       evidence.handled.insert(piece);
       if (piece.first == "message") messages.emplace(piece.second, name);
     }
     const auto has_come = [&](const auto& entry) {
-      return !entry.second.acknowledged || evidence.handled.contains(entry.first);
+      return !entry.second.acknowledged || evidence.is_shaken(entry.first) ||
+             evidence.handled.contains(entry.first);
     };
-    return stats.depth() == 0 && stats.acknowledged >= messages.size() &&
+    return stats.depth() == 0 && (stats.acknowledged >= messages.size() || evidence.shaken_through > 0) &&
            std::ranges::all_of(evidence.told, has_come);
   });
   find_messages(messages, stats, evidence);

@@ -1,33 +1,29 @@
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <weir/job.hpp>
 
-#include "test/chaos/cluster/workload.hpp"
+#include "sim/workload/workload.hpp"
 
 namespace chaos {
 namespace {
 
 using namespace std::chrono_literals;
 
-/// Writes a line with one call, so that neither a kill nor another node can tear it.
 struct Diarist {
   void operator()(std::string_view kind, int number, std::string_view name = "-") const {
     // Long enough that a fault often finds a handler at work.
     std::this_thread::sleep_for(10ms);
-    const std::string line = fmt::format("{} {} {}\n", kind, number, name);
-    if (::write(file, line.data(), line.size()) != std::ssize(line)) throw weir::Error{"the diary is full"};
+    add(fmt::format("{} {} {}\n", kind, number, name));
   }
 
-  int file;
+  std::function<void(const std::string&)> add;
 };
 
 void count_change(const weir::Context& context, const std::string& what) {
   context.set(changes[what], context.get(changes[what]).value_or(0) + 1);
 }
 
-weir::Flow<int, int> order_type(Diarist write) {
+weir::Flow<int, int> order_type(const Diarist& write) {
   weir::Flow<int, int> flow{order.name()};
   const auto open = flow.start_step("open");
   const auto close = flow.step<int>("close");
@@ -50,7 +46,7 @@ weir::Flow<int, int> order_type(Diarist write) {
   return flow;
 }
 
-weir::Pipeline report_pipeline(Diarist write) {
+weir::Pipeline report_pipeline(const Diarist& write) {
   weir::Pipeline pipeline{"pipeline"};
   const auto summed = pipeline
                           .source<int>("list",
@@ -84,7 +80,7 @@ class Counter final : public weir::ItemReader<int> {
 };
 
 /// Its step's persistent data lists the items, and commits with the reader's checkpoint.
-weir::Job import_job(Diarist write) {
+weir::Job import_job(const Diarist& write) {
   weir::Job job{"job"};
   const weir::jsl::Chunk chunk{.reader = "count", .writer = "list", .item_count = 10};
   job.step("import").chunk(chunk).next("spread");
@@ -101,8 +97,8 @@ weir::Job import_job(Diarist write) {
 
 }  // namespace
 
-void host_everything(weir::Runtime& node, const std::string& diary) {
-  const Diarist write{::open(diary.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC)};
+void host_everything(weir::Runtime& node, const std::function<void(const std::string&)>& add_to_diary) {
+  const Diarist write{add_to_diary};
   node.host(order_type(write));
   node.host(report_pipeline(write));
   node.host(import_job(write));
