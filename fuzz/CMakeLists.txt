@@ -1,0 +1,11 @@
+# Only the layers that parse are instrumented, which saves most of the build's time.
+set(instruments -O1 -g1 -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+add_executable(weir-fuzz targets.cpp ${PROJECT_SOURCE_DIR}/persistence/url.cpp)
+weir_strict(weir-fuzz)
+foreach(target weir_core weir_controllers weir_tasks weir_config weir-fuzz)
+  target_compile_options(${target} PRIVATE ${instruments})
+endforeach()
+target_include_directories(weir-fuzz PRIVATE ${PROJECT_SOURCE_DIR})
+target_include_directories(weir-fuzz SYSTEM PRIVATE ${PROJECT_BINARY_DIR})
+target_link_libraries(weir-fuzz PRIVATE weir::weir Boost::url fmt::fmt protobuf::libprotobuf)
+target_link_options(weir-fuzz PRIVATE -fsanitize=fuzzer,address,undefined)
