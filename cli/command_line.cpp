@@ -193,7 +193,7 @@ const Verb& Verb::with_lease() const {
 }
 
 const Verb& Verb::with_watch() const {
-  return flag("--watch", parse_->watches, "Show it again whenever it changes, until Ctrl-C");
+  return flag("--watch", parse_->watches, "Look again each second, until Ctrl-C");
 }
 
 int run_command_line(int count, char** words, void (*declare)(const Verb&)) {

@@ -56,7 +56,8 @@ async function largeOrder(id) {
   return at("flow", { type: "checkout", id });
 }
 
-describe("the dashboard", () => {
+// It gives up before ctest would kill it, so that it can clean up.
+describe("the dashboard", { timeout: 540_000 }, () => {
   before(async () => ({ url: shop } = await stage.serve([setting("WEIR_SHOP"), "0"])));
   after(() => stage.close());
 
@@ -108,7 +109,7 @@ describe("the dashboard", () => {
 
   it("keeps markup in ids, payloads and errors as text", async () => {
     const markup = `<img src=x onerror="document.title='run'"><script>throw 1</script>&amp; ../#?`;
-    await api("flow/start", { type: "checkout", id: markup, wait: "25" }, "4999");
+    await api("flow/start", { type: "checkout", id: markup }, "4999");
     await api("queue/enqueue", { queue: "mail" }, `full${markup}`);
     await api("queue/enqueue", { queue: markup, attribute: `a=${markup}` }, markup);
     await api("log/append", { log: markup, key: markup }, markup);
@@ -238,6 +239,37 @@ describe("the dashboard", () => {
       await rowWith(segments, /^0 of 4/).waitFor();
       await press(rowWith(part(page, "Dead letters"), "is frozen"), "Retry");
       await part(page, "Dead letters").waitFor({ state: "detached" });
+    }));
+
+  it("stores a message once when its answer is lost and it is sent again", async () => {
+    await api("queue/enqueue", { queue: "once" }, "earlier");
+    await stage.visit(at("queue", { queue: "once" }), async (page) => {
+      await page.route("**/enqueue?*", (route) => route.fetch().then(() => route.abort()), { times: 1 });
+      await press(page, "Enqueue");
+      const dialog = page.getByRole("dialog");
+      await dialog.getByLabel("Payload").fill("later");
+      await press(dialog, "Enqueue");
+      await see(dialog, "may have been made");
+      await press(dialog, "Enqueue");
+      await see(page, "Enqueued the message.");
+      const { ready, duplicates } = await api("queue", { queue: "once" });
+      assert.deepEqual({ ready, duplicates }, { ready: 2, duplicates: 1 });
+      assert.match(page.url(), /state=ready/);
+    });
+  });
+
+  it("reports a failure that comes after its dialog was closed", () =>
+    stage.visit(at("flow", { type: "checkout", id: "order-998" }), async (page) => {
+      await page.route("**/terminate?*", (route) => page.keyboard.press("Escape").then(() => route.abort()));
+      await confirm(page, page, "Terminate");
+      await see(page.getByRole("status"), "Terminate: No answer came.");
+    }));
+
+  it("tells ages by the server's clock", () =>
+    stage.visit(at("nodes"), async (page) => {
+      await page.clock.setSystemTime(Date.now() + 3 * 86_400_000);
+      await page.reload();
+      await see(page, /started (now|\d+[sm] ago)/);
     }));
 
   it("lists nodes and schedules", () =>

@@ -23,6 +23,7 @@ import { byId, h } from "./dom.js";
  * @property {string} [question] Has it asked first, under this title.
  * @property {string} [effect] Says what a yes would do.
  * @property {Field[]} [fields]
+ * @property {(key: string) => Query} [once] Parameters by which the server knows a repeat of the request.
  * @property {"danger" | "primary"} [look]
  * @property {(query: Query) => string} [leadsTo] The address to go to afterwards.
  */
@@ -91,10 +92,23 @@ function fieldOf({ name, label, kind = "text", choices, value = choices?.[0], hi
   );
 }
 
+/** Gives a random key for a request, and the same one for the same request. */
+function repeatKeys() {
+  /** @type {Map<string, string>} */
+  const keys = new Map();
+  return (/** @type {string} */ request) => {
+    // Browsers offer randomUUID only over HTTPS and on loopback.
+    keys.set(request, keys.get(request) ?? crypto.getRandomValues(new Uint32Array(4)).join("-"));
+    return String(keys.get(request));
+  };
+}
+
 /** A refusal is shown in the dialog, so that what was typed can be mended. @type {(action: Action, question: string) => void} */
 function ask(action, question) {
-  const { label, effect, fields = [], look } = action;
+  const { label, effect, fields = [], look, once } = action;
+  const keyFor = repeatKeys();
   const refusal = h("p", { class: "bad tinted", role: "alert" });
+  const no = h("button", { type: "button" }, "Go back");
   const yes = h("button", { class: look === "danger" ? "danger solid" : "primary" }, label);
   const form = h(
     "form",
@@ -102,9 +116,10 @@ function ask(action, question) {
     effect && h("p", {}, effect),
     fields.map(fieldOf),
     refusal,
-    h("footer", {}, h("button", { type: "button", onclick: () => dialog.close() }, "Go back"), yes),
+    h("footer", {}, no, yes),
   );
   const dialog = openDialog(question, form);
+  no.onclick = () => dialog.close();
   form.onsubmit = async (event) => {
     event.preventDefault();
     const typed = new FormData(form);
@@ -114,13 +129,22 @@ function ask(action, question) {
         return [name, kind === "lines" ? text.split(/\r?\n/).filter((line) => line.trim()) : text];
       }),
     );
-    yes.disabled = true;
+    yes.disabled = no.disabled = true;
     try {
-      await carryOut(action, given, body ? String(body) : undefined);
+      await carryOut(
+        action,
+        { ...given, ...once?.(keyFor(JSON.stringify([body, given]))) },
+        body ? String(body) : undefined,
+      );
       dialog.close();
     } catch (error) {
-      refusal.textContent = /** @type {Error} */ (error).message;
-      yes.disabled = false;
+      const { kind, message } = /** @type {import("./api.js").ApiError} */ (error);
+      if (!dialog.open) return toast("bad", `${label}: ${message}`);
+      const advice = once
+        ? "Sending the same again is safe."
+        : "See whether it was made before you send it again.";
+      refusal.textContent = kind === "outcome_unknown" ? `The change may have been made. ${advice}` : message;
+      yes.disabled = no.disabled = false;
     }
   };
 }

@@ -42,9 +42,10 @@ async function call(method, route, query, body) {
     const cause = response
       ? `The answer, with status ${response.status}, was not Weir's.`
       : "No answer came.";
-    throw new ApiError("server_down", method === "GET" ? cause : `${cause} The change may have been made.`);
+    if (method === "GET") throw new ApiError("server_down", cause);
+    throw new ApiError("outcome_unknown", `${cause} The change may have been made.`);
   }
-  noteServerTime(response.headers.get("Date"));
+  if (answer.now) noteServerTime(answer.now);
   if (!response.ok)
     throw new ApiError(answer.error?.kind ?? "server_down", answer.error?.message ?? response.statusText);
   return answer;

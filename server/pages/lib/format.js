@@ -10,10 +10,10 @@ const units = /** @type {const} */ ([
 /** Milliseconds by which the server's clock is ahead of the browser's. */
 let skew = 0;
 
-/** @param {string | null} date A response's Date header, which is cut to the second. */
-export function noteServerTime(date) {
-  const difference = Date.parse(date ?? "") - Date.now();
-  if (!Number.isNaN(difference)) skew = Math.abs(difference) < 5000 ? 0 : difference;
+/** A small difference may be only the time that the answer took. @param {string} time */
+export function noteServerTime(time) {
+  const difference = Date.parse(time) - Date.now();
+  skew = Math.abs(difference) < 5000 ? 0 : difference;
 }
 
 export const now = () => Date.now() + skew;

@@ -24,6 +24,12 @@ export function varied(changes) {
   return address(page, { ...params, page: undefined, ...changes });
 }
 
+/** Changes the address to say what is already on show. @param {Query} changes */
+export function amendAddress(changes) {
+  const { page, params } = currentRoute();
+  history.replaceState(null, "", address(page, { ...params, ...changes }));
+}
+
 /** Where each thing is shown, by the API's word for its kind. @type {Record<string, (name: string, id?: string) => string>} */
 export const places = {
   flow: (type, id) => (id ? address("flow", { type, id }) : address("flows", { type })),

@@ -18,6 +18,12 @@ import { redriveAll, resetBreaker, resumeQueue, retryFlow, retryRun } from "./co
  * @property {[label: string, href: string]} [others] Leads to all that are like it.
  */
 
+/**
+ * @typedef {object} Details
+ * @property {Map<string, string>} deathCauses By queue, the error of its first dead message.
+ * @property {Map<string, boolean>} retryable By the ids of flows' runs.
+ */
+
 /** What holds work up now comes before what has already failed. */
 const urgency = [
   "stalled",
@@ -35,7 +41,7 @@ const urgency = [
 /** Work that has waited this many seconds is lagging. */
 export const lagAge = 30;
 /** So many of each type and state are named, and a link leads to the rest. */
-const mostAlike = 2;
+export const mostAlike = 2;
 
 /** @type {(nodes: ClusterNode[], kind: string, name: string) => boolean} A "run" is of a pipeline or a job. */
 const isHosted = (nodes, kind, name) =>
@@ -50,8 +56,8 @@ const isHosted = (nodes, kind, name) =>
 export const lackOfHost = (nodes, kind, name) =>
   !isHosted(nodes, kind, name) && notice("warn", `No node hosts ${name}, so this waits until one does.`);
 
-/** @type {(type: FlowType, nodes: ClusterNode[]) => Generator<Finding>} */
-function* inFlows(tally, nodes) {
+/** @type {(type: FlowType, nodes: ClusterNode[], retryable: Map<string, boolean>) => Generator<Finding>} */
+function* inFlows(tally, nodes, retryable) {
   const { type, counts, attention } = tally;
   if (counts.running > 0 && !isHosted(nodes, "flow", type)) {
     const why = `No node hosts this type, so nothing moves in the ${countOf([tally], "running")} that should be running.`;
@@ -68,7 +74,7 @@ function* inFlows(tally, nodes) {
         href: places.flow(type, flow.id),
         when: flow.ended,
         why: flow.reason || (state === "paused" ? "It starts no attempts until it is resumed." : ""),
-        remedy: state === "failed" && retryFlow(flow),
+        remedy: retryable.get(flow.run_id) && retryFlow(flow),
         others: hasOthers
           ? [`All ${countOf([tally], state)} ${words(state)}`, address("flows", { type, state })]
           : undefined,
@@ -171,8 +177,11 @@ function* inProcessor({ name, segments, instances, lag }) {
 /** @param {Schedule} schedule */
 export const isOverdue = ({ next_due }) => next_due !== undefined && secondsBetween(next_due) >= lagAge;
 
-/** The most urgent first. @type {(overview: Overview, deathCauses: Map<string, string>) => Finding[]} */
-export function findings({ flow_types, runs, queues, processors, nodes, schedules }, deathCauses) {
+/** The most urgent first. @type {(overview: Overview, details: Details) => Finding[]} */
+export function findings(
+  { flow_types, runs, queues, processors, nodes, schedules },
+  { deathCauses, retryable },
+) {
   return [
     ...nodes
       .filter(({ state }) => state === "overdue")
@@ -193,7 +202,7 @@ export function findings({ flow_types, runs, queues, processors, nodes, schedule
         why: "No process has started the run that was due.",
         when: next_due,
       })),
-    ...flow_types.flatMap((type) => [...inFlows(type, nodes)]),
+    ...flow_types.flatMap((type) => [...inFlows(type, nodes, retryable)]),
     ...inRuns(runs, nodes),
     ...queues.flatMap((queue) => [...inQueue(queue, nodes, deathCauses.get(queue.queue))]),
     ...processors.flatMap((processor) => [...inProcessor(processor)]),

@@ -13,6 +13,9 @@ export const retryRun = (id, look) =>
     done: `Offered ${id} to its hosts again.`,
   });
 
+/** A run that was compensated keeps no execution for a retry to take up. @param {FlowStatus} flow */
+export const canRetry = ({ state, executions }) => state === "failed" && executions.length > 0;
+
 /** @type {(flow: Flow, look?: "primary") => Content} */
 export const retryFlow = ({ type, id }, look) =>
   button({ label: "Retry", look, route: "flow/retry", query: { type, id }, done: `Retrying ${id}.` });

@@ -26,7 +26,7 @@ import {
 } from "../lib/parts.js";
 import { address, places } from "../lib/route.js";
 import { lackOfHost } from "./attention.js";
-import { retryFlow } from "./commands.js";
+import { canRetry, retryFlow } from "./commands.js";
 
 const most = { notices: 3, executions: 100, channels: 10, messages: 5, streams: 10, entries: 200, pages: 20 };
 
@@ -39,17 +39,18 @@ const waitInWords = (wait) =>
     .replaceAll(/(?<=timer due )[\d-]{10}T[\d:]{8}Z/g, distance)
     .replaceAll(/\d+(?= on ")/g, (count) => counted(Number(count), "message"));
 
-/** @type {(flow: Flow, parts: FlowPart[]) => Content} */
+/** @type {(flow: FlowStatus, parts: FlowPart[]) => Content} */
 function actionsOf(flow, parts) {
   const { type, id, state } = flow;
   const query = { type, id };
-  if (flow.ended) return state === "failed" && retryFlow(flow, "primary");
+  if (flow.ended) return canRetry(flow) && retryFlow(flow, "primary");
   const channels = parts.filter(({ kind }) => kind === "channel");
   const types = channels.map((part) => `${part.name} takes ${part.type.replace("message:", "")}`).join(", ");
   return [
     button({
       label: "Publish",
       route: "flow/publish",
+      once: (request_id) => ({ request_id }),
       query,
       question: `Publish to ${id}`,
       done: `Published to ${id}.`,
@@ -166,7 +167,8 @@ async function streamSection({ type, id, run_id, ended }, stream, memory) {
   const key = `${run_id} ${stream}`;
   /** @type {{after: string, count: number, values: unknown[]}} */
   let seen = memory.get(key) ?? { after: "", count: 0, values: [] };
-  for (let page = 0; page < most.pages; ++page) {
+  let page = 0;
+  for (; page < most.pages; ++page) {
     const { values, next } = await get("flow/stream", { type, id, stream, after: seen.after });
     if (values.length === 0) break;
     seen = {
@@ -187,24 +189,34 @@ async function streamSection({ type, id, run_id, ended }, stream, memory) {
   return (
     lines.length > 0 &&
     section(`Stream: ${stream}`, tail(lines), [
-      first > 0 && muted(`The last ${most.entries} entries`),
-      !ended && h("span", { class: "dot good" }, "following"),
+      first > 0 && muted(`${most.entries} of ${number(seen.count)} entries`),
+      page === most.pages
+        ? h("span", { class: "dot warn" }, "catching up")
+        : !ended && h("span", { class: "dot good" }, "following"),
     ])
   );
 }
+
+/** Takes the place of a part that cannot be read, so that the rest is still shown. @type {(part: string) => (error: Error) => Content} */
+const unreadable = (part) => (error) => notice("bad", `${part} cannot be read`, block(error.message));
 
 /** @type {Page} */
 export async function flow({ type, id }, memory) {
   const status = await get("flow", { type, id });
   const [{ entries }, { parts }, { nodes }] = await Promise.all([
     get("flow/history", { type, id }),
-    get("flow-type", { type }),
+    // A sub-flow's type is not known until a process has hosted it.
+    get("flow-type", { type }).catch((error) =>
+      error.kind === "not_found" ? { parts: [] } : Promise.reject(error),
+    ),
     get("nodes"),
   ]);
   const streams = parts.filter(({ kind }) => kind === "stream").slice(0, most.streams);
   const [channels, followed] = await Promise.all([
-    channelTable(status),
-    Promise.all(streams.map(({ name }) => streamSection(status, name, memory))),
+    channelTable(status).catch(unreadable("Its messages")),
+    Promise.all(
+      streams.map(({ name }) => streamSection(status, name, memory).catch(unreadable(`The stream ${name}`))),
+    ),
   ]);
   const body = [
     heading({

@@ -4,12 +4,13 @@ import { counted, number, sum } from "../lib/format.js";
 import { countOf, nameLink, table } from "../lib/lists.js";
 import { badge, empty, excerpt, heading, link, muted, notice, section, time } from "../lib/parts.js";
 import { address } from "../lib/route.js";
-import { findings } from "./attention.js";
+import { findings, mostAlike } from "./attention.js";
+import { canRetry } from "./commands.js";
 import { flowTypeTable } from "./flows.js";
 import { processorTable } from "./processors.js";
 import { queueTable } from "./queues.js";
 
-const mostCauses = 10;
+const mostDetails = 20;
 
 /** @type {(page: string, label: string, figure: string, unit: string, more: string) => HTMLElement} */
 const tile = (page, label, figure, unit, more) =>
@@ -78,33 +79,46 @@ const attention = (found) =>
   );
 
 /**
- * The error of each queue's first dead message. It is read again only when their number changes.
- * @type {(queues: Queue[], memory: Map<string, any>) => Promise<Map<string, string>>}
+ * What the overview's own answer lacks. Each is read once, and again only when its subject changes.
+ * @type {(overview: Overview, memory: Map<string, any>) => Promise<import("./attention.js").Details>}
  */
-async function deathCauses(queues, memory) {
-  /** @type {(queue: Queue) => Promise<[string, string]>} */
-  const causeIn = async ({ queue, dead }) => {
-    if (memory.get(queue)?.dead !== dead) {
-      const { messages } = await get("queue/messages", { queue, state: "dead", limit: 1 });
-      memory.set(queue, { dead, cause: messages[0]?.last_error });
-    }
-    return [queue, memory.get(queue).cause];
+async function detailsOf({ queues, flow_types }, memory) {
+  /** @type {<T>(key: string, version: unknown, read: () => Promise<T>) => Promise<[string, T]>} */
+  const remembered = async (key, version, read) => {
+    // One that cannot be read is left out, as it must not hide the rest.
+    if (memory.get(key)?.version !== version)
+      await read().then(
+        (value) => memory.set(key, { version, value }),
+        () => {},
+      );
+    return [key, memory.get(key)?.value];
   };
-  return new Map(
-    await Promise.all(
-      queues
-        .filter(({ dead }) => dead > 0)
-        .slice(0, mostCauses)
-        .map(causeIn),
-    ),
+  const causes = queues
+    .filter(({ dead }) => dead > 0)
+    .slice(0, mostDetails)
+    .map(({ queue, dead }) =>
+      remembered(
+        queue,
+        dead,
+        async () => (await get("queue/messages", { queue, state: "dead", limit: 1 })).messages[0]?.last_error,
+      ),
+    );
+  const failed = flow_types.flatMap(({ attention }) =>
+    attention.filter(({ state }) => state === "failed").slice(0, mostAlike),
   );
+  const retries = failed
+    .slice(0, mostDetails)
+    .map(({ type, id, run_id, ended }) =>
+      remembered(run_id, ended, async () => canRetry(await get("flow", { type, id }))),
+    );
+  return { deathCauses: new Map(await Promise.all(causes)), retryable: new Map(await Promise.all(retries)) };
 }
 
 /** @type {Page} */
 export async function overview(_, memory) {
   const all = await get("overview");
   const { flow_types, queues, processors, nodes, runs, abridged } = all;
-  const found = findings(all, await deathCauses(queues, memory));
+  const found = findings(all, await detailsOf(all, memory));
   const isUnused =
     [flow_types, queues, processors, nodes].every(({ length }) => length === 0) &&
     sum(Object.values(runs.counts)) === 0;
@@ -121,9 +135,15 @@ export async function overview(_, memory) {
         abridged &&
           notice(
             "warn",
-            "Some flow types, queues or processors are left out, as there are too many. Search finds them by name.",
+            "There is too much work to check it all, so some is left out. Search and the lists find it.",
           ),
-        found.length > 0 ? attention(found) : notice("good", "Nothing is failing, blocked or lagging."),
+        found.length > 0
+          ? attention(found)
+          : notice(
+              abridged ? "idle" : "good",
+              "Nothing was found failed, blocked or lagging.",
+              muted("A step or task that still has attempts left counts as running."),
+            ),
         tiles(all),
         flow_types.length > 0 && section("Flows", flowTypeTable(flow_types)),
         queues.length > 0 && section("Queues", queueTable(queues)),

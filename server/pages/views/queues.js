@@ -23,7 +23,7 @@ import {
   time,
 } from "../lib/parts.js";
 import { rateLine, ratesOf } from "../lib/rates.js";
-import { address, places } from "../lib/route.js";
+import { address, amendAddress, places } from "../lib/route.js";
 import { lacksConsumer, lagAge } from "./attention.js";
 import { redriveAll, resumeQueue } from "./commands.js";
 
@@ -96,6 +96,7 @@ function queueActions(figures) {
     button({
       label: "Enqueue",
       route: "queue/enqueue",
+      once: (deduplicate) => ({ deduplicate, window: 3600 }),
       query,
       question: `Enqueue to ${figures.queue}`,
       done: "Enqueued the message.",
@@ -140,12 +141,11 @@ const limitsOf = ({
     .join(", ");
 
 /** @type {Page} */
-export async function queue({ queue, state: chosen, page }, memory) {
+export async function queue({ queue, state: chosen, page }) {
+  const asked = location.hash;
   const [figures, { nodes }] = await Promise.all([get("queue", { queue }), get("nodes")]);
-  // It opens on the dead if there are any, and then stays put.
-  if (!memory.has("state"))
-    memory.set("state", states.find((one) => one === chosen) ?? (figures.dead > 0 ? "dead" : "ready"));
-  const state = /** @type {typeof states[number]} */ (memory.get("state"));
+  const state = states.find((one) => one === chosen) ?? (figures.dead > 0 ? "dead" : "ready");
+  if (state !== chosen && location.hash === asked) amendAddress({ state });
   const { messages, next } = await get("queue/messages", { queue, state, page });
   const purge = button({
     label: "Purge",
