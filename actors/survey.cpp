@@ -48,19 +48,24 @@ Future<std::vector<std::string>> read_log_names(std::shared_ptr<store::Store> st
   co_return names;
 }
 
+ScheduleStatus schedule_in(const std::string& name, const std::string& bytes) {
+  messages::ScheduleRecord record;
+  if (!record.ParseFromString(bytes)) return {.name = name, .rule = "unknown, as its record is damaged"};
+  return {.name = name,
+          .rule = record.rule(),
+          .target = record.target().name(),
+          .starts_flows = record.target().kind() == messages::ScheduleTarget::FLOW,
+          .next_due = time_of(record.next_due()),
+          .last_id = record.last().id(),
+          .last_due = record.has_last() ? std::optional{time_of(record.last().due())} : std::nullopt};
+}
+
 Future<std::vector<ScheduleStatus>> read_schedules(std::shared_ptr<store::Store> store) {
   const auto names = co_await processor::read_names(store, scheduler::scope, scheduler::names_index);
   const auto records = co_await store->get(scheduler::scope, names);
   std::vector<ScheduleStatus> schedules;
   for (std::size_t at = 0; at < names.size(); ++at) {
-    const auto record = store::decode<messages::ScheduleRecord>(records[at]);
-    schedules.push_back({.name = names[at],
-                         .rule = record.rule(),
-                         .target = record.target().name(),
-                         .starts_flows = record.target().kind() == messages::ScheduleTarget::FLOW,
-                         .next_due = time_of(record.next_due()),
-                         .last_id = record.last().id()});
-    if (record.has_last()) schedules.back().last_due = time_of(record.last().due());
+    if (records[at]) schedules.push_back(schedule_in(names[at], *records[at]));
   }
   co_return schedules;
 }
@@ -87,6 +92,17 @@ Future<std::vector<std::string>> Client::logs() const {
 
 Future<std::vector<ScheduleStatus>> Client::schedules() const {
   return services_->hand_over(read_schedules(services_->store));
+}
+
+Future<bool> Client::forget_schedule(const std::string& name) const {
+  check_name(name, "the schedule's name");
+  store::Commit erasure{.scope = scheduler::scope,
+                        .guards = {store::RecordExists{name}},
+                        .writes = {store::Erase{name}, store::RemoveMember{scheduler::names_index, name}}};
+  return services_->hand_over(
+      services_->store->commit(std::move(erasure)).then([](const store::CommitResult& result) {
+        return result.status == store::CommitStatus::applied;
+      }));
 }
 
 std::string Client::store_name() const { return services_->store->name(); }

@@ -96,7 +96,8 @@ void expose_processor(Exposition& out, const ProcessorStatus& status) {
   const Exposition::Labels labels{{"processor", status.name}, {"log", status.log}};
   const SegmentStatus& last = json::furthest_behind(status);
   out.add("processor_lag_events", "The lag of the segment that is furthest behind.", labels, last.lag);
-  out.add("processor_lag_seconds", "The age of that segment's next event.", labels, last.lag_age.count());
+  out.add("processor_lag_seconds", "The age of the oldest event that some segment has not passed.", labels,
+          std::ranges::max_element(status.segments, {}, &SegmentStatus::lag_age)->lag_age.count());
   out.add("processor_instances", "Processes that run it.", labels, status.instances.size());
   for (const SegmentStatus& segment : status.segments) {
     out.add("processor_segments", "Its segments.", labels, 1);
@@ -111,8 +112,7 @@ void expose_store(Exposition& out, const Client& client, StoreWatch& watch) {
   Survey survey{client, watch, limits::surveyed_names};
   for (const auto& [state, count] : watch.await(client.count_runs()))
     out.add("runs", "Stored runs of pipelines and jobs.", {{"state", to_string(state)}}, count);
-  for (const auto& [run, figures] : survey.running(limits::surveyed_names + 1))
-    expose_running(out, run, figures);
+  for (const auto& [run, figures] : survey.running()) expose_running(out, run, figures);
   for (const auto& [name, instances] : survey.jobs())
     out.add("job_instances", "Stored instances of a job.", {{"name", name}}, instances);
   for (const auto& [type, counts] : survey.flow_types()) {

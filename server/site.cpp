@@ -65,7 +65,7 @@ class Site::Parts {
 
   Parts(const Client& client, const ServerOptions& options)
       : prefix{checked_prefix(options.prefix)},
-        watch{client},
+        watch{client, options.patience},
         client_{client},
         guard_{options},
         read_only_{options.read_only} {

@@ -8,7 +8,6 @@ namespace weir::server {
 
 void StoreWatch::check() {
   constexpr std::chrono::seconds fresh{1};
-  constexpr std::chrono::seconds patience{2};
   if (given_up_) throw ShutDown{"the server is stopping"};
 
   std::unique_lock lock{mutex_};
@@ -19,7 +18,7 @@ void StoreWatch::check() {
     probed_ = now;
   }
   const Future<RunFigures> probe = *probe_;
-  const Duration left = std::max<Duration>(probed_ + patience - now, Duration::zero());
+  const Duration left = std::max<Duration>(patience_ - (now - probed_), Duration::zero());
   lock.unlock();
 
   if (!probe.wait_for(left))

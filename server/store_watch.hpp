@@ -13,7 +13,7 @@ namespace weir::server {
 /// one probe, so once the store is known to be away they are answered at once. Safe on any thread.
 class StoreWatch {
  public:
-  explicit StoreWatch(const Client& client) : client_{client} {}
+  StoreWatch(const Client& client, Duration patience) : client_{client}, patience_{patience} {}
 
   /// Throws OutcomeUnknown unless the store has answered of late, or soon does.
   void check();
@@ -29,6 +29,7 @@ class StoreWatch {
 
  private:
   const Client& client_;
+  const Duration patience_;
   std::atomic<bool> given_up_ = false;
   std::mutex mutex_;
   std::optional<Future<RunFigures>> probe_;

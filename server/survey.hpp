@@ -47,8 +47,8 @@ class Survey {
   }
 
   /// The newest that are running.
-  std::vector<std::pair<RunSummary, RunFigures>> running(std::size_t limit) {
-    return ask_about(watch_.await(client_.list({State::running, limit})).runs,
+  std::vector<std::pair<RunSummary, RunFigures>> running() {
+    return ask_about(watch_.await(client_.list({State::running, most_ + 1})).runs,
                      [&](const RunSummary& run) { return client_.figures(run.id); });
   }
 
@@ -93,7 +93,7 @@ class Survey {
 
 /// For a route that lists one kind.
 inline Survey survey_all(const Client& client, StoreWatch& watch) {
-  return {client, watch, limits::page_size.most};
+  return {client, watch, limits::page_size.most - 1};
 }
 
 }  // namespace weir::server

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "actors/flow/newsroom.hpp"
 #include "actors/receivers.hpp"
 #include "persistence/flow/flow_calls.hpp"
 
@@ -44,6 +45,9 @@ Future<void> receive_flow_calls(std::shared_ptr<Services> services, std::vector<
                                 store::Postmark postmark) {
   std::vector<messages::FlowCall> decoded(calls.size());
   std::ranges::transform(std::exchange(calls, {}), decoded.begin(), Codec<messages::FlowCall>::decode);
+  for (const messages::FlowCall& call : decoded) {
+    if (call.kind() == messages::FlowCall::START) services->news->introduce(call.to().type());
+  }
   const Future<void> sent =
       flow::send_posted(services->store, std::move(decoded), services->clock->wall(), std::move(postmark));
   co_await sent;

@@ -69,10 +69,7 @@ void Newsroom::hand_out(const Source& source, const Future<std::vector<store::Lo
 }
 
 void Newsroom::introduce(const std::string& type) {
-  std::unique_lock lock{mutex_};
-  if (!introduced_.insert(type).second) return;
-  lock.unlock();
-  describe_flow(store_, type, {});
+  introduced_.make(type, [&] { return describe_flow(store_, type, {}); });
 }
 
 void Newsroom::close() {

@@ -3,11 +3,11 @@
 #include <map>
 #include <memory>
 #include <mutex>
-#include <set>
 #include <string>
 #include <utility>
 
 #include "actors/doorbell.hpp"
+#include "actors/introductions.hpp"
 #include "persistence/store.hpp"
 
 namespace weir::flow {
@@ -46,7 +46,7 @@ class Newsroom : public std::enable_shared_from_this<Newsroom> {
   const std::shared_ptr<store::Store> store_;
   std::mutex mutex_;
   std::map<Source, Feed> feeds_;
-  std::set<std::string> introduced_;
+  Introductions introduced_;
 };
 
 }  // namespace weir::flow

@@ -15,7 +15,7 @@ void Appender::append(const std::string& log, const std::function<void(Packer&)>
   auto found = lanes_.find(log);
   if (found == lanes_.end()) {
     found = lanes_.emplace(log, Lane{LogLayout{log}}).first;
-    note_locked(log);
+    note(log);
   }
   Lane& lane = found->second;
   pack(lane.packer);
@@ -28,13 +28,9 @@ void Appender::append(const std::string& log, const std::function<void(Packer&)>
 }
 
 void Appender::note(const std::string& log) {
-  const std::lock_guard lock{mutex_};
-  note_locked(log);
-}
-
-void Appender::note_locked(const std::string& log) {
-  if (noted_.size() >= limits::catalogued_logs || !noted_.insert(log).second) return;
-  store_->commit({.scope = catalogue, .writes = {store::SetScore{logs_index, log}}, .grows = true});
+  noted_.make(log, [&] {
+    return store_->commit({.scope = catalogue, .writes = {store::SetScore{logs_index, log}}, .grows = true});
+  });
 }
 
 void Appender::send(Lane& lane, std::unique_lock<std::mutex>& lock) {

@@ -4,12 +4,13 @@
 #include <map>
 #include <memory>
 #include <mutex>
-#include <set>
 #include <string>
 #include <vector>
 
 #include <weir/clock.hpp>
+#include <weir/limits.hpp>
 
+#include "actors/introductions.hpp"
 #include "persistence/processor/layout.hpp"
 
 namespace weir::processor {
@@ -43,7 +44,6 @@ class Appender : public std::enable_shared_from_this<Appender> {
     Timer patience = {};
   };
 
-  void note_locked(const std::string& log);
   void send(Lane& lane, std::unique_lock<std::mutex>& lock);
   void send_waiting(const std::string& log, std::size_t answered);
 
@@ -51,7 +51,7 @@ class Appender : public std::enable_shared_from_this<Appender> {
   const std::shared_ptr<Clock> clock_;
   std::mutex mutex_;
   std::map<std::string, Lane> lanes_;
-  std::set<std::string> noted_;
+  Introductions noted_{limits::catalogued_logs};
 };
 
 }  // namespace weir::processor

@@ -174,6 +174,9 @@ class Client {
   Future<std::vector<NodeStatus>> nodes() const;
   /// In order of name. See <weir/schedule.hpp>.
   Future<std::vector<ScheduleStatus>> schedules() const;
+  /// Erases a schedule that is no longer wanted, with the times that it has missed. A process that still has
+  /// it begins it afresh. The answer is false if there was none.
+  Future<bool> forget_schedule(const std::string& name) const;
   /// The store's URL without its password.
   std::string store_name() const;
 

@@ -7,6 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include <weir/time.hpp>
+
 namespace weir {
 
 class Client;
@@ -31,6 +33,8 @@ struct ServerOptions {
   std::vector<std::string> hosts = {};
   /// Begins every path, as "/weir" does.
   std::string prefix = {};
+  /// How long the store may be silent before requests are told that it is down.
+  Duration patience = std::chrono::seconds{2};
 };
 
 using HttpHeaders = std::vector<std::pair<std::string, std::string>>;

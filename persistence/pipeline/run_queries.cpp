@@ -132,8 +132,16 @@ Future<RunPage> list_runs(StorePtr store, std::string index, ListOptions options
   headers.reserve(members.size());
   for (const auto& [scope, member] : members) headers.push_back(read_header(store, RunLayout{member.name}));
   for (std::size_t at = 0; at < members.size(); ++at) {
-    const HeaderRead read = co_await headers[at];
-    RunSummary summary = summary_of(members[at].member.name, read.header);
+    const store::Member& run = members[at].member;
+    RunSummary summary{
+        .id = run.name, .state = options.state.value_or(State::failed), .created = time_of(run.score)};
+    try {
+      const HeaderRead read = co_await headers[at];
+      summary = summary_of(run.name, read.header);
+    } catch (const DecodeError& error) {
+      // A damaged header must not hide the other runs on its page.
+      summary.failures.push_back({error.what()});
+    }
     if (!options.state || summary.state == *options.state) result.runs.push_back(std::move(summary));
   }
   co_return result;

@@ -5,7 +5,7 @@
 #include <boost/asio/write.hpp>
 #include <boost/beast/http/read.hpp>
 #include <boost/beast/http/write.hpp>
-#include <fmt/core.h>
+#include <fmt/chrono.h>
 
 #include <weir/limits.hpp>
 
@@ -122,6 +122,8 @@ void Connection::write(HttpResponse response) {
   response_.version(request.version());
   response_.result(static_cast<unsigned>(response.status));
   for (const auto& [name, value] : response.headers) response_.insert(name, value);
+  response_.set(http::field::date,
+                fmt::format("{:%a, %d %b %Y %H:%M:%S} GMT", fmt::gmtime(std::time(nullptr))));
   response_.keep_alive(goes_on);
   response_.content_length(response.body.size());
   if (request.method() != http::verb::head) response_.body() = std::move(response.body);

@@ -99,6 +99,8 @@ output::StreamEntries read_stream(const Call& call) {
   const AnyFlow flow = flow_of(call);
   const std::string stream = call.query.text("stream");
   StreamPosition next = position_of(call);
+  // This finds that there is no such run before a wait makes the Client watch its type for good.
+  call.await(flow.get({stream}));
   output::StreamEntries out;
   if (const auto page = unless_timed_out(call, flow.read(stream, next, wait_of(call).value_or(Duration{})))) {
     const FlowValues values = values_of(call, flow.type());

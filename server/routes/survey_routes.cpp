@@ -1,6 +1,7 @@
 // The routes that look at every kind of work.
 
 #include <algorithm>
+#include <set>
 
 #include <weir/nodes.hpp>
 #include <weir/schedule.hpp>
@@ -21,7 +22,7 @@ using json::valid_utf8;
 
 /// Of each state that needs attention.
 constexpr std::size_t newest_shown = 5;
-constexpr std::size_t running_shown = 20;
+constexpr int running_shown = 20;
 constexpr int most_results = 100;
 
 template <class Message, class AnyState>
@@ -78,6 +79,13 @@ output::Schedules list_schedules(const Call& call) {
   return out;
 }
 
+output::Schedules forget_schedule(const Call& call) {
+  const std::string name = call.query.text("name");
+  if (!call.await(call.client.forget_schedule(name)))
+    throw NotFound{"there is no schedule " + config::quote(name)};
+  return list_schedules(call);
+}
+
 output::Nodes list_nodes(const Call& call) { return json::of(call.await(call.client.nodes())); }
 
 void add_flows(output::Overview& out, const Call& call, Survey& survey) {
@@ -96,23 +104,36 @@ void add_flows(output::Overview& out, const Call& call, Survey& survey) {
   }
 }
 
-void add_runs(output::Overview::Runs& out, const Call& call, Survey& survey) {
-  const std::map<State, std::size_t> counts = call.await(call.client.count_runs());
-  fill_counts(out, counts);
-  for (const auto& [state, newest] :
-       {std::pair{State::failed, out.mutable_failed()}, {State::ready, out.mutable_ready()}}) {
-    if (counts.at(state) > 0) *newest = json::of(call.await(call.client.list({state, newest_shown}))).runs();
-  }
-  if (counts.at(State::running) == 0) return;
-  for (const auto& [run, figures] : survey.running(running_shown)) {
-    output::Overview::Running& added = *out.add_running();
-    *added.mutable_run() = json::of(run);
-    added.set_owner(valid_utf8(figures.owner));
+void add_running(output::Overview::Runs& out, Survey& survey) {
+  for (const auto& [run, figures] : survey.running()) {
+    output::Overview::Running running;
     for (const auto& [task, metrics] : figures.tasks) {
       if (metrics.breaker.position == BreakerStatus::Position::open)
-        added.add_open_breakers(valid_utf8(task));
+        running.add_open_breakers(valid_utf8(task));
     }
+    const bool is_stuck = figures.owner.empty() || running.open_breakers_size() > 0;
+    if (!is_stuck && out.running_size() >= running_shown) continue;
+    *running.mutable_run() = json::of(run);
+    running.set_owner(valid_utf8(figures.owner));
+    *out.add_running() = std::move(running);
   }
+}
+
+/// Gives whether it looked at all that are ready.
+bool add_runs(output::Overview::Runs& out, const Call& call, Survey& survey) {
+  const std::map<State, std::size_t> counts = call.await(call.client.count_runs());
+  fill_counts(out, counts);
+  const auto newest = [&](State state, std::size_t limit) {
+    return counts.at(state) == 0 ? RunPage{} : call.await(call.client.list({state, limit}));
+  };
+  *out.mutable_failed() = json::of(newest(State::failed, newest_shown)).runs();
+  if (counts.at(State::running) > 0) add_running(out, survey);
+  const RunPage ready = newest(State::ready, limits::surveyed_names);
+  std::set<std::string_view> names;
+  for (auto run = ready.runs.rbegin(); run != ready.runs.rend(); ++run) {
+    if (names.insert(run->pipeline).second) *out.add_ready() = json::of(*run);
+  }
+  return ready.next.empty();
 }
 
 output::Overview overview(const Call& call) {
@@ -120,12 +141,12 @@ output::Overview overview(const Call& call) {
   output::Overview out;
   *out.mutable_now() = json::timestamp(wall_time());
   add_flows(out, call, survey);
-  add_runs(*out.mutable_runs(), call, survey);
+  const bool saw_all_ready = add_runs(*out.mutable_runs(), call, survey);
   *out.mutable_queues() = json::of(survey.queues()).queues();
   for (const auto& [name, status] : survey.processors()) *out.add_processors() = json::of(status);
   *out.mutable_nodes() = list_nodes(call).nodes();
   *out.mutable_schedules() = list_schedules(call).schedules();
-  out.set_abridged(survey.abridged());
+  out.set_abridged(survey.abridged() || !saw_all_ready);
   return out;
 }
 
@@ -179,6 +200,7 @@ void add_survey_routes(Routes& routes) {
   routes.get("search", "q", search);
   routes.get("nodes", "", list_nodes);
   routes.get("schedules", "", list_schedules);
+  routes.post("schedule/forget", "name", forget_schedule);
   routes.get("flow-types", "", list_flow_types);
   routes.get("flow-type", "type", show_flow_type);
 }

@@ -176,6 +176,16 @@ BOOST_AUTO_TEST_CASE(lists_are_paged_and_filtered) {
   BOOST_TEST(get<output::FlowType>("flow-type?type=order").parts_size() > 8);
 }
 
+BOOST_AUTO_TEST_CASE(a_sub_flow_that_nobody_hosts_is_listed) {
+  Flow<> parent{"parent"};
+  parent.start_step("wait")
+      .wait_for([](Context&) { return sub_flow(Flow<int, int>{"child"}, 1); })
+      .execute([](Context&) { return dead_end(); });
+  runtime->host(parent);
+  runtime->flow(parent, "7").start().get();
+  BOOST_TEST(eventually([&] { return get<output::FlowList>("flows").runs_size() == 2; }));
+}
+
 BOOST_AUTO_TEST_CASE(search_finds_whole_ids_and_parts_of_names) {
   start_waiting("ORD");
   client.start("report", "ORD").get();

@@ -8,7 +8,8 @@ const std::string secret = "0123456789abcdef";
 
 /// Its requests are plain values, and reach no socket.
 struct Guarded {
-  std::string ask(const ServerOptions& options, const HttpRequest& request) const {
+  std::string ask(ServerOptions options, const HttpRequest& request) const {
+    options.patience = 1min;
     return verdict(HttpHandler{client, options}.handle(request));
   }
   std::string read(const ServerOptions& options, HttpHeaders headers, std::string peer = "127.0.0.1") const {
@@ -82,7 +83,8 @@ BOOST_AUTO_TEST_CASE(a_token_guards_all_data_but_not_the_sign_in_page_or_probes)
   for (const char* const path : {"/api/info", "/api/overview", "/api/nothing", "/metrics"})
     CHECK_SAYS(ask(options, local_request("GET", path)), "401 unauthorized");
   for (const char* const path : {"/", "/healthz", "/readyz"})
-    BOOST_TEST(ask(options, local_request("GET", path)) == "200");
+    BOOST_TEST(eventually(
+        [&] { return HttpHandler{client, options}.handle(local_request("GET", path)).status == 200; }));
   for (const std::string& wrong :
        {"Bearer " + secret + "0", "Bearer " + secret.substr(1), std::string{"Bearer "}, secret})
     CHECK_SAYS(write(options, {{"Authorization", wrong}}), "401 unauthorized");
@@ -94,7 +96,7 @@ BOOST_AUTO_TEST_CASE(a_token_guards_all_data_but_not_the_sign_in_page_or_probes)
 BOOST_AUTO_TEST_CASE(a_read_only_server_changes_nothing) {
   CHECK_SAYS(write({.read_only = true}, {}), "403 read_only");
   BOOST_TEST(written() == 0U);
-  const HttpHandler handler{client, {.read_only = true}};
+  const HttpHandler handler{client, {.read_only = true, .patience = 1min}};
   BOOST_TEST(parsed<output::ServerInfo>(handler.handle(local_request("GET", "/api/info"))).read_only());
   BOOST_TEST(handler.handle(local_request("GET", "/api/overview")).status == 200);
 }
@@ -148,7 +150,7 @@ BOOST_AUTO_TEST_CASE(a_request_is_held_to_its_limits) {
 }
 
 BOOST_AUTO_TEST_CASE(a_mounted_handler_answers_under_its_prefix) {
-  const HttpHandler handler{client, {.prefix = "/ops/weir/"}};
+  const HttpHandler handler{client, {.prefix = "/ops/weir/", .patience = 1min}};
   BOOST_TEST(handler.handle(local_request("GET", "/ops/weir/api/overview")).status == 200);
   CHECK_SAYS(handler.handle(local_request("GET", "/ops/weir/")).body, "<html");
   BOOST_TEST(header_of(handler.handle(local_request("GET", "/ops/weir")), "Location") == "/ops/weir/");

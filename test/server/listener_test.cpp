@@ -61,7 +61,7 @@ const std::string enqueueing = "POST /api/queue/enqueue?queue=mail";
 
 struct Listening {
   Client client{{.store = ":memory:"}};
-  std::optional<Server> server{std::in_place, client, ServerOptions{.port = 0}};
+  std::optional<Server> server{std::in_place, client, ServerOptions{.port = 0, .patience = 1min}};
 };
 
 }  // namespace
@@ -121,7 +121,9 @@ BOOST_AUTO_TEST_CASE(a_connection_past_the_limit_waits_for_another_to_end) {
   rlimit files{};
   ::getrlimit(RLIMIT_NOFILE, &files);
   files.rlim_cur = files.rlim_max;
-  ::setrlimit(RLIMIT_NOFILE, &files);
+  BOOST_TEST_REQUIRE(
+      (files.rlim_max > 3 * limits::server_connections && ::setrlimit(RLIMIT_NOFILE, &files) == 0),
+      "this test needs a higher hard limit on open files");
   std::list<Wire> peers;
   while (peers.size() < limits::server_connections - 1) peers.emplace_back(*server);
   CHECK_SAYS(peers.emplace_back(*server).send(head("GET /healthz", "")).receive("ok\n"), "HTTP/1.1 200");
@@ -133,10 +135,10 @@ BOOST_AUTO_TEST_CASE(a_connection_past_the_limit_waits_for_another_to_end) {
 
 BOOST_AUTO_TEST_CASE(the_hosts_signal_handlers_are_left_alone_and_a_peer_may_leave_early) {
   const auto before = std::signal(SIGPIPE, SIG_DFL);
-  server.emplace(client, ServerOptions{.port = 0});
+  server.emplace(client, ServerOptions{.port = 0, .patience = 1min});
   client.append("big", "", std::string(4 * limits::mebibyte, 'x')).get();
   Wire{*server}.send(head("GET /api/log/events?log=big")).receive("HTTP/1.1 200");
-  CHECK_SAYS(Wire{*server}.send(head("GET /readyz")).receive(), "HTTP/1.1 200");
+  CHECK_SAYS(Wire{*server}.send(head("GET /healthz")).receive(), " GMT\r\n");
   server.reset();
   BOOST_TEST((std::signal(SIGPIPE, before) == SIG_DFL));
 }

@@ -1,6 +1,7 @@
 #include <cstdlib>
 
 #include "test/server/served.hpp"
+#include "test/support/redis_server.hpp"
 
 namespace weir::test {
 
@@ -65,6 +66,19 @@ BOOST_AUTO_TEST_CASE(a_log_is_appended_to_listed_and_read) {
   CHECK_SAYS(verdict(ask("GET", "log?log=other")), "404 not_found");
 }
 
+BOOST_AUTO_TEST_CASE(a_log_whose_first_append_met_a_full_store_is_listed_after_a_later_one) {
+  const RedisServer redis;
+  const Client writer{{.store = redis.url()}};
+  redis.command({"CONFIG", "SET", "maxmemory", "1"});
+  BOOST_CHECK_THROW(writer.append("pay", "k", "1").get(), StoreFull);
+  BOOST_TEST(writer.logs().get().empty());
+  redis.command({"CONFIG", "SET", "maxmemory", "0"});
+  BOOST_TEST(eventually([&] {
+    writer.append("pay", "k", "1").get();
+    return writer.logs().get().size() == 1;
+  }));
+}
+
 BOOST_AUTO_TEST_CASE(a_processor_is_split_and_merged_and_its_letters_are_retried_or_discarded) {
   const auto handler = [this](EventContext&, const std::string&) {
     if (!mended) throw PermanentError{"no"};
@@ -120,7 +134,8 @@ BOOST_AUTO_TEST_CASE(metrics_cover_every_kind_without_ids_and_pass_promtool) {
   }
   BOOST_TEST(!contains(response.body, "private"));
   dir.write("metrics.txt", response.body);
-  BOOST_TEST(std::system(("promtool check metrics < '" + (dir / "metrics.txt") + "'").c_str()) == 0);
+  BOOST_TEST(std::system(("promtool check metrics < '" + (dir / "metrics.txt") + "'").c_str()) == 0,
+             "promtool, of Debian's package prometheus, is missing or found a fault");
   gate.open();
 }
 

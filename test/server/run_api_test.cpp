@@ -1,3 +1,5 @@
+#include "persistence/pipeline/run_layout.hpp"
+#include "persistence/store.hpp"
 #include "test/server/served.hpp"
 
 namespace weir::test {
@@ -160,6 +162,38 @@ BOOST_AUTO_TEST_CASE(a_list_is_whole_and_in_order_even_if_its_runs_lie_in_one_sc
   }
 }
 
+BOOST_AUTO_TEST_CASE(newer_runs_hide_no_stuck_one_from_the_overview) {
+  Pipeline pipeline{"held"};
+  pipeline.task("hold", [this](TaskContext& context) { gate.pass(context.stop_token()); });
+  {
+    Runtime leaving{{.store = dir / "weir.db"}};
+    leaving.run(pipeline, "left");
+    BOOST_REQUIRE(gate.reached());
+  }
+  client.start("forgotten", "waiting").get();
+  for (int number = 0; number < 21; ++number) {
+    runtime->run(pipeline, "running-" + std::to_string(number));
+    client.start("busy", "ready-" + std::to_string(number)).get();
+  }
+  BOOST_REQUIRE(gate.reached(22));
+  const output::Overview::Runs runs = get<output::Overview>("overview").runs();
+  BOOST_TEST(runs.running().rbegin()->run().id() == "left");
+  BOOST_TEST((runs.ready(0).id() == "waiting" && runs.ready(1).id() == "ready-0"));
+}
+
+BOOST_AUTO_TEST_CASE(a_damaged_run_or_schedule_hides_nothing_else) {
+  for (const char* const id : {"good", "bad"}) client.start("report", id).get();
+  const auto store = store::open_store(dir / "weir.db");
+  const RunLayout bad{"bad"};
+  store->commit({.scope = bad.scope(), .writes = {store::Put{bad.header(), "\xff"}}}).get();
+  store->commit({.scope = "schedules", .writes = {store::Put{"s", "\xff"}, store::SetScore{"names", "s"}}})
+      .get();
+  const auto list = get<output::List>("runs");
+  BOOST_TEST(
+      (list.runs(0).id() == "bad" && list.runs(0).failures_size() == 1 && list.runs(1).id() == "good"));
+  CHECK_SAYS(get<output::Overview>("overview").schedules(0).rule(), "damaged");
+}
+
 BOOST_AUTO_TEST_CASE(a_job_shows_its_graph_and_the_path_of_each_execution) {
   Job job{"nightly"};
   job.step("load").batchlet("work").next_on("OK", "send").fail_on("*");
@@ -201,6 +235,10 @@ BOOST_AUTO_TEST_CASE(nodes_and_schedules_are_listed) {
       (schedule.rule() == "0 3 1 1 * in UTC" && schedule.target() == "report" && schedule.kind() == "run"));
   BOOST_TEST(schedule.next_due().seconds() > 0);
   BOOST_TEST(eventually([&] { return get<output::Nodes>("nodes").nodes_size() == 1; }));
+
+  runtime.reset();
+  BOOST_TEST(post<output::Schedules>("schedule/forget?name=yearly").schedules_size() == 0);
+  CHECK_SAYS(verdict(ask("POST", "schedule/forget?name=yearly")), "404 not_found");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

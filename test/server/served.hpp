@@ -58,7 +58,7 @@ struct Served {
       std::in_place,
       RuntimeOptions{.store = dir / "weir.db", .lease = 2s, .log = [](LogLevel, std::string_view) {}}};
   Client client{{.store = dir / "weir.db"}};
-  HttpHandler handler{client};
+  HttpHandler handler{client, {.patience = 1min}};
 };
 
 }  // namespace weir::test
