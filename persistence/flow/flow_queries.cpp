@@ -111,14 +111,16 @@ Future<StoredFlow> read_flow(RunPlace place) {
     StoredFlow stored;
     if (!values[0]) co_return stored;
     stored.header = store::decode<messages::FlowHeader>(values[0]);
-    if (stored.header->id() != last.id() ||
+    // The head closes before the header only for a run that is closing.
+    const bool needs_head = is_closed(state_of(stored.header->state())) || stored.header->has_closing();
+    if ((needs_head && stored.header->id() != last.id()) ||
         !std::ranges::equal(stored.header->executions(), last.executions()) ||
         !std::ranges::equal(stored.header->children(), last.children())) {
       last = std::move(*stored.header);
       continue;
     }
     const auto head = store::decode<messages::FlowHead>(values[1]);
-    stored.head_closed = head.run() != place.run || head.state() != messages::FLOW_RUNNING;
+    stored.head_closed = needs_head && (head.run() != place.run || head.state() != messages::FLOW_RUNNING);
     auto value = values.begin() + 2;
     for (const std::uint64_t number : children)
       stored.children.emplace(number, store::decode<messages::FlowHeader::Child>(*value++));
