@@ -209,6 +209,7 @@ void FlowMachine::cancel_execution(std::uint64_t number) {
     stop_call(call->second, StopReason::cancelled);
   blocked_.erase(number);
   loners_.erase(number);
+  forget_sub_flows(execution(number));
   for (const messages::Condition& condition : execution(number).conditions()) {
     // A run that is ending cancels all its sub-flows itself.
     if (!condition.has_sub_flow() || header().ending() || journal_.closed()) continue;

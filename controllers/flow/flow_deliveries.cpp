@@ -128,8 +128,7 @@ void FlowMachine::child_ended(const FlowCall& report) {
       continue;
     }
     entry = awaited_.erase(entry);
-    if (journal_.executions().contains(number) && execution(number).stage() == messages::Execution::WAITING)
-      *journal_.change(number).mutable_conditions(at)->mutable_outcome() = report.outcome();
+    *journal_.change(number).mutable_conditions(at)->mutable_outcome() = report.outcome();
   }
 }
 

@@ -143,6 +143,7 @@ class FlowMachine {
   // flow_waits.cpp
   void begin_wait(std::uint64_t number, Wait& wait);
   void note_sub_flows(const messages::Execution& waiting);
+  void forget_sub_flows(const messages::Execution& waiting);
   void enter_execute(messages::Execution& execution);
   void publish(const std::string& channel, std::string message, const messages::Execution* execution);
   void meet_waits();
@@ -166,7 +167,7 @@ class FlowMachine {
   // What is known of executions only while the run is in memory.
   Agenda agenda_;
   std::map<std::uint64_t, CallId> call_of_;
-  /// For each sub-flow, the executions that began to wait for it, and its place among their conditions.
+  /// For each sub-flow, the executions that wait for it, and its place among their conditions.
   std::multimap<FlowName, std::pair<std::uint64_t, int>> awaited_;
   std::set<std::uint64_t> blocked_;
   /// Those whose last attempt had a conflict.

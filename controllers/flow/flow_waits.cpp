@@ -62,6 +62,14 @@ void FlowMachine::note_sub_flows(const messages::Execution& waiting) {
   }
 }
 
+void FlowMachine::forget_sub_flows(const messages::Execution& waiting) {
+  for (const messages::Condition& condition : waiting.conditions()) {
+    if (!condition.has_sub_flow()) continue;
+    for (auto [entry, end] = awaited_.equal_range(name_of(condition.sub_flow())); entry != end;)
+      entry = entry->second.first == waiting.number() ? awaited_.erase(entry) : std::next(entry);
+  }
+}
+
 void FlowMachine::enter_execute(messages::Execution& execution) {
   execution.set_stage(messages::Execution::EXECUTE);
   execution.clear_attempt();
@@ -156,6 +164,7 @@ bool FlowMachine::try_group(std::uint64_t number, int first, int end) {
     condition.mutable_taken()->Add(left.end() - share, left.end());
     left.erase(left.end() - share, left.end());
   }
+  forget_sub_flows(ready);
   enter_execute(ready);
   return true;
 }

@@ -99,9 +99,11 @@ Future<messages::FlowHeader> read_header(const RunPlace& place) {
   });
 }
 
-Future<StoredFlow> read_flow(RunPlace place) {
+Future<StoredFlow> read_flow(RunPlace place, Reader reader) {
   // The header names the other records, so they are read again until it names the same as last time.
-  for (messages::FlowHeader last;;) {
+  constexpr int most_looks = 4;
+  messages::FlowHeader last;
+  for (int looks = 1;; ++looks) {
     std::vector<std::string> keys{place.run, ShardLayout::head(last.id())};
     const std::vector<std::uint64_t> children = RecordNumbers::of(last.children());
     for (const std::uint64_t number : children) keys.push_back(place.run + child_part(number));
@@ -111,19 +113,23 @@ Future<StoredFlow> read_flow(RunPlace place) {
     StoredFlow stored;
     if (!values[0]) co_return stored;
     stored.header = store::decode<messages::FlowHeader>(values[0]);
+    if (reader == Reader::onlooker) stored.header->clear_children();
     // The head closes before the header only for a run that is closing.
     const bool needs_head = is_closed(state_of(stored.header->state())) || stored.header->has_closing();
-    if ((needs_head && stored.header->id() != last.id()) ||
-        !std::ranges::equal(stored.header->executions(), last.executions()) ||
-        !std::ranges::equal(stored.header->children(), last.children())) {
+    const bool is_whole = (!needs_head || stored.header->id() == last.id()) &&
+                          std::ranges::equal(stored.header->executions(), last.executions()) &&
+                          std::ranges::equal(stored.header->children(), last.children());
+    if (!is_whole && (reader == Reader::owner || looks < most_looks)) {
       last = std::move(*stored.header);
       continue;
     }
     const auto head = store::decode<messages::FlowHead>(values[1]);
     stored.head_closed = needs_head && (head.run() != place.run || head.state() != messages::FLOW_RUNNING);
     auto value = values.begin() + 2;
-    for (const std::uint64_t number : children)
+    for (const std::uint64_t number : children) {
+      if (!*value) throw DecodeError{"the record of one of its sub-flows is missing"};
       stored.children.emplace(number, store::decode<messages::FlowHeader::Child>(*value++));
+    }
     for (; value != values.end(); ++value) {
       if (*value) stored.executions.push_back(store::decode<messages::Execution>(*value));
     }
@@ -161,7 +167,7 @@ Future<FlowStatus> read_status(RunPlace place) {
   std::vector<std::string> parts = co_await read_part_names(place, attribute_part(""), parts_at_once);
   const std::vector<std::string> channels = co_await read_part_names(place, channel_part(""), parts_at_once);
   parts.insert(parts.end(), channels.begin(), channels.end());
-  const StoredFlow stored = co_await read_flow(place);
+  const StoredFlow stored = co_await read_flow(place, Reader::onlooker);
   if (!stored.header) throw NotFound{fmt::format(R"(run "{}" has been deleted)", place.run)};
   const Values values = co_await place.get(parts);
 

@@ -30,8 +30,11 @@ Future<RunPlace> find_run(const StorePtr& store, const std::string& type, const 
 
 /// Fails with NotFound if the run has been deleted.
 Future<messages::FlowHeader> read_header(const RunPlace& place);
-/// The header and the open executions, as of one moment.
-Future<StoredFlow> read_flow(RunPlace place);
+/// An onlooker gets no sub-flows. If the run keeps changing, it gets the executions that are left of those
+/// that were open a moment before, and does not wait for a lull.
+enum class Reader { owner, onlooker };
+/// The header, the open executions and the live sub-flows, as of one moment.
+Future<StoredFlow> read_flow(RunPlace place, Reader reader = Reader::owner);
 /// The names of the attributes or channels that begin with `prefix`, in order.
 Future<std::vector<std::string>> read_part_names(RunPlace place, std::string prefix, std::size_t limit);
 

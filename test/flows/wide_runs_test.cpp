@@ -130,8 +130,9 @@ BOOST_AUTO_TEST_CASE(a_run_that_stays_in_memory_heeds_its_timers_and_holds_up_no
   Host host{options(), flow};
   const Handle run = start(host);
   BOOST_REQUIRE(waits(run, width));
-  const Future<void> fired = run.wait_for(part);
-  BOOST_TEST(in_time([&] { return fired.wait_for(100ms); }));
+  // Well short of the end of its stay, which would wake it too.
+  clock->advance(2s);
+  got(run.wait_for(part));
   BOOST_TEST(host.drain(patience));
 }
 
