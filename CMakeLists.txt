@@ -25,6 +25,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 
 include(WeirDependencies)
+weir_find_dependencies(REQUIRED)
+find_package(PkgConfig REQUIRED)
 include(WeirTargets)
 
 set(layers messages core controllers persistence actors tasks config json server testing)

@@ -9,6 +9,7 @@
 
 #include <fmt/core.h>
 #include <pthread.h>
+#include <unistd.h>
 
 #include <weir/error.hpp>
 
@@ -118,9 +119,13 @@ class ThreadPool::Shared final : public detail::WaitObserver,
     ++idle_;
   }
 
+  static void take_name() {
+    ::pthread_setname_np(::pthread_self(), fmt::format("{}-{}", thread_name, ::gettid()).c_str());
+  }
+
   void work() {
     current() = this;
-    ::pthread_setname_np(::pthread_self(), thread_name);
+    take_name();
     std::unique_lock lock{mutex_};
     while (call_.wait_for(lock, idle_lifetime, [this] { return called_ > 0 || stopped_; }) && called_ > 0) {
       --called_;
@@ -158,7 +163,7 @@ class ThreadPool::Shared final : public detail::WaitObserver,
 
   /// While jobs wait: doubles the threads if most are blocked, and otherwise lets them fall back.
   void monitor() {
-    ::pthread_setname_np(::pthread_self(), thread_name);
+    take_name();
     std::unique_lock lock{mutex_};
     while (backlog_.wait_for(lock, idle_lifetime, [this] { return ticking_ || stopped_; }) && ticking_) {
       ++ticks_;

@@ -19,7 +19,7 @@ class ThreadPool {
  public:
   using Job = std::function<void()>;
 
-  /// What the system calls the threads of every pool.
+  /// A thread of a pool is called this, a dash and its id, which tells it from one that inherits its name.
   static constexpr const char* thread_name = "weir";
 
   /// While it lives, the jobs that its thread gives the pool wake no threads. They do so together at its end.

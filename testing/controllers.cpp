@@ -39,11 +39,11 @@ std::optional<Finding> judge(Walk&& walk, unsigned seed) {
   return std::nullopt;
 }
 
-std::optional<Finding> first_finding(CheckOptions options,
+std::optional<Finding> first_finding(const CheckOptions& options,
                                      const std::function<std::optional<Finding>(unsigned)>& run) {
   require(options.runs > 0, "a check needs at least one run");
   for (int done = 0; done < options.runs; ++done) {
-    if (auto finding = run(options.seed++)) return finding;
+    if (auto finding = run(options.seed + static_cast<unsigned>(done))) return finding;
   }
   return std::nullopt;
 }
@@ -79,14 +79,16 @@ std::string to_string(const Finding& finding) {
                      finding.cause, finding.transcript);
 }
 
-std::optional<Finding> check_controller(const Pipeline& pipeline, CheckOptions options) {
+std::optional<Finding> check_controller(const Pipeline& pipeline, const CheckOptions& options) {
   return first_finding(options, [&, plan = repeatable_plan(pipeline)](unsigned seed) {
     RunRig rig{plan};
+    rig.request.params = options.params;
     return judge(RunWalk{rig, seed, options.forbidden_restarts}, seed);
   });
 }
 
-std::optional<Finding> check_controller(const TaskControllerFactory& controller, CheckOptions options) {
+std::optional<Finding> check_controller(const TaskControllerFactory& controller,
+                                        const CheckOptions& options) {
   return first_finding(options, [&](unsigned seed) {
     const std::unique_ptr<TaskRig> rig = make_task_rig(controller, 1 + static_cast<int>(seed % 3));
     return judge(TaskWalk{*rig, seed}, seed);

@@ -48,6 +48,7 @@ std::string RunRig::step(const std::string& text, Failure failure) {
   if (verb == "begin" || verb == "crash") {
     take_up(verb == "crash");
   } else if (verb == "started") {
+    if (!attempts_.contains(task) || attempts_.at(task).reported) command.refuse("no such task is starting");
     report_start(task);
   } else if (verb == "complete") {
     report_end(command, State::completed, {});

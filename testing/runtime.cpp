@@ -92,7 +92,10 @@ void Runtime::settle() {
   for (int seen = -1;
        std::exchange(seen, world_.commits()) != world_.commits() && life_->real_clock->hurry();)
     stillness.await(deadline);
-  if (crashed()) throw ShutDown{"the runtime has crashed"};
+  if (!crashed()) return;
+  // The handlers end before the caller's variables do.
+  shutdown();
+  throw ShutDown{"the runtime has crashed"};
 }
 
 void Runtime::advance(Duration by) {
@@ -124,7 +127,10 @@ void Runtime::crash() {
 bool Runtime::crashed() const { return life_->connection->is_cut(); }
 
 int crash_at_each_commit(const std::function<void(const World&, CrashPoint)>& scenario) {
-  for (int crashes = 0;; ++crashes) {
+  // How many commits there are varies with how they merge, so one run that falls short proves little.
+  constexpr int tries = 3;
+  int crashes = 0;
+  for (int misses = 0; misses < tries;) {
     const CrashPoint point{.commit = 1 + crashes / 2, .stored = crashes % 2 == 1};
     const World world;
     world.crash_at(point);
@@ -134,8 +140,11 @@ int crash_at_each_commit(const std::function<void(const World&, CrashPoint)>& sc
       const std::string crash = world.awaits_crash() ? "no crash" : "a crash " + to_string(point);
       std::throw_with_nested(Error{fmt::format("with {}: {}", crash, error.what())});
     }
-    if (world.awaits_crash()) return crashes;
+    misses = world.awaits_crash() ? misses + 1 : 0;
+    if (misses == 0) ++crashes;
   }
+  if (crashes == 0) throw WrongState{"the scenario made no commit in the World that it was given"};
+  return crashes;
 }
 
 }  // namespace weir::testing

@@ -76,7 +76,7 @@ Glance glance_at_all_but(const std::set<std::string>& ignored) {
     const std::string_view name = field_of(status, "Name:\t");
     if (!field_of(status, "\nState:\t").starts_with('S'))
       return {{}, fmt::format(R"(the thread "{}" runs)", name)};
-    if (name == ThreadPool::thread_name && !waits_for_another_thread(thread))
+    if (name == fmt::format("{}-{}", ThreadPool::thread_name, thread) && !waits_for_another_thread(thread))
       return {{}, "a handler sleeps in real time, or waits for I/O"};
     glance.sleeps[thread] = field_of(status, "\nvoluntary_ctxt_switches:");
   }
@@ -85,7 +85,10 @@ Glance glance_at_all_but(const std::set<std::string>& ignored) {
 
 }  // namespace
 
-Stillness::Stillness() : older_threads_{thread_ids()} {}
+Stillness::Stillness() : older_threads_{thread_ids()} {
+  if (read_about(std::to_string(::gettid()), "syscall").empty())
+    throw Error{"virtual time needs /proc/self/task/ID/syscall, which this system does not have"};
+}
 
 // Threads that are asleep at two glances, and have not gone to sleep between them, were all asleep at once.
 void Stillness::await(std::chrono::steady_clock::time_point deadline) const {

@@ -70,6 +70,7 @@ const TaskInfo& RunWalk::any_task() {
 void RunWalk::disturb() {
   // A copy, as a crash replaces the graph.
   const TaskInfo task = any_task();
+  rig_.metrics.queue_depth = one_in(2) ? 0 : below(static_cast<std::size_t>(task.options.capacity) + 1);
   if (one_in(60)) {
     cancelled_ = true;
     step("cancel");

@@ -70,7 +70,7 @@ static void add_routes(httplib::Server& server, const weir::Runtime& runtime,
   server.Put("/orders/([^/]+)", [=](const Request& request, Response& response) {
     const weir::TraceScope trace{weir::TraceContext{request.get_header_value("traceparent")}};
     const weir::Started started = order(request).start(number_in(request.body, most_cents)).get();
-    answer(response, started.is_new ? 201 : 200, "accepted");
+    answer(response, started.is_new ? 201 : 200, started.is_new ? "accepted" : "exists already");
   });
   // The answer comes once the message is durable. A provider that sends it again gives the same key.
   server.Post("/orders/([^/]+)/payment", [=](const Request& request, Response& response) {

@@ -43,9 +43,9 @@ BOOST_AUTO_TEST_CASE(an_order_outlives_a_sigterm_and_its_webhook_counts_once) {
   environment["WEIR_LEASE"] = "1h";
   const Words webhook{"-d", "1200\r\n", "-H", "Idempotency-Key: event-1"};
   OrderService first{*this};
-  BOOST_TEST(first.ask("/ready") == "ready\n200");
+  BOOST_TEST(eventually([&] { return first.ask("/ready") == "ready\n200"; }));
   BOOST_TEST(first.ask("/orders/7", {"-X", "PUT", "-d", "1200"}) == "accepted\n201");
-  BOOST_TEST(first.ask("/orders/7", {"-X", "PUT", "-d", "1200"}) == "accepted\n200");
+  BOOST_TEST(first.ask("/orders/7", {"-X", "PUT", "-d", "1200"}) == "exists already\n200");
   BOOST_TEST(first.ask("/orders/7") == "running\n200");
   first.process.signal(SIGTERM);
   BOOST_TEST(first.process.wait().code == 0);

@@ -99,6 +99,11 @@ BOOST_AUTO_TEST_CASE(what_a_scenario_throws_names_the_point) {
   BOOST_TEST(message.ends_with(": charged twice"), message);
 }
 
+BOOST_AUTO_TEST_CASE(a_scenario_that_does_not_use_its_world_is_an_error) {
+  const auto scenario = [](const World&, CrashPoint) { testing::Runtime{}.enqueue(mail, 1).get(); };
+  BOOST_CHECK_THROW(testing::crash_at_each_commit(scenario), WrongState);
+}
+
 BOOST_AUTO_TEST_CASE(a_hosted_pipeline_and_a_job_end_whichever_commit_they_crash_at) {
   Job job{"job"};
   job.step("only").batchlet("work");

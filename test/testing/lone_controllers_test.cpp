@@ -99,7 +99,8 @@ BOOST_AUTO_TEST_CASE(a_command_that_is_not_possible_is_refused) {
   ControllerTrial trial{pipeline_under<DefaultPipelineController>()};
   BOOST_CHECK_THROW(trial.play("cancel"), WrongState);
   trial.play("begin");
-  for (const char* command : {"complete send", "fail read badly", "wait", "wait -1", "wait 5s", "jump", ""})
+  for (const char* command :
+       {"complete send", "fail read badly", "wait", "wait -1", "wait 5s", "jump", "started nothing", ""})
     BOOST_CHECK_THROW(trial.play(command), InvalidArgument);
 
   TaskControllerTrial task{make_task_controller<DefaultTaskController>, 2};
@@ -134,6 +135,17 @@ BOOST_AUTO_TEST_CASE(restarts_are_forbidden_only_on_request) {
   BOOST_TEST(!check_controller(pipeline, {.runs = 200}));
   BOOST_TEST(
       contains(check_controller(pipeline, {.forbidden_restarts = true}).value().cause, "cannot restart"));
+}
+
+BOOST_AUTO_TEST_CASE(a_check_gives_the_controller_params_and_queues_of_various_depths) {
+  struct MindsDepth : DefaultPipelineController {
+    PipelineActions on_heartbeat(const PipelineView& view) override {
+      if (view.metrics("write it").queue_depth > 500) throw Error{view.params().at("complaint")};
+      return {};
+    }
+  };
+  const CheckOptions options{.params = {{"complaint", "too deep"}}};
+  BOOST_TEST(check_controller(pipeline_under<MindsDepth>(), options).value().cause == "too deep");
 }
 
 BOOST_AUTO_TEST_CASE(a_hang_is_reported_even_if_it_needs_a_crash_or_is_busy) {

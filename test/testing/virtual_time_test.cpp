@@ -1,4 +1,7 @@
+#include <array>
 #include <thread>
+
+#include <unistd.h>
 
 #include "test/testing/fixture.hpp"
 
@@ -76,6 +79,22 @@ BOOST_AUTO_TEST_CASE(a_handler_that_waits_on_a_condition_lets_its_timeout_come) 
   const Outcome outcome = runtime.wait(runtime.run(pipeline).result());
   BOOST_TEST(outcome.failures.at(0).kind == FailureKind::timeout);
   BOOST_TEST(elapsed() == month_seconds);
+}
+
+BOOST_AUTO_TEST_CASE(a_thread_that_a_handler_leaves_behind_does_not_hold_the_clock) {
+  std::array<int, 2> ends{};
+  BOOST_REQUIRE(::pipe(ends.data()) == 0);
+  std::jthread reader;
+  Pipeline pipeline{"starting"};
+  pipeline.task("start", [&] {
+    reader = std::jthread{[&] {
+      for (char byte = 0; ::read(ends[0], &byte, 1) > 0;) continue;
+      ::close(ends[0]);
+    }};
+  });
+  BOOST_CHECK_NO_THROW(runtime.wait(runtime.run(pipeline).result()));
+  ::close(ends[1]);
+  reader.join();
 }
 
 BOOST_AUTO_TEST_CASE(a_handler_that_never_rests_is_an_error) {

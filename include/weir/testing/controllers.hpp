@@ -65,6 +65,7 @@ struct CheckOptions {
   unsigned seed = 0;
   /// Set it if a task may call `forbid_restart`, or read the standard input. Some then do, and fail.
   bool forbidden_restarts = false;
+  Params params = {};
 };
 
 /// A run that a controller got wrong.
@@ -88,11 +89,13 @@ struct Finding {
 std::string to_string(const Finding& finding);
 
 /// Takes the pipeline's controller through runs in which tasks start, complete, fail and stop in random legal
-/// orders, among timers, heartbeats, requests, lost nodes and crashes. Gives the first that goes wrong.
-[[nodiscard]] std::optional<Finding> check_controller(const Pipeline& pipeline, CheckOptions options = {});
+/// orders, among timers, heartbeats, requests, lost nodes, crashes and changes of queue depth. Gives the
+/// first that goes wrong.
+[[nodiscard]] std::optional<Finding> check_controller(const Pipeline& pipeline,
+                                                      const CheckOptions& options = {});
 
 /// The same for a task's controller, with workers that end and requests to scale and to cancel.
 [[nodiscard]] std::optional<Finding> check_controller(const TaskControllerFactory& controller,
-                                                      CheckOptions options = {});
+                                                      const CheckOptions& options = {});
 
 }  // namespace weir::testing

@@ -39,7 +39,8 @@ class World {
   bool awaits_crash() const;
 
   /// Calls `program` with a new Runtime, and again with another whenever that crashes, as a supervisor
-  /// restarts a process. An Error that it throws after a crash is dropped.
+  /// restarts a process. An Error that it throws after a crash is dropped. Handlers may outlast the call, so
+  /// declare what they refer to outside it.
   void run(const std::function<void(Runtime&)>& program, const RuntimeOptions& options = {}) const;
 
  private:
@@ -94,7 +95,8 @@ class Runtime : public weir::Runtime {
 };
 
 /// Calls `scenario` with a new World for each point at which it could crash: before and after the first
-/// commit, then the second, until it ends without coming to the point. The answer is the number of crashes.
+/// commit, then the second, until it ends without coming to the point. The answer is the number of crashes,
+/// and it throws WrongState if there was none.
 ///
 /// A std::exception from it is thrown on, nested in an Error that names the point.
 int crash_at_each_commit(const std::function<void(const World&, CrashPoint)>& scenario);
