@@ -256,21 +256,22 @@ ShutdownReport Node::shutdown(Duration limit) {
 
   std::unique_lock lock{mutex_};
   stop_work(deadline, limit - reserve, lock);
-  changed_.wait_until(lock, last_wait, [this] { return quiet() || stop_by_ == Instant::min(); });
+  changed_.wait_until(lock, last_wait, [this] { return quiet() || closing_; });
   const auto unlisted = std::exchange(unlisted_, std::nullopt);
-  stop_by_ = Instant::min();
+  closing_ = true;
   changed_.notify_all();
   lock.unlock();
 
   const std::lock_guard once{shutdown_mutex_};
   if (report_) return *report_;
-  if (unlisted) unlisted->wait_for(std::min(reserve, time_until(last_wait)));
-  return close(deadline, reserve);
+  if (unlisted) unlisted->wait_for(std::min(reserve, time_left() / 2));
+  return close(reserve);
 }
 
 void Node::stop_work(Instant deadline, Duration grace, std::unique_lock<std::mutex>& lock) {
   if (deadline >= stop_by_) return;
   stop_by_ = deadline;
+  if (closing_) return;
   services_->retiring = true;
   const bool leaves = std::exchange(stage_, Stage::stopping) != Stage::stopping && presence_;
   retire_hosts();
@@ -283,17 +284,35 @@ void Node::stop_work(Instant deadline, Duration grace, std::unique_lock<std::mut
   stop_duties({StopReason::shutdown, grace}, lock);
 }
 
-ShutdownReport Node::close(Instant deadline, Duration reserve) {
+Duration Node::time_left() {
+  const std::lock_guard lock{mutex_};
+  return time_until(stop_by_);
+}
+
+bool Node::end_threads(const ThreadPool& pool, Duration most) {
+  // In slices, as another shutdown may bring the deadline nearer.
+  constexpr Duration slice = std::chrono::milliseconds{20};
+  for (const Instant end = steady_deadline(most);;) {
+    const Duration left = std::min(time_until(end), time_left());
+    if (pool.stop(std::min(slice, left))) return true;
+    if (left <= slice) return false;
+  }
+}
+
+ShutdownReport Node::close(Duration reserve) {
   std::unique_lock lock{mutex_};
   const std::list<std::shared_ptr<Run>> runs = unfinished_;
   lock.unlock();
   for (const auto& run : runs) run->give_up();
   // Each wait leaves some of the time to those after it.
-  actors_.stop(time_until(deadline) / 2);
+  actors_.stop(time_left() / 2);
   handler_threads_.wake();
-  worker_threads_.stop(std::min(reserve, time_until(deadline)) / 2);
-  handler_threads_.stop(std::min(reserve, time_until(deadline)) / 2);
-  services_->close(time_until(deadline));
+  end_threads(worker_threads_, std::min(reserve, time_left()) / 2);
+  end_threads(handler_threads_, std::min(reserve, time_left()) / 2);
+  services_->close(Duration::zero());
+  if (!end_threads(services_->callbacks, forever) && reserve > Duration::zero())
+    services_->log(LogLevel::warning,
+                   "a controller, listener or continuation is still going after the shutdown");
 
   lock.lock();
   report_ = ShutdownReport{{workers_.begin(), workers_.end()}};

@@ -85,7 +85,11 @@ class Node : public std::enable_shared_from_this<Node> {
   void stop_duties(StopHandler how, std::unique_lock<std::mutex>& lock);
   /// Tells all work to stop by `deadline`, unless it has been told of an earlier one.
   void stop_work(Instant deadline, Duration grace, std::unique_lock<std::mutex>& lock);
-  ShutdownReport close(Instant deadline, Duration reserve);
+  ShutdownReport close(Duration reserve);
+  /// Until the deadline of the most urgent shutdown.
+  Duration time_left();
+  /// Ends a pool's threads, and waits for that up to `most` of the time that is left.
+  bool end_threads(const ThreadPool& pool, Duration most);
   bool quiet() const { return unfinished_.empty() && duties_.empty(); }
 
   const std::shared_ptr<Services> services_;
@@ -119,8 +123,10 @@ class Node : public std::enable_shared_from_this<Node> {
   std::set<std::shared_ptr<Duty>> duties_;
   /// Null until something is hosted.
   std::shared_ptr<Presence> presence_;
-  /// That of the most urgent shutdown. It has come once one has stopped waiting.
+  /// That of the most urgent shutdown.
   Instant stop_by_ = Instant::max();
+  /// A shutdown has stopped waiting for the work.
+  bool closing_ = false;
   /// Set once the list of nodes no longer has this one.
   std::optional<Future<store::CommitResult>> unlisted_;
 

@@ -68,14 +68,14 @@ class ThreadPool::Shared final : public detail::WaitObserver,
     return true;
   }
 
-  void stop(Duration limit) {
+  bool stop(Duration limit) {
     std::unique_lock lock{mutex_};
     stopped_ = true;
     call_.notify_all();
     backlog_.notify_all();
     const std::size_t own = current() == this ? 1 : 0;
-    thread_ended_.wait_until(lock, steady_deadline(limit),
-                             [&] { return idle_ + busy_ <= own && !monitored_; });
+    return thread_ended_.wait_until(lock, steady_deadline(limit),
+                                    [&] { return idle_ + busy_ <= own && !monitored_; });
   }
 
   void wait_begins() override {
@@ -225,6 +225,6 @@ std::shared_ptr<detail::Executor> ThreadPool::executor() const { return shared_;
 
 bool ThreadPool::try_run(Job job) const { return shared_->try_run(std::move(job)); }
 
-void ThreadPool::stop(Duration limit) const { shared_->stop(limit); }
+bool ThreadPool::stop(Duration limit) const { return shared_->stop(limit); }
 
 }  // namespace weir

@@ -46,8 +46,9 @@ class ThreadPool {
   std::shared_ptr<detail::Executor> executor() const;
   /// Starts the job at once, or answers false. Throws if the system has no thread to give.
   [[nodiscard]] bool try_run(Job job) const;
-  /// From now on a thread ends as soon as it is idle. Waits up to `limit` for all but the caller's to.
-  void stop(Duration limit) const;
+  /// From now on a thread ends as soon as it is idle. Waits up to `limit` for all but the caller's to, and
+  /// answers whether they have.
+  bool stop(Duration limit) const;
 
  private:
   class Shared;

@@ -55,12 +55,12 @@ void read_variable(const char* name, Take take) {
 RuntimeOptions settings_from_file(const std::string& path, RuntimeOptions options) {
   try {
     const std::string bytes = config::read_file(path);
-    // That is what a failed write leaves, and the defaults would put the work in another store.
-    if (without_spaces(bytes).empty()) config::refuse(1, "the file is empty");
     const auto document = config::parse_yaml(bytes);
+    const bool sets_nothing = document->kind == config::Yaml::Kind::null;
+    // That is what a failed write leaves, and the defaults would put the work in another store.
+    if (sets_nothing && bytes.find('#') == std::string::npos) config::refuse(1, "the file is empty");
     // A file with everything commented out sets nothing.
-    if (document->kind != config::Yaml::Kind::null)
-      read_settings({"the file", document->line, *document}, options);
+    if (!sets_nothing) read_settings({"the file", document->line, *document}, options);
   } catch (const config::Refusal& refusal) {
     throw refusal.in(path);
   } catch (const InvalidArgument& error) {

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <cstdio>
 #include <iostream>
+#include <memory>
 #include <stdexcept>
 #include <string>
 
@@ -37,7 +38,8 @@ struct RetryTwice : weir::DefaultPipelineController {
 };
 
 caf::behavior controller() {
-  return {[](const std::string& question) { return weir::decide(RetryTwice{}, question); }};
+  const auto answer = weir::serve_controller([] { return std::make_unique<RetryTwice>(); });
+  return {[answer](const std::string& question) { return answer(question); }};
 }
 
 caf::behavior squarer() {

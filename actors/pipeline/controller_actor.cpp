@@ -36,11 +36,14 @@ struct Seat {
   std::unique_ptr<PipelineController> controller = nullptr;
 };
 
+thread_local std::stop_token consulting_until;
+
 class PipelineControllerActor final : public Actor<ControllerMessage> {
  public:
   explicit PipelineControllerActor(std::shared_ptr<Seat> seat) : seat_{std::move(seat)} {}
 
   ~PipelineControllerActor() override {
+    dismissed_.request_stop();
     if (seat_) threads_.run([seat = std::move(seat_)] {});
   }
 
@@ -49,22 +52,27 @@ class PipelineControllerActor final : public Actor<ControllerMessage> {
     auto* const consultation = std::get_if<Consultation>(&message);
     if (consultation == nullptr) return quit();
     const bool last = std::holds_alternative<Ended>(consultation->event);
-    threads_.run([seat = last ? std::move(seat_) : seat_, consultation = std::move(*consultation), last] {
+    threads_.run([seat = last ? std::move(seat_) : seat_, consultation = std::move(*consultation), last,
+                  token = dismissed_.get_token()] {
+      consulting_until = token;
       ControllerAnswer answer = seat->controller || !last ? seat->consult(consultation) : ControllerAnswer{};
+      consulting_until = {};
       if (last) seat->controller.reset();
       seat->answer(std::move(answer));
     });
-    if (last) quit();
   }
 
   void crashed(std::exception_ptr error) override { answer_({{.error = Failure::from(std::move(error))}}); }
 
+  std::stop_source dismissed_;
   std::shared_ptr<Seat> seat_;
   const ThreadPool threads_ = seat_->tenure->services->callbacks;
   const std::function<void(ControllerAnswer)> answer_ = seat_->answer;
 };
 
 }  // namespace
+
+std::stop_token consultation_token() { return consulting_until; }
 
 Address<ControllerMessage> spawn_controller(std::shared_ptr<const Tenure> tenure, std::string saved,
                                             std::function<void(ControllerAnswer)> answer) {

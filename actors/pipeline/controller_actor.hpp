@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <stop_token>
 #include <string>
 
 #include "actors/actor.hpp"
@@ -33,5 +34,8 @@ struct ControllerAnswer {
 /// and destroyed on the callback threads, and `answer` is called there.
 Address<ControllerMessage> spawn_controller(std::shared_ptr<const Tenure> tenure, std::string saved,
                                             std::function<void(ControllerAnswer)> answer);
+
+/// Within a call of a controller: raised once nothing waits for the answer any more.
+std::stop_token consultation_token();
 
 }  // namespace weir

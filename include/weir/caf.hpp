@@ -65,7 +65,8 @@ inline void caf_init(caf::actor_system_config& config) {
 }
 
 /// Whom `ask` asks: an actor, or a function that finds one. That is called for the first question, and again
-/// after any that failed, so it can connect anew. It may block and throw.
+/// after any that failed, so it can connect anew. It may block and throw. Its time counts
+/// against the timeout, and a call that outlasts that is left behind.
 struct Addressee {
   Addressee(caf::actor actor) : find{[actor = std::move(actor)] { return actor; }} {}
   template <std::invocable Find>
@@ -160,8 +161,8 @@ ActorHandler<In, Out> ask(Addressee addressee, Duration timeout) {
   return {std::move(addressee), timeout};
 }
 
-/// For `Pipeline::controller`. The actor gets a request with one std::string, and answers with what `decide`
-/// makes of that. Its death or silence fails the run.
+/// For `Pipeline::controller`. The actor gets a request with one std::string, and answers with what
+/// `serve_controller` makes of that. Its death or silence fails the run.
 ControllerFactory ask(Addressee addressee, Duration timeout);
 
 }  // namespace weir

@@ -4,9 +4,10 @@
 // messages/controller.proto, and may travel by any means.
 
 #include <functional>
+#include <memory>
 #include <string>
-#include <string_view>
 
+#include <weir/clock.hpp>
 #include <weir/pipeline_controller.hpp>
 
 namespace weir {
@@ -15,9 +16,12 @@ namespace weir {
 /// error. A question describes every task, so an event costs time in proportion to the pipeline's size.
 ControllerFactory remote_controller(std::function<std::string(std::string)> ask);
 
-/// The other end. It gives a new controller the state that was last saved, and then the event. What the
-/// controller throws goes into the reply. Of a task's options, the view's graph has `workers`, `timeout` and
-/// `finally`.
-std::string decide(PipelineController&& controller, std::string_view question);
+/// The other end: a function from questions to replies, which takes one at a time from any thread. It keeps a
+/// controller for each run, as a Runtime would, and what that throws goes into the reply. One whose run has
+/// gone elsewhere is dropped an hour after its heartbeat was due, on `clock` or else in real time.
+///
+/// Of a task's options, the view's graph has `workers`, `timeout` and `finally`.
+std::function<std::string(const std::string&)> serve_controller(ControllerFactory factory,
+                                                                std::shared_ptr<Clock> clock = nullptr);
 
 }  // namespace weir

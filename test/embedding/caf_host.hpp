@@ -56,23 +56,14 @@ inline std::string square_bytes(const std::string& bytes) {
   return Codec<int>::encode(number * number);
 }
 
-/// Restarts failed tasks twice in all, which it can count only through its saved state.
-struct TwoRestarts : DefaultPipelineController {
-  PipelineActions on_task_failed(const PipelineView& view, const TaskId& task,
-                                 const Failure& error) override {
-    if (!error.is<ActorFailed>() || used.size() == 2)
-      return DefaultPipelineController::on_task_failed(view, task, error);
-    used += '!';
-    return {RestartTask{task, 1ms}};
-  }
-  std::string save() const override { return used; }
-  void restore(std::string_view saved) override { used = saved; }
-
-  std::string used;
-};
-
-inline std::string decide_with_two_restarts(const std::string& question) {
-  return decide(TwoRestarts{}, question);
+/// The built-in controller that gives each task three attempts, as an actor's handler.
+inline auto three_attempts() {
+  const auto answer = serve_controller([] {
+    return with_restarts(std::make_unique<DefaultPipelineController>(), [](const TaskInfo& /*task*/) {
+      return make_retry({.attempts = 3, .delay = 1ms, .retry_if = errors_of_type<ActorFailed>()});
+    });
+  });
+  return [answer](const std::string& question) { return answer(question); };
 }
 
 }  // namespace weir::test

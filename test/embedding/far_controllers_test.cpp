@@ -50,10 +50,25 @@ struct Onlooker : WrappingController {
 };
 
 ControllerFactory far_onlooker(const Onlooker::Look& look) {
-  return remote_controller([look](const std::string& question) {
-    return decide(Onlooker{look, std::make_unique<DefaultPipelineController>()}, question);
-  });
+  return remote_controller(serve_controller(
+      [look] { return std::make_unique<Onlooker>(look, std::make_unique<DefaultPipelineController>()); }));
 }
+
+/// Counts its events, and itself.
+struct Counting : DefaultPipelineController {
+  Counting(std::shared_ptr<int> token, Collected<std::string>& told)
+      : alive{std::move(token)}, restored{told} {}
+  PipelineActions on_event(const PipelineView& view, const PipelineEvent& event) override {
+    events += '!';
+    return otherwise(view, event);
+  }
+  std::string save() const override { return events; }
+  void restore(std::string_view saved) override { restored.add(events = saved); }
+
+  std::shared_ptr<int> alive;
+  Collected<std::string>& restored;
+  std::string events;
+};
 
 }  // namespace
 
@@ -101,6 +116,38 @@ BOOST_AUTO_TEST_CASE(timers_scaling_and_failures_cross_in_both_directions) {
   Runtime runtime{quiet_options()};
   BOOST_TEST(runtime.run(pipeline).result().get().state == State::failed);
   BOOST_TEST(eventually([&] { return ended_with.all() == std::vector<std::string>{"soon", "3"}; }));
+}
+
+BOOST_AUTO_TEST_CASE(a_resumed_run_gets_a_restored_controller_and_the_old_one_is_dropped_in_time) {
+  SharedStore store;
+  Gate gate;
+  Collected<std::string> restored;
+  const auto alive = std::make_shared<int>();
+  const auto clock = std::make_shared<ManualClock>();
+  Pipeline pipeline{"pipeline"};
+  pipeline.task("wait", [&](TaskContext& context) { gate.pass(context.stop_token()); });
+  pipeline.controller(remote_controller(
+      serve_controller([&] { return std::make_unique<Counting>(alive, restored); }, clock)));
+  {
+    Runtime first{store.options()};
+    first.run(pipeline, "id");
+    BOOST_REQUIRE(gate.reached());
+  }
+  BOOST_TEST(alive.use_count() == 2);
+  clock->advance(2h);
+  gate.open();
+  BOOST_TEST(Runtime{store.options()}.run(pipeline, "id").result().get().completed());
+  BOOST_TEST(restored.size() == 1);
+  BOOST_TEST(alive.use_count() == 1);
+}
+
+BOOST_AUTO_TEST_CASE(a_remote_end_that_has_lost_its_controller_fails_the_run) {
+  AllKinds work{[] {}};
+  work.pipeline.controller(remote_controller([](const std::string& question) {
+    return serve_controller([] { return std::make_unique<DefaultPipelineController>(); })(question);
+  }));
+  Runtime runtime{quiet_options()};
+  BOOST_TEST(contains(runtime.run(work.pipeline).result().get().failures.at(0).message, "restarted"));
 }
 
 BOOST_AUTO_TEST_CASE(what_a_remote_controller_throws_fails_the_run) {

@@ -106,6 +106,18 @@ BOOST_AUTO_TEST_CASE(a_short_limit_hastens_a_shutdown_that_a_signal_began) {
   BOOST_TEST(is_cut_short([&] { BOOST_TEST(runtime.shutdown(200ms).abandoned.size() == 1); }));
 }
 
+BOOST_AUTO_TEST_CASE(a_short_limit_also_ends_the_wait_for_a_stuck_continuation) {
+  const StuckWork stuck;
+  SharedStore store;
+  Runtime runtime{{.store = ":memory:", .log = store.options().log}};
+  runtime.queues().then([held = stuck.gate](const auto& /*names*/) { held->hold({}); });
+  BOOST_REQUIRE(stuck.gate->reached());
+  runtime.request_shutdown();
+  BOOST_REQUIRE(eventually([&] { return !runtime.health().ok; }));
+  BOOST_TEST(is_cut_short([&] { runtime.shutdown(200ms); }));
+  BOOST_TEST(contains(store.log.all().at(0), "continuation is still going"));
+}
+
 BOOST_AUTO_TEST_CASE(a_thousand_starts_and_stops_leave_no_thread_or_descriptor) {
   const TempDir dir;
   const RedisServer redis;

@@ -127,6 +127,39 @@ BOOST_AUTO_TEST_CASE(a_shutdown_does_not_wait_for_a_silent_actor) {
   BOOST_TEST(eventually([&] { return actors() == before; }));
 }
 
+BOOST_AUTO_TEST_CASE(a_question_to_a_silent_controller_ends_with_its_runtime) {
+  static std::atomic<int> asked = 0;
+  AllKinds work{[] {}};
+  work.pipeline.controller(ask(spawn_silent(asked), forever));
+  const std::size_t before = actors();
+  Runtime runtime{system(), quiet_options()};
+  runtime.run(work.pipeline);
+  BOOST_REQUIRE(eventually([&] { return asked == 1; }));
+  runtime.shutdown(200ms);
+  BOOST_TEST(eventually([&] { return actors() == before; }));
+}
+
+BOOST_AUTO_TEST_CASE(the_timeout_and_the_token_cover_the_search_for_an_actor) {
+  const auto gate = std::make_shared<Gate>();
+  const auto stuck = [gate] {
+    gate->hold({});
+    return caf::actor{};
+  };
+  const auto impatient = ask<int>(stuck, 10ms);
+  BOOST_CHECK_THROW(impatient.call(1).get(30s), TimedOut);
+  BOOST_CHECK_THROW(impatient.call(1).get(30s), TimedOut);
+  BOOST_TEST(gate->reached(2));
+
+  const auto patient = ask<int>(stuck, forever);
+  const std::stop_source stop;
+  const Future<void> stopped = patient.call(1, stop.get_token());
+  const Future<void> waiting = patient.call(2);
+  stop.request_stop();
+  BOOST_CHECK_THROW(stopped.get(30s), Stopped);
+  gate->open();
+  BOOST_CHECK_THROW(waiting.get(30s), ActorFailed);
+}
+
 BOOST_AUTO_TEST_CASE(a_controller_that_is_silent_or_talks_nonsense_fails_the_run) {
   static std::atomic<int> asked = 0;
   Runtime runtime{system(), quiet_options()};

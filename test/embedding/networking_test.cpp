@@ -67,7 +67,7 @@ BOOST_AUTO_TEST_CASE(serve, *boost::unit_test::disabled()) {
     if (dies_at != 0 && Codec<int>::decode(bytes) >= dies_at) std::raise(SIGKILL);
     return square_bytes(bytes);
   };
-  const auto control = [](const std::string& question) { return decide_with_two_restarts(question); };
+  const auto control = three_attempts();
   const auto last = std::make_shared<Result>();
   const auto remember = [last] {
     return caf::behavior{[last](const Result& result) { *last = result; },
@@ -103,7 +103,7 @@ BOOST_AUTO_TEST_CASE(a_remote_controller_restarts_the_task_whose_workers_were_ki
   BOOST_TEST(squares.size() == 100);
 }
 
-BOOST_AUTO_TEST_CASE(the_run_fails_once_the_controllers_saved_state_has_no_restart_left) {
+BOOST_AUTO_TEST_CASE(the_run_fails_once_the_remote_controller_has_no_attempt_left) {
   const Peer only{"worker", 30};
   const RunStatus status = run(Peer{"controller"}, {&only});
   BOOST_TEST(status.state == State::failed);

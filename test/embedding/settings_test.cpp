@@ -47,7 +47,7 @@ BOOST_AUTO_TEST_CASE(a_bad_file_is_refused_with_its_line) {
   BOOST_TEST(contains(refusal("laese: 5s"), "lease"));
   BOOST_TEST(refusal("\nlease: 5").starts_with(path + ":2: "));
   BOOST_TEST(refusal("store: a\nStore: b").starts_with(path + ":2: "));
-  BOOST_TEST(refusal("\r\n") == path + ":1: the file is empty");
+  BOOST_TEST(refusal("\xEF\xBB\xBF\r\n") == path + ":1: the file is empty");
   BOOST_TEST(refusal("store:").starts_with(path + ":1: "));
   BOOST_TEST(refusal("labels: " + std::string(limits::name_size.most + 1, 'x')).starts_with(path + ":1: "));
   BOOST_TEST(contains(thrown<FileError>([&] { settings_from_file(dir / "absent"); }), "absent"));

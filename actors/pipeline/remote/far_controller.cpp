@@ -1,9 +1,13 @@
 // Both ends of a controller that is elsewhere.
 
+#include <mutex>
+#include <unordered_map>
+
 #include <weir/remote_controller.hpp>
 
 #include "actors/pipeline/remote/far_view.hpp"
 #include "actors/pipeline/remote/signals.hpp"
+#include "core/random_id.hpp"
 
 namespace weir {
 namespace remote {
@@ -97,7 +101,9 @@ class FarController final : public PipelineController {
   PipelineActions on_event(const PipelineView& view, const PipelineEvent& event) override {
     ControllerQuestion question;
     pack_alternative(event, *question.mutable_event());
-    question.set_saved(saved_);
+    question.set_controller(name_);
+    question.set_first(!std::exchange(begun_, true));
+    if (question.first()) question.set_saved(saved_);
     describe_view(view, question);
     const auto reply = Codec<ControllerReply>::decode(ask_(question.SerializeAsString()));
     if (reply.has_error()) throw Error{reply.error()};
@@ -115,8 +121,65 @@ class FarController final : public PipelineController {
 
  private:
   const std::function<std::string(std::string)> ask_;
+  const std::string name_ = random_id();
+  bool begun_ = false;
   std::string saved_;
   Duration heartbeat_ = default_heartbeat_interval;
+};
+
+class ControllerServer {
+ public:
+  ControllerServer(ControllerFactory factory, std::shared_ptr<Clock> clock)
+      : factory_{std::move(factory)}, clock_{clock ? std::move(clock) : make_system_clock()} {}
+
+  ControllerReply answer(const std::string& question) {
+    const auto asked = Codec<ControllerQuestion>::decode(question);
+    const auto event = unpack_alternative<PipelineEvent>(asked.event());
+    const std::lock_guard lock{mutex_};
+    // Out of the map meanwhile, so that one which throws is gone.
+    std::unique_ptr<PipelineController> controller =
+        asked.first() ? make(asked.saved()) : take(asked.controller());
+    ControllerReply reply;
+    for (const PipelineAction& action : controller->on_event(FarView{asked}, event))
+      pack_alternative(action, *reply.add_actions());
+    reply.set_saved(controller->save());
+    const Duration heartbeat = controller->heartbeat_interval();
+    reply.set_heartbeat_seconds(heartbeat.count());
+    if (!std::holds_alternative<Ended>(event))
+      live_[asked.controller()] = {std::move(controller), later(clock_->now(), heartbeat + patience)};
+    return reply;
+  }
+
+ private:
+  static constexpr std::chrono::hours patience{1};
+
+  struct Live {
+    std::unique_ptr<PipelineController> controller;
+    Time forgotten;
+  };
+
+  std::unique_ptr<PipelineController> make(const std::string& saved) {
+    if (const Time now = clock_->now(); now >= next_sweep_) {
+      std::erase_if(live_, [now](const auto& entry) { return entry.second.forgotten <= now; });
+      next_sweep_ = now + patience;
+    }
+    std::unique_ptr<PipelineController> controller = factory_();
+    if (!controller) throw Error{"the controller's factory returned null"};
+    if (!saved.empty()) controller->restore(saved);
+    return controller;
+  }
+
+  std::unique_ptr<PipelineController> take(const std::string& name) {
+    auto found = live_.extract(name);
+    if (!found) throw Error{"the remote end does not have the run's controller; it may have been restarted"};
+    return std::move(found.mapped().controller);
+  }
+
+  const ControllerFactory factory_;
+  const std::shared_ptr<Clock> clock_;
+  std::mutex mutex_;
+  std::unordered_map<std::string, Live> live_;
+  Time next_sweep_ = {};
 };
 
 }  // namespace
@@ -126,20 +189,18 @@ ControllerFactory remote_controller(std::function<std::string(std::string)> ask)
   return [ask = std::move(ask)] { return std::make_unique<remote::FarController>(ask); };
 }
 
-std::string decide(PipelineController&& controller, std::string_view question) {
-  messages::ControllerReply reply;
-  try {
-    const auto asked = Codec<messages::ControllerQuestion>::decode(question);
-    if (!asked.saved().empty()) controller.restore(asked.saved());
-    const auto event = remote::unpack_alternative<PipelineEvent>(asked.event());
-    for (const PipelineAction& action : controller.on_event(remote::FarView{asked}, event))
-      remote::pack_alternative(action, *reply.add_actions());
-    reply.set_saved(controller.save());
-    reply.set_heartbeat_seconds(controller.heartbeat_interval().count());
-  } catch (...) {
-    reply.set_error(Failure::from(std::current_exception()).message);
-  }
-  return reply.SerializeAsString();
+std::function<std::string(const std::string&)> serve_controller(ControllerFactory factory,
+                                                                std::shared_ptr<Clock> clock) {
+  return [server = std::make_shared<remote::ControllerServer>(std::move(factory), std::move(clock))](
+             const std::string& question) {
+    messages::ControllerReply reply;
+    try {
+      reply = server->answer(question);
+    } catch (...) {
+      reply.set_error(Failure::from(std::current_exception()).message);
+    }
+    return reply.SerializeAsString();
+  };
 }
 
 }  // namespace weir
