@@ -231,7 +231,7 @@ int main(int count, char** words) {
   }
 
   const int port = std::stoi(words[1]);
-  const weir::Server server{shop, {.port = port, .prefix = "/weir"}};
+  const weir::Server server{shop, {.port = port, .prefix = "/weir", .patience = 20s}};
   std::cout << server.url() << '\n' << std::flush;
 
   const auto closing =

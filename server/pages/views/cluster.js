@@ -1,5 +1,6 @@
 // The nodes that are alive, and the schedules.
 
+import { button } from "../lib/actions.js";
 import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { counted, duration } from "../lib/format.js";
@@ -51,6 +52,18 @@ export async function nodes() {
   };
 }
 
+/** @param {Schedule} schedule */
+const forget = ({ name }) =>
+  button({
+    label: "Forget",
+    look: "danger",
+    route: "schedule/forget",
+    query: { name },
+    done: `Forgot ${name}.`,
+    question: `Forget ${name}?`,
+    effect: "Its record is erased, with the times that it has missed. Do this if the code no longer has it.",
+  });
+
 /** @type {Page} */
 export async function schedules() {
   const all = await get("schedules");
@@ -73,6 +86,7 @@ export async function schedules() {
       ({ kind, target, last_id }) => last_id && nameLink(places[kind](target, last_id), last_id),
       "wide",
     ],
+    ["", (schedule) => isOverdue(schedule) && forget(schedule), "actions"],
   ]);
   return { title: "Schedules", body: [heading({ title: "Schedules" }), section("All schedules", list)] };
 }
