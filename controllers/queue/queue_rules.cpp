@@ -20,12 +20,18 @@ void QueueRules::save(const std::string& id, const Message& message) {
   records_.put(id, message.SerializeAsString());
 }
 
+/// The turn alone does not tell, as a failover can lose the taking of a message.
+bool QueueRules::is_in_flight(const std::string& id) {
+  return records_.time_in(layout::flight, id).has_value();
+}
+
 Standing QueueRules::carry_out(const Receipt& receipt, const Request& request) {
   using enum Request::Kind;
   const std::string& id = receipt.id;
   std::optional<Message> message = load(id);
+  const bool in_flight = is_in_flight(id);
   if (!message) return Standing::gone;
-  if (message->turn() != receipt.turn) return Standing::lost;
+  if (message->turn() != receipt.turn || !in_flight) return Standing::lost;
   const Standing standing = message->cancelled() ? Standing::cancelled : Standing::valid;
 
   switch (request.kind) {
@@ -65,7 +71,7 @@ Standing QueueRules::carry_out(const Receipt& receipt, const Request& request) {
 
 QueueRules::Admitted QueueRules::admit(const Receipt& receipt, bool wanted) {
   std::optional<Message> message = load(receipt.id);
-  if (!message || message->turn() != receipt.turn) return Admitted::no;
+  if (!is_in_flight(receipt.id) || !message || message->turn() != receipt.turn) return Admitted::no;
   const std::string& key = message->key();
   if (!key.empty() && !message->cancelled() && !gates_.is_open(key)) {
     refund(receipt);

@@ -103,6 +103,7 @@ class QueueRules {
 
   std::optional<Message> load(const std::string& id);
   void save(const std::string& id, const Message& message);
+  bool is_in_flight(const std::string& id);
   /// Looks only in the index `within`, if that is given.
   std::optional<Place> find(const std::string& id, const Message& message,
                             const std::string* within = nullptr);

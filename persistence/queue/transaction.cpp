@@ -191,7 +191,8 @@ Future<bool> try_change(store::Store* store, Change* change, std::size_t first, 
       continue;
     }
     store::Commit commit = std::move(rehearsal).commit();
-    if (commit.writes.empty() && !assumed && !change->postmark) co_return true;
+    // A duplicate writes nothing, but only a commit waits until the replicas hold the message that it saw.
+    if (commit.writes.empty() && !assumed && !change->postmark && !change->grows) co_return true;
     commit.grows = change->grows && !commit.writes.empty();
     const auto committed = store::commit_posted(*store, std::move(commit), change->postmark);
     const store::CommitResult result = co_await committed;

@@ -3,6 +3,7 @@
 #include <future>
 
 #include "test/queues/fixture.hpp"
+#include "test/support/redis_deployments.hpp"
 
 namespace weir::test {
 
@@ -180,6 +181,46 @@ BOOST_AUTO_TEST_CASE(an_expired_lease_that_nobody_reclaimed_still_works_after_an
   server.thaw();
   got(runtime.queue(jobs.name()).drained());
   BOOST_TEST(got(runtime.queue(jobs.name()).stats()).expiries == 0U);
+}
+
+BOOST_AUTO_TEST_CASE(a_delivery_whose_taking_the_store_has_lost_settles_nothing) {
+  RedisServer server;
+  Gate gate;
+  Runtime runtime{{.store = server.url()}};
+  const QueueHandle queue = runtime.queue(jobs.name());
+  const std::string id = got(runtime.enqueue(jobs, 1, {.group = "g"})).id;
+  const Promise<void> settled;
+  runtime.consume(jobs, [&](MessageContext& context) {
+    gate.pass();
+    settled.follow(context.acknowledge());
+  });
+  BOOST_REQUIRE(gate.reached());
+  got(queue.pause());
+  const std::string indexes = "weir:{queue:" + jobs.name() + "}i:";
+  BOOST_REQUIRE(server.command({"ZREM", indexes + "flight", id}) == "1");
+  server.command({"ZADD", indexes + "line:5", "0", id});
+  gate.open();
+  BOOST_CHECK_THROW(got(settled.future()), LeaseLost);
+  got(queue.resume());
+  got(queue.drained());
+  BOOST_TEST(got(queue.stats()).acknowledged == 1U);
+}
+
+BOOST_AUTO_TEST_CASE(a_duplicate_is_answered_only_once_a_replica_holds_the_first) {
+  ReplicatedRedis redis{0};
+  const RedisServer replica;
+  redis.attach(replica);
+  const Client one{{.store = redis.primary().url()}};
+  const Client other{{.store = redis.primary().url()}};
+  got(other.enqueue(jobs, 0));
+  got(one.enqueue(jobs, 0));
+  replica.freeze();
+  const Future<Enqueued> first = one.enqueue(jobs, 1, {.deduplicate = "once"});
+  BOOST_REQUIRE(redis.primary().comes_to_say({"HKEYS", "weir:{queue:" + jobs.name() + "}r:"}, "unique:once"));
+  const Future<Enqueued> second = other.enqueue(jobs, 1, {.deduplicate = "once"});
+  BOOST_TEST(!second.wait_for(200ms));
+  replica.thaw();
+  BOOST_TEST(got(second).id == got(first).id);
 }
 
 BOOST_AUTO_TEST_CASE(a_stop_ends_five_seconds_after_its_grace_even_without_the_store) {
