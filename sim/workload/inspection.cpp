@@ -57,9 +57,10 @@ Found find_run(const weir::Client& client, const std::string& kind, int number) 
 void find_messages(const std::set<std::pair<int, std::string>>& messages, const weir::QueueStats& stats,
                    Evidence& evidence) {
   const bool all_ended = stats.depth() == 0 && stats.dead == 0;
-  std::int64_t surplus = static_cast<std::int64_t>(stats.acknowledged) - std::ssize(messages);
-  // The diary also names those that the store has lost.
-  if (evidence.shaken_through > 0) surplus = std::max<std::int64_t>(surplus, 0);
+  // After a loss the diary names messages that the store lacks, and one whose taking was lost may count
+  // twice.
+  const std::int64_t surplus =
+      evidence.shaken_through > 0 ? 0 : static_cast<std::int64_t>(stats.acknowledged) - std::ssize(messages);
   for (const auto& [number, id] : messages)
     evidence.found.insert({{"message", number}, {id, all_ended, {{"acknowledgement", 1 + surplus}}}});
 }
