@@ -116,7 +116,6 @@ void resume_flow(const std::string& header, const std::string& execution) {
   flow::StoredFlow stored{Codec<messages::FlowHeader>::decode(header),
                           {Codec<messages::Execution>::decode(execution)}};
   flow::summary_of("type", "run", *stored.header);
-  flow::ExecutionNumbers::of(*stored.header);
   flow::status_of(stored.executions.front());
   allowing<std::exception>([&] {
     flow::FlowMachine machine{plan, "run", stored, std::make_shared<flow::FlowData>(true), true, some_time};
