@@ -12,3 +12,7 @@ foreach(source IN LISTS sources)
   set_tests_properties(examples.${name} PROPERTIES TIMEOUT 60)
 endforeach()
 target_link_libraries(example_remote_actors PRIVATE CAF::io)
+
+add_test(NAME examples.countdown.killed
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/kill-countdown $<TARGET_FILE:example_countdown>)
+set_tests_properties(examples.countdown.killed PROPERTIES TIMEOUT 60)
