@@ -45,15 +45,29 @@ std::shared_ptr<Instance> Switch::instance() {
 void Switch::start() {
   const std::lock_guard lock{mutex_};
   if (instance_ && !instance_->stopping()) return;
-  if (instance_ && !instance_->ended().ready())
+  if (instance_ && !gone_.future().ready())
     throw WrongState{fmt::format(R"(processor "{}" is still stopping)", site_->definition.name)};
   auto next = std::make_shared<Instance>(site_, max_segments_);
   // With two handlers under one name, each would miss the other's segments.
   const std::string what = fmt::format(R"(a processor named "{}")", site_->definition.name);
   site_->node->reserve(what);
-  next->ended().on_ready([node = site_->node, what](const Future<void>& /*ended*/) { node->free(what); });
+  const Promise<void> gone;
+  next->ended().on_ready([node = site_->node, what, gone](const Future<void>& ended) {
+    node->free(what);
+    gone.follow(ended);
+  });
   site_->node->take_on(next);
   instance_ = std::move(next);
+  gone_ = gone;
+}
+
+Future<void> Switch::stop(StopHandler how) {
+  std::unique_lock lock{mutex_};
+  const std::shared_ptr<Instance> instance = instance_;
+  Future<void> gone = gone_.future();
+  lock.unlock();
+  instance->stop(how);
+  return gone;
 }
 
 void Switch::set_max_segments(std::size_t most) {
@@ -75,19 +89,15 @@ Processor::Processor(std::shared_ptr<processor::Switch> instance)
     : AnyProcessor{instance->site()->services(), instance->site()->definition.name},
       instance_{std::move(instance)} {}
 
-Future<void> Processor::pause() const {
-  const auto instance = instance_->instance();
-  instance->stop({StopReason::none});
-  return services()->hand_over(instance->ended());
-}
+Future<void> Processor::pause() const { return services()->hand_over(instance_->stop({StopReason::none})); }
 
 Future<void> Processor::stop(Duration limit) const {
-  const auto instance = instance_->instance();
   // The last part of the limit is for giving up the claims.
-  instance->stop({StopReason::shutdown, limit - std::min<Duration>(limit / 4, std::chrono::seconds{1})});
+  const Future<void> gone =
+      instance_->stop({StopReason::shutdown, limit - std::min<Duration>(limit / 4, std::chrono::seconds{1})});
   const Promise<void> over{services()->callbacks.executor()};
   auto deadline = std::make_shared<Timer>(services()->clock->after(limit, [over] { over.set_value(); }));
-  instance->ended().on_ready([over, deadline](const Future<void>& /*ended*/) { over.set_value(); });
+  gone.on_ready([over, deadline](const Future<void>& /*ended*/) { over.set_value(); });
   return over.future();
 }
 

@@ -18,6 +18,8 @@ class Switch {
   const SitePtr& site() const { return site_; }
   std::shared_ptr<Instance> instance();
   void start();
+  /// Answers once the instance has ended and its name is free.
+  Future<void> stop(StopHandler how);
   void set_max_segments(std::size_t most);
 
  private:
@@ -25,6 +27,7 @@ class Switch {
   std::mutex mutex_;
   std::size_t max_segments_;
   std::shared_ptr<Instance> instance_;
+  Promise<void> gone_;
 };
 
 }  // namespace weir::processor
