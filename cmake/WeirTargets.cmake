@@ -4,22 +4,10 @@ function(weir_strict target)
   target_compile_options(${target} PRIVATE -Wall -Wextra $<$<BOOL:${WEIR_WARNINGS_AS_ERRORS}>:-Werror>)
 endfunction()
 
-# Compiles the files of each of a target's folders together, up to twelve at a time. Most of a file's cost is
-# in its headers, so a cold build takes a third as long. Names in unnamed namespaces must therefore differ
-# within a folder.
+# Compiles a target's files together, 24 at a time. Most of a file's cost is in its headers, so a cold build
+# takes a quarter as long. Names in unnamed namespaces must therefore differ within a target.
 function(weir_unity target)
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ${WEIR_UNITY_BUILD} UNITY_BUILD_MODE GROUP)
-  get_target_property(sources ${target} SOURCES)
-  foreach(source IN LISTS sources)
-    if(IS_ABSOLUTE ${source})
-      cmake_path(GET source PARENT_PATH folder)
-      cmake_path(GET folder FILENAME folder)
-      list(LENGTH files_in_${folder} earlier)
-      list(APPEND files_in_${folder} ${source})
-      math(EXPR group "${earlier} / 12")
-      set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder}_${group})
-    endif()
-  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${WEIR_UNITY_BUILD} UNITY_BUILD_BATCH_SIZE 24)
   # g++ takes the included files for headers, where unnamed namespaces would be a mistake.
   target_compile_options(${target} PRIVATE -Wno-unknown-warning-option -Wno-subobject-linkage)
 endfunction()
