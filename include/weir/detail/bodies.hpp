@@ -202,7 +202,7 @@ struct ItemHandler {
 template <class In, class Out, ItemRole role, class F>
   requires(!Handles<HandlerOf<F>, ItemArgument<HandlerOf<F>, In, role>>)
 TaskBody item_body(F /*refused*/) {
-  static_assert(sizeof(ItemHandler<F, In, role>) > 0);
+  [[maybe_unused]] const ItemHandler<F, In, role> says_why;
   return {};
 }
 

@@ -119,7 +119,8 @@ FlowHandler erase_handler(F handler, std::string name) {
 }
 
 template <class In, class Result, class F>
-FlowHandler erase_handler(F /*refused*/, std::string /*name*/) {
+  requires(!std::is_invocable_v<const F&, Context&, const In&> && !std::is_invocable_v<const F&, Context&>)
+FlowHandler erase_handler(F /*refused*/, const std::string& /*name*/) {
   static_assert(std::is_invocable_v<const F&, Context&>,
                 "the handler must take (weir::Context&, const Input&), and be callable through const");
   return {};
