@@ -110,12 +110,12 @@ class Asker final : public detail::CafAsker {
     const auto limit = std::chrono::ceil<std::chrono::microseconds>(
         std::clamp<Duration>(question_.timeout - (std::chrono::steady_clock::now() - question_.asked),
                              std::chrono::microseconds{1}, std::chrono::years{10}));
-    auto reply = ask(question_.receiver, limit, std::move(question_.bytes));
+    const auto request = [&] { return ask(question_.receiver, limit, std::move(question_.bytes)); };
     const auto on_error = [this](caf::error& error) { refused(error); };
     if (question_.expects_bytes) {
-      std::move(reply).then([this](std::string& bytes) { succeed(std::move(bytes)); }, on_error);
+      request().then([this](std::string& bytes) { succeed(std::move(bytes)); }, on_error);
     } else {
-      std::move(reply).then([this] { succeed({}); }, on_error);
+      request().then([this] { succeed({}); }, on_error);
     }
     return {};
   }

@@ -32,6 +32,7 @@ inline void in_flight(Count count, const std::function<Future<void>(Count)>& job
     for (; index < end; index += step) co_await (*work)(index);
   };
   std::vector<Future<void>> lanes;
+  lanes.reserve(static_cast<std::size_t>(width));
   for (Count index = 0; index < std::min(count, width); ++index)
     lanes.push_back(lane(index, count, width, &job));
   // The lanes refer to `job`, so all must end before one's error is thrown.

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <charconv>
+#include <cmath>
 #include <utility>
 
 #include <boost/algorithm/string/trim.hpp>
@@ -18,7 +19,8 @@ Command::Command(const std::string& text) : verb{boost::trim_copy(text)} {
 double Command::number() const {
   double value = 0;
   const auto [end, error] = std::from_chars(rest.data(), rest.data() + rest.size(), value);
-  if (error != std::errc{} || end != rest.data() + rest.size() || !(value >= 0 && value < 1e9))
+  if (error != std::errc{} || end != rest.data() + rest.size() || std::isnan(value) || value < 0 ||
+      value >= 1e9)
     refuse("it takes a number from 0 to a billion");
   return value;
 }

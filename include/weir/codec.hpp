@@ -39,7 +39,8 @@ struct Codec : detail::NoCodec<T> {};
 
 template <class T>
 concept Storable =
-    !std::is_base_of_v<detail::NoCodec<T>, Codec<T>> && requires(const T& value, std::string_view bytes) {
+    std::is_object_v<T> && !std::is_array_v<T> && !std::is_base_of_v<detail::NoCodec<T>, Codec<T>> &&
+    requires(const T& value, std::string_view bytes) {
       { Codec<T>::encode(value) } -> std::convertible_to<std::string>;
       { Codec<T>::decode(bytes) } -> std::convertible_to<T>;
     };

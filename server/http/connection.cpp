@@ -39,7 +39,7 @@ Connection::Connection(Socket socket, const Site& site, std::function<void(Conne
       on_end_{std::move(on_end)},
       buffer_{4 * limits::request_head_size.most} {
   error_code gone;
-  socket_.set_option(asio::ip::tcp::no_delay{true}, gone);
+  std::ignore = socket_.set_option(asio::ip::tcp::no_delay{true}, gone);
   request_.peer = socket_.remote_endpoint(gone).address().to_string();
   buffer_.reserve(read_size);
 }
@@ -133,7 +133,7 @@ void Connection::write(HttpResponse response) {
                     Step{[self = shared_from_this(), goes_on](error_code error, std::size_t) {
                       if (error || self->stopping_) return self->close();
                       if (goes_on) return self->read_head();
-                      self->socket_.shutdown(Socket::shutdown_send, error);
+                      std::ignore = self->socket_.shutdown(Socket::shutdown_send, error);
                       self->close_after(parting_limit);
                       self->linger();
                     }});
@@ -158,7 +158,7 @@ void Connection::close_after(std::chrono::seconds limit) {
 
 void Connection::close() {
   error_code ignored;
-  socket_.close(ignored);
+  std::ignore = socket_.close(ignored);
 }
 
 }  // namespace weir::server

@@ -67,7 +67,7 @@ class Listener {
     site_.give_up();
     asio::post(io_, [this] {
       error_code ignored;
-      acceptor_.close(ignored);
+      std::ignore = acceptor_.close(ignored);
       for (Connection* const connection : connections_) connection->stop();
     });
     thread_.join();

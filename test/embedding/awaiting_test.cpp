@@ -16,7 +16,8 @@ static_assert(own_nothing<StartOptions, CallOptions, EnqueueOptions, ListOptions
 /// A temporary that is too long to lie within its string.
 std::string long_text(char letter) { return std::string(40, letter); }
 
-Future<void> await_flow_calls(Runtime& runtime) {
+Future<void> await_flow_calls(Runtime* host) {
+  Runtime& runtime = *host;
   const Channel<int> channel{"channel"};
   const Attribute<std::string> owner{"owner", {.indexed = true}};
   const Rpc<int, int> twice{"twice"};
@@ -40,7 +41,8 @@ Future<void> await_flow_calls(Runtime& runtime) {
     throw Error{"a flow's call lost its options"};
 }
 
-Future<void> await_queue_calls(Runtime& runtime) {
+Future<void> await_queue_calls(Runtime* host) {
+  Runtime& runtime = *host;
   const Queue<int> mail{"mail"};
   const QueueHandle queue = runtime.queue("mail");
   const MessageAttributes attributes{{"name", long_text('v')}};
@@ -55,7 +57,8 @@ Future<void> await_queue_calls(Runtime& runtime) {
     throw Error{"a queue's call lost its options"};
 }
 
-Future<void> await_log_calls(Runtime& runtime) {
+Future<void> await_log_calls(Runtime* host) {
+  Runtime& runtime = *host;
   const Log<int> events{"events"};
   const auto heard = std::make_shared<std::optional<std::string>>();
   const Processor processor =
@@ -71,7 +74,8 @@ Future<void> await_log_calls(Runtime& runtime) {
     throw Error{"a log's call lost its options"};
 }
 
-Future<void> await_run_calls(Runtime& runtime) {
+Future<void> await_run_calls(Runtime* host) {
+  Runtime& runtime = *host;
   const AllKinds work{[] {}};
   co_await runtime.run(work.job, long_text('i')).result();
   const RunPage runs = co_await runtime.list({.state = State::completed, .limit = 5});
@@ -87,10 +91,10 @@ BOOST_AUTO_TEST_SUITE(awaiting)
 
 BOOST_AUTO_TEST_CASE(each_call_that_takes_options_can_be_awaited_with_them_in_braces) {
   Runtime runtime{quiet_options()};
-  BOOST_CHECK_NO_THROW(await_flow_calls(runtime).get());
-  BOOST_CHECK_NO_THROW(await_queue_calls(runtime).get());
-  BOOST_CHECK_NO_THROW(await_log_calls(runtime).get());
-  BOOST_CHECK_NO_THROW(await_run_calls(runtime).get());
+  BOOST_CHECK_NO_THROW(await_flow_calls(&runtime).get());
+  BOOST_CHECK_NO_THROW(await_queue_calls(&runtime).get());
+  BOOST_CHECK_NO_THROW(await_log_calls(&runtime).get());
+  BOOST_CHECK_NO_THROW(await_run_calls(&runtime).get());
 }
 
 BOOST_AUTO_TEST_SUITE_END()

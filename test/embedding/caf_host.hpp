@@ -30,7 +30,7 @@ class CafHost {
   std::size_t actors() { return system_->registry().running(); }
 
   template <class Handler>
-  caf::actor spawn(Handler handler) {
+  caf::actor spawn(const Handler& handler) {
     return spawned_.emplace_back(system_->spawn([handler] { return caf::behavior{handler}; }));
   }
 

@@ -181,10 +181,13 @@ BOOST_AUTO_TEST_CASE(an_rpc_has_its_own_callers_trace_and_keeps_it_across_a_wait
   const Rpc<Nothing, std::string> look{"look"};
   Flow<> flow{"flow"};
   flow.start_step("step").execute([](Context& /*context*/) { return dead_end(); });
-  flow.rpc(look, [&](Context& /*context*/) -> Future<std::string> {
-    waiting = true;
-    co_await release.future();
+  const auto trace_after = [](Future<void> released) -> Future<std::string> {
+    co_await released;
     co_return current_trace();
+  };
+  flow.rpc(look, [&](Context& /*context*/) {
+    waiting = true;
+    return trace_after(release.future());
   });
   Runtime runtime{tracer.options()};
   runtime.host(flow);

@@ -153,7 +153,7 @@ BOOST_AUTO_TEST_CASE(a_list_is_whole_and_in_order_even_if_its_runs_lie_in_one_sc
     std::vector<std::string> listed;
     std::string page;
     do {
-      const auto list = get<output::List>("runs?limit=" + limit + "&page=" + page);
+      const auto list = get<output::List>(("runs?limit=" + limit).append("&page=").append(page));
       for (const auto& run : list.runs()) listed.push_back(run.id());
       page = list.next();
       BOOST_TEST((page.empty() || std::to_string(list.runs_size()) == limit));

@@ -65,6 +65,6 @@ struct Served {
 
 #define CHECK_SAYS(text, part)                                                               \
   do {                                                                                       \
-    const std::string said = (text);                                                         \
+    const std::string said{std::string_view{text}};                                          \
     BOOST_TEST(::weir::test::contains(said, part), "no \"" << (part) << "\" in:\n" << said); \
   } while (false)

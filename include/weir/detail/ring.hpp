@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <atomic>
 #include <bit>
 #include <cstddef>
@@ -95,8 +94,8 @@ class RingOf final : public Ring {
   explicit RingOf(std::size_t capacity) : Ring{capacity} { slots_ = std::allocator<T>{}.allocate(mask_ + 1); }
 
   ~RingOf() override {
-    const std::uint64_t first =
-        is_buffer<T> ? pushed() - std::min<std::uint64_t>(pushed(), mask_ + 1) : popped();
+    const std::uint64_t oldest = pushed() > mask_ ? pushed() - mask_ - 1 : 0;
+    const std::uint64_t first = is_buffer<T> ? oldest : popped();
     for (std::uint64_t position = first; position != pushed(); ++position) std::destroy_at(at(position));
     std::allocator<T>{}.deallocate(at(0), mask_ + 1);
   }
