@@ -153,9 +153,11 @@ std::vector<Figure> flow_parked(const Settings& settings) {
     Runtime runtime{{.store = settings.store}};
     runtime.host(flow);
     const auto park = [&](Count offset) {
-      const Future<void> waiting = (lane_of(first + offset) = {}).future();
+      Future<void> waiting = (lane_of(first + offset) = {}).future();
       const auto run = runtime.flow(flow, run_id(first + offset));
-      return run.start(text_of(first + offset)).then([waiting](const Started& /*run*/) { return waiting; });
+      return run.start(text_of(first + offset)).then([waiting = std::move(waiting)](const Started& /*run*/) {
+        return waiting;
+      });
     };
     in_flight(end - first, park, std::ssize(lanes));
     const double memory = mebibytes("VmRSS:");

@@ -128,10 +128,11 @@ bool add_runs(output::Overview::Runs& out, const Call& call, Survey& survey) {
   };
   *out.mutable_failed() = json::of(newest(State::failed, newest_shown)).runs();
   if (counts.at(State::running) > 0) add_running(out, survey);
-  const RunPage ready = newest(State::ready, limits::surveyed_names);
+  RunPage ready = newest(State::ready, limits::surveyed_names);
+  std::ranges::reverse(ready.runs);
   std::set<std::string_view> names;
-  for (auto run = ready.runs.rbegin(); run != ready.runs.rend(); ++run) {
-    if (names.insert(run->pipeline).second) *out.add_ready() = json::of(*run);
+  for (const RunSummary& run : ready.runs) {
+    if (names.insert(run.pipeline).second) *out.add_ready() = json::of(run);
   }
   return ready.next.empty();
 }

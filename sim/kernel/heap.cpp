@@ -37,9 +37,9 @@ bool is_ours(const void* block) {
 
 Header* carve(std::size_t power) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr): the address is the point.
-  static auto* unused =
-      static_cast<char*>(::mmap(reinterpret_cast<void*>(heap_begin), heap_size, PROT_READ | PROT_WRITE,
-                                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+  auto* const wanted = reinterpret_cast<void*>(heap_begin);
+  static auto* unused = static_cast<char*>(
+      ::mmap(wanted, heap_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
   char* const block = std::exchange(unused, unused + (std::size_t{1} << power));
   if (!is_ours(unused)) std::abort();
   return new (block) Header{nullptr, power};

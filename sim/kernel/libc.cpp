@@ -96,9 +96,9 @@ extern "C" {
 int pthread_create(pthread_t* handle, const pthread_attr_t* attributes, void* (*routine)(void*),
                    void* argument) noexcept {
   sim::Thread* const thread = sim::admit_thread();
+  auto launch = std::make_unique<Launch>(Launch{thread, routine, argument});
   // A failure would depend on the machine, and not on the seed.
-  if (WEIR_NATIVE(pthread_create)(handle, attributes, run_thread, new Launch{thread, routine, argument}) != 0)
-    std::abort();
+  if (WEIR_NATIVE(pthread_create)(handle, attributes, run_thread, launch.release()) != 0) std::abort();
   threads_by_handle.emplace_back(*handle, thread);
   return 0;
 }

@@ -231,7 +231,7 @@ void Errands::check_trip(int number, const Trip& trip, bool shaken) {
     require(seen == flow.get(ticket).get(), name + "had a step begin before the commit that justifies it");
   for (const std::string& attempt : trip.attempts)
     require(trip.attempts.count(attempt) == 1,
-            name + "had an attempt begin before it was committed: " + attempt);
+            (name + "had an attempt begin before it was committed: ").append(attempt));
 }
 
 void Errands::check_letters(int shaken_through) {

@@ -15,7 +15,8 @@ namespace weir::sim {
 template <class Base>
 struct Connected final : Base {
   template <class Options>
-  Connected(Network& network, Options options) : Base{in_simulation(network, options), network.wiring()} {}
+  Connected(Network& network, Options options)
+      : Base{in_simulation(network, std::move(options)), network.wiring()} {}
 
   template <class Options>
   static Options in_simulation(const Network& network, Options options) {
