@@ -5,6 +5,14 @@ file(GLOB sources CONFIGURE_DEPENDS workload/*.cpp)
 add_library(weir_workload STATIC ${sources})
 target_include_directories(weir_workload PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(weir_workload PUBLIC weir::weir fmt::fmt)
+target_compile_options(weir_workload PRIVATE -O0)
+weir_strict(weir_workload)
+weir_unity(weir_workload)
+
+# The simulator and a sanitizer each need their own definitions of libc's thread functions.
+if(WEIR_SANITIZE)
+  return()
+endif()
 
 file(GLOB sources CONFIGURE_DEPENDS kernel/*.cpp world/*.cpp)
 add_executable(weir-sim main.cpp ${sources})
@@ -14,12 +22,8 @@ target_link_libraries(weir-sim PRIVATE weir_workload Boost::headers CLI11::CLI11
 # A fortified call would go past the simulator's own definition of the function.
 target_compile_options(weir-sim PRIVATE -U_FORTIFY_SOURCE)
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
-target_compile_options(weir_workload PRIVATE -O0)
-
-foreach(target weir_workload weir-sim)
-  weir_strict(${target})
-  weir_unity(${target})
-endforeach()
+weir_strict(weir-sim)
+weir_unity(weir-sim)
 
 if(WEIR_BUILD_TESTS)
   add_test(NAME sim.promises_hold_for_300_seeds COMMAND weir-sim --first-seed 1 --seeds 300)
