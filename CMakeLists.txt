@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 
 file(STRINGS include/weir/version.hpp weir_version_parts REGEX "^#define WEIR_VERSION_")
 list(TRANSFORM weir_version_parts REPLACE ".* " "")
@@ -22,6 +22,7 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 endif()
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 
@@ -46,7 +47,7 @@ add_library(weir)
 add_library(weir::weir ALIAS weir)
 target_link_libraries(weir PRIVATE "$<BUILD_INTERFACE:${layers}>" PUBLIC Threads::Threads)
 target_include_directories(weir PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_compile_features(weir PUBLIC cxx_std_20)
+target_compile_features(weir PUBLIC cxx_std_23)
 set_target_properties(weir PROPERTIES VERSION ${PROJECT_VERSION}
                                       SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 # In a shared library, calls from one object to another stay direct.

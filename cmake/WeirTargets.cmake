@@ -1,6 +1,6 @@
 # Applies the language level and warnings that all of Weir's own code is built with.
 function(weir_strict target)
-  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_compile_features(${target} PUBLIC cxx_std_23)
   target_compile_options(${target} PRIVATE -Wall -Wextra $<$<BOOL:${WEIR_WARNINGS_AS_ERRORS}>:-Werror>)
 endfunction()
 

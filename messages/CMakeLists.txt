@@ -12,6 +12,6 @@ endforeach()
 
 add_library(weir_messages OBJECT ${generated})
 weir_relocatable(weir_messages)
-target_compile_features(weir_messages PUBLIC cxx_std_20)
+target_compile_features(weir_messages PUBLIC cxx_std_23)
 target_include_directories(weir_messages SYSTEM PUBLIC ${PROJECT_BINARY_DIR})
 target_link_libraries(weir_messages PUBLIC protobuf::libprotobuf)

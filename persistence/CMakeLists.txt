@@ -1,4 +1,4 @@
-weir_layer(persistence weir_core Boost::url OpenSSL::SSL PkgConfig::hiredis SQLite::SQLite3)
+weir_layer(persistence weir_core Boost::url OpenSSL::SSL PkgConfig::hiredis SQLite3::SQLite3)
 
 # The script that Redis runs is compiled in as a string literal.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS redis/batch.lua)

@@ -18,7 +18,7 @@ file(GLOB sources CONFIGURE_DEPENDS kernel/*.cpp world/*.cpp)
 add_executable(weir-sim main.cpp ${sources})
 target_include_directories(weir-sim SYSTEM PRIVATE ${PROJECT_BINARY_DIR})
 target_link_libraries(weir-sim PRIVATE weir_workload Boost::headers CLI11::CLI11 protobuf::libprotobuf
-                                       SQLite::SQLite3 ${CMAKE_DL_LIBS})
+                                       SQLite3::SQLite3 ${CMAKE_DL_LIBS})
 # A fortified call would go past the simulator's own definition of the function.
 target_compile_options(weir-sim PRIVATE -U_FORTIFY_SOURCE)
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)

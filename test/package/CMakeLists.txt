@@ -1,5 +1,5 @@
 # A user's project, which tools/check-package builds in each way that Weir can be had.
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(user LANGUAGES CXX)
 
 if(WAY STREQUAL fetched)
