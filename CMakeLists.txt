@@ -5,6 +5,13 @@ list(TRANSFORM weir_version_parts REPLACE ".* " "")
 list(JOIN weir_version_parts . weir_version)
 project(weir VERSION ${weir_version} DESCRIPTION "Durable work under replaceable controllers" LANGUAGES CXX)
 
+set(weir_oldest_GNU 16)
+set(weir_oldest_Clang 22)
+if(CMAKE_CXX_COMPILER_VERSION VERSION_LESS "${weir_oldest_${CMAKE_CXX_COMPILER_ID}}")
+  message(FATAL_ERROR "Weir needs GCC ${weir_oldest_GNU} or Clang ${weir_oldest_Clang}, and "
+                      "${CMAKE_CXX_COMPILER} is version ${CMAKE_CXX_COMPILER_VERSION}.")
+endif()
+
 option(WEIR_BUILD_COMMAND "Build the weir command" ${PROJECT_IS_TOP_LEVEL})
 option(WEIR_BUILD_TESTS "Build the tests and the examples that they run" ${PROJECT_IS_TOP_LEVEL})
 option(WEIR_BUILD_BENCHMARKS "Build weir-bench" ${PROJECT_IS_TOP_LEVEL})

@@ -53,9 +53,7 @@ class ThreadPool::Shared final : public detail::WaitObserver,
   }
 
   void execute(std::unique_ptr<detail::Continuation> continuation) override {
-    run([owned = continuation.release()] {
-      std::unique_ptr<detail::Continuation> { owned } -> run();
-    });
+    run([owned = continuation.release()] { std::unique_ptr<detail::Continuation>{owned}->run(); });
   }
 
   bool try_run(Job job) {
