@@ -22,6 +22,7 @@ inline Time to_time(Millis millis) { return Time{std::chrono::milliseconds{milli
 struct Get {
   Scope scope;
   std::vector<std::string> keys;
+  bool paged = false;
 };
 struct Read {
   Scope scope;
@@ -58,7 +59,6 @@ struct Inspect {
 struct Now {};
 using Request = std::variant<Commit, Get, Read, Range, Take, Look, Transfer, Acquire, Inspect, Now>;
 
-using Values = std::vector<std::optional<std::string>>;
 using Answer = std::variant<std::exception_ptr, CommitResult, Values, std::vector<LogEntry>,
                             std::vector<Member>, Snapshot, Transferred, LeaseGrant, LeaseState, Time>;
 

@@ -36,6 +36,10 @@ class QueuedStore final : public Store {
     return call<Values>(Get{std::move(scope), std::move(keys)});
   }
 
+  Future<Values> get_page(Scope scope, std::vector<std::string> keys) override {
+    return call<Values>(Get{std::move(scope), std::move(keys), true});
+  }
+
   Future<std::vector<LogEntry>> read(Scope scope, std::string log, Position after,
                                      std::size_t limit) override {
     return call<std::vector<LogEntry>>(Read{std::move(scope), std::move(log), after, limit});

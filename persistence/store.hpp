@@ -21,6 +21,12 @@ struct LogEntry {
   std::string value;
 };
 
+/// Whether a limit ended this page of a log, so that more may follow it.
+bool is_full(const std::vector<LogEntry>& page, std::size_t limit);
+
+/// For each record, its value if it exists.
+using Values = std::vector<std::optional<std::string>>;
+
 struct Member {
   std::string name;
   Score score = 0;
@@ -56,7 +62,7 @@ struct IndexCount {
 /// The answers to a Look, in its order.
 struct Snapshot {
   Time now = {};
-  std::vector<std::optional<std::string>> records = {};
+  Values records = {};
   std::vector<std::optional<Score>> scores = {};
   std::vector<std::optional<Score>> firsts = {};
   std::vector<IndexCount> counts = {};
@@ -89,7 +95,7 @@ struct Transfer {
 struct Transferred {
   std::vector<std::string> members = {};
   /// For each member, the record of the same name.
-  std::vector<std::optional<std::string>> records = {};
+  Values records = {};
 };
 
 struct LeaseState {
@@ -126,8 +132,13 @@ class Store {
   virtual Future<CommitResult> commit(Commit commit) = 0;
 
   /// The records' values, all as of one moment.
-  virtual Future<std::vector<std::optional<std::string>>> get(Scope scope, std::vector<std::string> keys) = 0;
+  virtual Future<Values> get(Scope scope, std::vector<std::string> keys) = 0;
 
+  /// The values of as many of the records, from the first, as fit in a page. A page ends once what follows
+  /// its first value has `limits::batch_size` bytes, so it has room for two of any size.
+  virtual Future<Values> get_page(Scope scope, std::vector<std::string> keys) = 0;
+
+  /// Up to `limit` entries, and no more than fit in a page. So ask `is_full`, and do not count them.
   virtual Future<std::vector<LogEntry>> read(Scope scope, std::string log, Position after,
                                              std::size_t limit) = 0;
 
