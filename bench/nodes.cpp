@@ -66,7 +66,7 @@ class Fleet {
 std::vector<Figure> flow_scale(const Settings& settings) {
   const int count = static_cast<int>(settings.n.value_or(4000));
   const auto speed_of = [&](std::size_t nodes) {
-    const Fleet fleet{settings, nodes, 20ms, {.most_executing = 10}};
+    const Fleet fleet{settings, nodes, 20ms, {.max_executing = 10}};
     return count / seconds([&] { fleet.run(count); });
   };
   const double of_one = speed_of(1);

@@ -41,7 +41,7 @@ output::JobExecution of(const RunStatus& run, const JobExecution& execution) {
   for (const StepExecution& step : execution.steps) fill_step(*out.add_steps(), step);
   out.set_instance_id(execution.instance_id);
   out.set_execution_id(execution.id);
-  fill(*out.mutable_params(), execution.parameters);
+  fill(*out.mutable_params(), execution.params);
   *out.mutable_created() = timestamp(execution.created);
   if (execution.started) *out.mutable_started() = timestamp(*execution.started);
   if (execution.ended) *out.mutable_ended() = timestamp(*execution.ended);

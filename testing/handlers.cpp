@@ -68,7 +68,7 @@ TriedStep detail::try_step(Runtime& runtime, const weir::detail::FlowDefinition&
 
   runtime.host(alone);
   const auto run = runtime.flow(alone, alone.name());
-  run.start(input.bytes, {.initial = &initial}).get();
+  run.start(input.bytes, {.initial = initial}).get();
   const FlowOutcome outcome = runtime.wait(run.outcome());
   if (outcome.completed()) return {notes->decision, std::nullopt, run};
   const bool threw = outcome.failure && outcome.failure->kind == FailureKind::error && notes->failure;
@@ -140,7 +140,7 @@ Outcome detail::try_task(Runtime& runtime, Pipeline& harness, const TaskId& feed
 }
 
 StepExecution try_batchlet(Runtime& runtime, const Job& job, const std::string& ref, const Params& properties,
-                           Params parameters) {
+                           Params params) {
   const weir::detail::JobDefinition& whole = job.definition();
   Job alone{weir::detail::JobDefinition{
       .document = {.id = whole.document.id, .properties = whole.document.properties},
@@ -151,8 +151,8 @@ StepExecution try_batchlet(Runtime& runtime, const Job& job, const std::string& 
   for (const auto& [name, value] : properties) own.push_back({name, value});
   const std::string id = detail::unused_name();
   alone.step(id).batchlet(ref, std::move(own));
-  alone.check_complete(parameters);
-  runtime.wait(runtime.run(alone, id, std::move(parameters)).result());
+  alone.check_complete(params);
+  runtime.wait(runtime.run(alone, id, std::move(params)).result());
   return runtime.job(id).latest().get().steps.at(0);
 }
 

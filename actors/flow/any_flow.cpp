@@ -40,9 +40,9 @@ FlowCall start_call(const AnyFlow& flow, std::string input, const StartOptions& 
   call.set_value(std::move(input));
   set_current_trace(call);
   call.set_reuse(static_cast<int>(options.reuse));
-  if (options.initial == nullptr) return call;
-  for (const auto& attribute : options.initial->attributes) fill(*call.add_attributes(), attribute);
-  for (const auto& message : options.initial->messages) fill(*call.add_messages(), message);
+  if (options.initial.attributes.empty() && options.initial.messages.empty()) return call;
+  for (const auto& attribute : options.initial.attributes) fill(*call.add_attributes(), attribute);
+  for (const auto& message : options.initial.messages) fill(*call.add_messages(), message);
   limits::staged_size.check(call.ByteSizeLong(), "the start");
   return call;
 }
@@ -259,8 +259,8 @@ Future<StreamPage<std::string>> AnyFlow::read(const std::string& stream, StreamP
   return services_->hand_over(flow::await_run(services_, type_, id_, std::move(watched)));
 }
 
-Future<FlowPage> Client::list_flows(const FlowQueryView& query) const {
-  return services_->hand_over(flow::list_flows(services_->store, query.copy()));
+Future<FlowPage> Client::list_flows(FlowQuery query) const {
+  return services_->hand_over(flow::list_flows(services_->store, std::move(query)));
 }
 
 Future<std::vector<std::string>> Client::flow_types() const {

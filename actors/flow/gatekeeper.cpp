@@ -5,7 +5,7 @@
 namespace weir::flow {
 
 bool Gatekeeper::concerns(const detail::Method& method) const {
-  return method.options.breaker.enabled || options_.most_executing != unlimited ||
+  return method.options.breaker.enabled || options_.max_executing != unlimited ||
          options_.attempts_per_second != forever.count();
 }
 

@@ -41,7 +41,7 @@ class Gatekeeper {
     std::vector<Waiter::weak_type> waiters;
   };
 
-  bool has_room() const { return std::ssize(executing_) < options_.most_executing; }
+  bool has_room() const { return std::ssize(executing_) < options_.max_executing; }
   void call_next_waiter();
 
   const FlowOptions options_;

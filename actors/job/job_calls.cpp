@@ -21,16 +21,16 @@ auto JobInstance::ask(Call call) const {
                                              call = std::move(call)] { return call(store, layout); }));
 }
 
-Future<std::uint64_t> JobInstance::start(std::string job, const Params& parameters) const {
-  return ask([name = std::move(job), parameters](const StorePtr& store, const RunLayout& layout) {
-    return job::submit_start(store, layout, name, parameters);
+Future<std::uint64_t> JobInstance::start(std::string job, const Params& params) const {
+  return ask([name = std::move(job), params](const StorePtr& store, const RunLayout& layout) {
+    return job::submit_start(store, layout, name, params);
   });
 }
 
-Future<std::uint64_t> JobInstance::restart(const Params& parameters,
+Future<std::uint64_t> JobInstance::restart(const Params& params,
                                            std::optional<std::uint64_t> execution) const {
   return ask([=](const StorePtr& store, const RunLayout& layout) {
-    return job::submit_restart(store, layout, parameters, execution);
+    return job::submit_restart(store, layout, params, execution);
   });
 }
 
@@ -77,23 +77,22 @@ Future<std::vector<std::string>> Client::job_names() const {
   return services_->hand_over(job::read_job_names(services_->store));
 }
 
-Future<RunPage> Client::list_jobs(const JobQueryView& query) const {
-  return services_->hand_over(job::list_instances(services_->store, query.copy()));
+Future<RunPage> Client::list_jobs(JobQuery query) const {
+  return services_->hand_over(job::list_instances(services_->store, std::move(query)));
 }
 
 Future<std::size_t> Client::count_jobs(std::string name) const {
   return services_->hand_over(job::count_instances(services_->store, std::move(name)));
 }
 
-RunHandle Runtime::run(const Job& job, std::string id, Params parameters) {
-  return RunHandle{
-      node_->run(make_plan(job), {id.empty() ? random_id() : std::move(id), std::move(parameters)})};
+RunHandle Runtime::run(const Job& job, std::string id, Params params) {
+  return RunHandle{node_->run(make_plan(job), {id.empty() ? random_id() : std::move(id), std::move(params)})};
 }
 
 void Runtime::host(const Job& job) { node_->host(make_plan(job)); }
 
-void TaskContext::run_nested(const Job& child, const Params& parameters) const {
-  run_nested(make_plan(child), parameters, "");
+void TaskContext::run_nested(const Job& child, const Params& params) const {
+  run_nested(make_plan(child), params, "");
 }
 
 Stage<void, void> Pipeline::nest(TaskId name, const Job& child, TaskOptions options) {

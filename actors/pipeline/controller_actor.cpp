@@ -8,7 +8,7 @@ namespace weir {
 namespace {
 
 /// All that a call needs, so that a controller that blocks can outlive its actor.
-struct Seat {
+struct ControllerSeat {
   ControllerAnswer consult(const Consultation& consultation) {
     try {
       if (!controller) controller = make();
@@ -40,7 +40,7 @@ thread_local std::stop_token consulting_until;
 
 class PipelineControllerActor final : public Actor<ControllerMessage> {
  public:
-  explicit PipelineControllerActor(std::shared_ptr<Seat> seat) : seat_{std::move(seat)} {}
+  explicit PipelineControllerActor(std::shared_ptr<ControllerSeat> seat) : seat_{std::move(seat)} {}
 
   ~PipelineControllerActor() override {
     dismissed_.request_stop();
@@ -65,7 +65,7 @@ class PipelineControllerActor final : public Actor<ControllerMessage> {
   void crashed(std::exception_ptr error) override { answer_({{.error = Failure::from(std::move(error))}}); }
 
   std::stop_source dismissed_;
-  std::shared_ptr<Seat> seat_;
+  std::shared_ptr<ControllerSeat> seat_;
   const ThreadPool threads_ = seat_->tenure->services->callbacks;
   const std::function<void(ControllerAnswer)> answer_ = seat_->answer;
 };
@@ -77,8 +77,8 @@ std::stop_token consultation_token() { return consulting_until; }
 Address<ControllerMessage> spawn_controller(std::shared_ptr<const Tenure> tenure, std::string saved,
                                             std::function<void(ControllerAnswer)> answer) {
   ActorSystem& actors = tenure->node->actors();
-  return actors.spawn<PipelineControllerActor>(
-      std::make_shared<Seat>(Seat{std::move(tenure), std::move(saved), std::move(answer)}));
+  return actors.spawn<PipelineControllerActor>(std::make_shared<ControllerSeat>(
+      ControllerSeat{std::move(tenure), std::move(saved), std::move(answer)}));
 }
 
 }  // namespace weir

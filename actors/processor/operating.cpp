@@ -303,11 +303,10 @@ Future<bool> AnyProcessor::release(std::uint32_t segment, Duration ban) const {
   });
 }
 
-Future<void> AnyProcessor::reset(const ResetOptionsView& options) const {
-  return about_processor(services_, name_,
-                         [options = options.copy()](const auto& services, const Layout& layout) {
-                           return processor::reset_processor({services, layout}, options);
-                         });
+Future<void> AnyProcessor::reset(const ResetOptions& options) const {
+  return about_processor(services_, name_, [options](const auto& services, const Layout& layout) {
+    return processor::reset_processor({services, layout}, options);
+  });
 }
 
 Future<void> AnyProcessor::remove() const {
@@ -343,7 +342,7 @@ Future<bool> AnyProcessor::retry_next_letters(std::function<bool(const EventLett
                          });
 }
 
-Future<bool> AnyProcessor::delete_letters(std::string key, std::optional<Token> event) const {
+Future<bool> AnyProcessor::discard_letters(std::string key, std::optional<Token> event) const {
   return about_processor(services_, name_,
                          [key = std::move(key), event](const auto& services, const Layout& layout) {
                            return processor::delete_key_letters(services, layout, key, event);

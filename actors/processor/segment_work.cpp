@@ -113,7 +113,7 @@ void SegmentWork::set_aside(const PagedEvent& event, const std::exception_ptr& e
   const OnError on_error = site_.options().on_error;
   if (error && on_error != OnError::dead_letter) {
     const std::string cause = fmt::format("event {} failed: {}", event.position, message_of(error));
-    if (on_error == OnError::back_off) throw Error{cause};
+    if (on_error == OnError::retry) throw Error{cause};
     site_.warn(cause + "; it is skipped");
     return strategy_->on_skipped(Token{event.position});
   }

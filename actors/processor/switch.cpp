@@ -113,11 +113,11 @@ Future<void> Processor::caught_up() const {
   return services()->hand_over(processor::await_catching_up(services(), name(), hurry));
 }
 
-Future<void> Processor::reset(const ResetOptionsView& options) const {
+Future<void> Processor::reset(const ResetOptions& options) const {
   const processor::Site& site = *instance_->site();
   const processor::Changer changer{services(), site.layout, site.node->lease_period(),
                                    site.options().on_reset};
-  return services()->hand_over(processor::reset_processor(changer, options.copy()));
+  return services()->hand_over(processor::reset_processor(changer, options));
 }
 
 }  // namespace weir

@@ -176,9 +176,9 @@ void Runtime::schedule(const Schedule& schedule, const Pipeline& pipeline, Param
   scheduler::add_runs(*node_, schedule, make_plan(pipeline)->graph.name, std::move(params));
 }
 
-void Runtime::schedule(const Schedule& schedule, const Job& job, Params parameters) {
-  job.check(parameters);
-  scheduler::add_runs(*node_, schedule, job.name(), std::move(parameters));
+void Runtime::schedule(const Schedule& schedule, const Job& job, Params params) {
+  job.check(params);
+  scheduler::add_runs(*node_, schedule, job.name(), std::move(params));
 }
 
 void Runtime::schedule_flow(const Schedule& schedule, const std::string& type, std::string input) {

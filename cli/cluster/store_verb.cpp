@@ -22,7 +22,7 @@ std::string store_json(const StoreDescription& store) {
     added.set_software(valid_utf8(primary.software));
     added.set_replicas(primary.replicas);
     added.set_used_bytes(static_cast<double>(primary.used_bytes));
-    if (primary.most_bytes) added.set_most_bytes(static_cast<double>(*primary.most_bytes));
+    if (primary.max_bytes) added.set_max_bytes(static_cast<double>(*primary.max_bytes));
   }
   return json::line(out);
 }
@@ -39,7 +39,7 @@ Row primary_row(const StorePrimary& primary, unsigned required_replicas) {
     return fmt::format("{:.1f} MiB", static_cast<double>(bytes) / (1 << 20));
   };
   return {primary.address, primary.software,
-          mebibytes(primary.used_bytes) + (primary.most_bytes ? " of " + mebibytes(*primary.most_bytes) : ""),
+          mebibytes(primary.used_bytes) + (primary.max_bytes ? " of " + mebibytes(*primary.max_bytes) : ""),
           std::to_string(primary.replicas) +
               (primary.replicas < required_replicas ? " (too few: work waits)" : "")};
 }

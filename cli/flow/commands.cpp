@@ -72,9 +72,9 @@ Examples:
   add("pause", &FlowVerbs::pause, "Let running attempts finish, and start no more", "order 7");
   add("resume", &FlowVerbs::resume, "Let a paused run go on", "order 7");
   add("retry", &FlowVerbs::retry, "Reopen a failed run where it failed", "order 7");
-  add("fire", &FlowVerbs::fire, "Fire a run's timers now", "order 7 ship-1 --timer 0")
+  add("fire-timer", &FlowVerbs::fire, "Fire a run's timers now", "order 7 ship-1 --index 0")
       .text("EXECUTION", "", arguments->name, "Only those of this execution")
-      .number("--timer", 0, arguments->timer, "Only this timer of the wait, counted from 0");
+      .number("--index", 0, arguments->timer, "Only this timer of the wait, counted from 0");
 }
 
 }  // namespace weir::cli

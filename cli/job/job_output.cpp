@@ -26,7 +26,7 @@ std::string execution_table(std::vector<Row> rows, const RunStatus& run, const J
     rows.push_back({"owner", run.owner.empty() ? "none; it waits to be resumed" : run.owner});
   rows.push_back({"created", format_time(execution.created)});
   if (execution.ended) rows.push_back({"ended", format_time(*execution.ended)});
-  for (const auto& [name, value] : execution.parameters)
+  for (const auto& [name, value] : execution.params)
     rows.push_back({"param", fmt::format("{}={}", name, value)});
   if (execution.failure) rows.push_back({"failure", to_string(*execution.failure)});
   if (execution.steps.empty()) return format_table(std::move(rows));

@@ -56,7 +56,7 @@ void add_run_options(const Verb& run, LogArguments& arguments) {
                 "The first wait after a failure, which doubles up to 1m (else 1s)")
       .choice<OnError>(
           "--on-error", options.on_error, "What becomes of an event that fails (else retry)",
-          {{"retry", OnError::back_off}, {"skip", OnError::skip}, {"dead-letter", OnError::dead_letter}})
+          {{"retry", OnError::retry}, {"skip", OnError::skip}, {"dead-letter", OnError::dead_letter}})
       .flag("--drain", arguments.drain,
             "Exit once every segment, whoever holds it, has reached the log's end")
       .with_lease();

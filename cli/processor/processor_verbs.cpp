@@ -173,7 +173,7 @@ int retry(const Common& common, const LogArguments& arguments) {
 }
 
 int discard(const Common& common, const LogArguments& arguments) {
-  if (!Opened{common, arguments}.processor.delete_letters(arguments.discarded_key, arguments.event).get())
+  if (!Opened{common, arguments}.processor.discard_letters(arguments.discarded_key, arguments.event).get())
     throw NotFound{"there is no such letter"};
   return answer(common, true, "discarded");
 }

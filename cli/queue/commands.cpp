@@ -34,14 +34,15 @@ void add_put_options(const Verb& put, QueueArguments& arguments) {
     const std::size_t equals = pair.find('=');
     if (equals == std::string::npos)
       throw InvalidArgument{fmt::format("--attribute takes NAME=VALUE, not {}", config::quote(pair))};
-    arguments.attributes[pair.substr(0, equals)] = pair.substr(equals + 1);
+    arguments.put.attributes[pair.substr(0, equals)] = pair.substr(equals + 1);
   };
   put.duration("--delay", arguments.put.delay, "The wait before the messages are ready")
       .number("--priority", 0, arguments.put.priority, "From 0, which is served first, to 9 (else 5)")
-      .text("--group", "NAME", arguments.group, "The messages of a group are handled one at a time, in order")
+      .text("--group", "NAME", arguments.put.group,
+            "The messages of a group are handled one at a time, in order")
       .flag("--grouped", arguments.grouped, "Each line is GROUP<TAB>PAYLOAD")
-      .text("--key", "NAME", arguments.key, "What the queue's per-key limit and breaker count them under")
-      .text("--deduplicate", "KEY", arguments.deduplicate,
+      .text("--key", "NAME", arguments.put.key, "What the queue's per-key limit and breaker count them under")
+      .text("--deduplicate", "KEY", arguments.put.deduplicate,
             "Add nothing while an earlier message holds this key")
       .flag("--unique", arguments.unique, "Use each payload as its own such key")
       .duration("--window", arguments.put.window,
@@ -90,8 +91,8 @@ void add_settings(const Verb& set, QueueArguments& arguments) {
               "Over all consumers");
   add_setting(set, arguments, "--rate", "N/DURATION", &QueueSettings::rate, parse_rate,
               "Deliveries in any such time, as in 100/s");
-  add_setting(set, arguments, "--max-per-key", "N", &QueueSettings::max_in_flight_per_key, parse_count,
-              "Messages of one key in flight");
+  add_setting(set, arguments, "--max-in-flight-per-key", "N", &QueueSettings::max_in_flight_per_key,
+              parse_count, "Messages of one key in flight");
   add_setting(set, arguments, "--key-breaker", "N/DURATION", &QueueSettings::key_breaker, parse_breaker,
               "After N failures in a row, hold a key's messages back for this long");
   add_setting(set, arguments, "--keep-dead", "DURATION", &QueueSettings::keep_dead, parse_duration_option,
@@ -160,7 +161,7 @@ void add_queue_verbs(const Verb& weir) {
           "--rate", "N/DURATION",
           [arguments](const std::string& word) { arguments->rate = parse_rate("--rate", word); },
           "Spread them out");
-  add("delete", queue_verbs::remove, "Delete messages, and stop the handlers of those in flight",
+  add("remove", queue_verbs::remove, "Delete messages, and stop the handlers of those in flight",
       "mail 1k3v8w0qz5d7h2m9c4x6tb")
       .repeated("ID", "", take_id, "The messages' ids");
   add("purge", queue_verbs::purge, "Delete all messages that are waiting, or in one state",

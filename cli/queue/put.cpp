@@ -56,18 +56,13 @@ class LineEnqueuer {
 
   Envelope envelope(std::string line) const {
     EnqueueOptions options = arguments_.put;
-    options.group = arguments_.group;
-    options.key = arguments_.key;
-    options.attributes = arguments_.attributes;
-    std::string group;
     if (arguments_.grouped) {
       const std::size_t tab = line.find('\t');
       if (tab == std::string::npos) throw InvalidArgument{"it has no tab between its group and its payload"};
-      options.group = group = line.substr(0, tab);
+      options.group = line.substr(0, tab);
       line.erase(0, tab + 1);
     }
-    const std::string unique = arguments_.unique ? line : "";
-    options.deduplicate = arguments_.deduplicate ? *arguments_.deduplicate : unique;
+    if (arguments_.unique) options.deduplicate = line;
     return Envelope{std::move(line), options};
   }
 
@@ -104,16 +99,13 @@ class LineEnqueuer {
 };
 
 void check_put(const QueueArguments& arguments) {
-  if (arguments.grouped && !arguments.group.empty())
+  if (arguments.grouped && !arguments.put.group.empty())
     throw InvalidArgument{"give --group or --grouped, not both"};
-  if (arguments.unique && arguments.deduplicate)
+  if (arguments.unique && !arguments.put.deduplicate.empty())
     throw InvalidArgument{"give --deduplicate or --unique, not both"};
   // Options that no line could pass are refused once, before any is read.
   EnqueueOptions options = arguments.put;
-  options.group = arguments.group;
-  options.key = arguments.key;
-  const std::string unique = arguments.deduplicate.value_or(arguments.unique ? "line" : "");
-  options.deduplicate = unique;
+  if (arguments.unique) options.deduplicate = "line";
   detail::outgoing_enqueue(arguments.name, Envelope{std::nullopt, options});
 }
 

@@ -22,14 +22,10 @@ struct QueueArguments {
   /// What `set` is to change.
   std::vector<std::function<void(QueueSettings&)>> changes;
 
-  // For `put`. The options refer to the rest.
+  // For `put`.
   EnqueueOptions put;
-  std::string group;
-  std::string key;
-  std::optional<std::string> deduplicate;
   bool unique = false;
   bool grouped = false;
-  MessageAttributes attributes;
 
   // For `work`.
   std::string command;

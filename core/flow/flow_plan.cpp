@@ -44,7 +44,7 @@ void FlowPlan::check() {
   demand(options().timeout > Duration::zero(), "timeout must be positive");
   demand(options().retention >= Duration::zero(), "retention must not be negative");
   demand(options().stop_timeout >= Duration::zero(), "stop_timeout must not be negative");
-  demand(options().most_executing >= 1, "most_executing must be at least 1");
+  demand(options().max_executing >= 1, "max_executing must be at least 1");
   demand(options().attempts_per_second > 0, "attempts_per_second must be positive");
   demand(options().stream_length >= 1, "stream_length must be at least 1");
 

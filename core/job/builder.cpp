@@ -125,14 +125,14 @@ Job& Job::listen(Listener listener) {
   return *this;
 }
 
-std::vector<std::string> Job::check(std::optional<Params> parameters) const {
-  const job::JobPlan plan{definition_, std::move(parameters)};
+std::vector<std::string> Job::check(std::optional<Params> params) const {
+  const job::JobPlan plan{definition_, std::move(params)};
   plan.check_artifacts(job::Missing::allowed);
   return plan.warnings();
 }
 
-void Job::check_complete(std::optional<Params> parameters) const {
-  job::JobPlan{definition_, std::move(parameters)}.check_artifacts();
+void Job::check_complete(std::optional<Params> params) const {
+  job::JobPlan{definition_, std::move(params)}.check_artifacts();
 }
 
 }  // namespace weir

@@ -64,7 +64,7 @@ JobExecution job_execution(const std::string& job, const messages::JobExecution&
           .job = job,
           .batch_status = batch_status(record.status()),
           .exit_status = record.exit_status(),
-          .parameters = params_of(record.parameters()),
+          .params = params_of(record.parameters()),
           .created = time_of(record.created()),
           .started = time_if_set(record.started()),
           .ended = time_if_set(record.ended()),

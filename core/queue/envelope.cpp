@@ -50,13 +50,13 @@ void set_options(messages::NewMessage& made, Message& record, const EnqueueOptio
   made.set_debounce(options.debounce);
   if (options.due) made.set_due(stamp(*options.due));
   if (options.window) made.set_window(options.window->count());
-  if (!options.group.empty()) made.set_group(std::string{options.group});
-  if (!options.deduplicate.empty()) made.set_deduplicate(std::string{options.deduplicate});
+  if (!options.group.empty()) made.set_group(options.group);
+  if (!options.deduplicate.empty()) made.set_deduplicate(options.deduplicate);
 
   record.set_priority(made.priority());
   record.set_max_deliveries(static_cast<std::uint32_t>(options.max_deliveries.value_or(0)));
   if (!options.group.empty()) record.set_group(made.group());
-  if (!options.key.empty()) record.set_key(std::string{options.key});
+  if (!options.key.empty()) record.set_key(options.key);
   if (!options.deduplicate.empty() && !options.window) record.set_holds(made.deduplicate());
 }
 
@@ -68,7 +68,7 @@ Envelope::Envelope(std::optional<std::string> payload, const EnqueueOptions& opt
   try {
     queue::check_enqueue(options);
     queue::Message record;
-    queue::set_body(draft->message, record, std::move(payload), options.attributes.copy());
+    queue::set_body(draft->message, record, std::move(payload), options.attributes);
     queue::set_options(draft->message, record, options);
     record.SerializeToString(draft->message.mutable_record());
   } catch (const InvalidArgument&) {

@@ -21,7 +21,7 @@ namespace weir {
 
 class AnyProcessor;
 class JobInstance;
-struct JobQueryView;
+struct JobQuery;
 template <Storable T>
 class LogHandle;
 struct NodeStatus;
@@ -117,7 +117,7 @@ class Client {
   }
   AnyFlow flow(std::string type, std::string id) const { return {services_, std::move(type), std::move(id)}; }
   /// Reads indexes, and scans no runs, unless it is given both a state and an attribute.
-  Future<FlowPage> list_flows(const FlowQueryView& query) const;
+  Future<FlowPage> list_flows(FlowQuery query) const;
   Future<std::map<FlowState, std::size_t>> count_flows(const std::string& type) const;
   /// The types that have been hosted or started.
   Future<std::vector<std::string>> flow_types() const;
@@ -127,7 +127,7 @@ class Client {
   JobInstance job(std::string id) const;
   /// The names of the jobs that have an instance, in order.
   Future<std::vector<std::string>> job_names() const;
-  Future<RunPage> list_jobs(const JobQueryView& query) const;
+  Future<RunPage> list_jobs(JobQuery query) const;
   Future<std::size_t> count_jobs(std::string name) const;
 
   /// Answers once the message is durable. Calls that are made meanwhile, from any thread, share the next

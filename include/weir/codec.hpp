@@ -3,6 +3,7 @@
 #include <bit>
 #include <concepts>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -22,7 +23,7 @@ struct NoCodec {
 
  private:
   [[noreturn]] static void refuse() {
-    static_assert(!std::is_same_v<T, T>, "a value of this type is stored, so it needs a weir::Codec");
+    static_assert(false, "a value of this type is stored, so it needs a weir::Codec");
     throw;
   }
 };
@@ -51,6 +52,11 @@ std::string encode_word(std::uint64_t word);
 std::uint64_t decode_word(std::string_view bytes);
 std::string encode_list(std::vector<std::string> elements);
 std::vector<std::string> decode_list(std::string_view bytes);
+
+template <class T>
+std::optional<T> decode_optional(const std::optional<std::string>& bytes) {
+  return bytes.transform([](std::string_view some) -> T { return Codec<T>::decode(some); });
+}
 
 template <class T>
 concept ProtobufMessage = requires(T message) {

@@ -200,7 +200,7 @@ MessageHandler message_handler(F handler) {
   } else if constexpr (std::is_invocable_v<Handler&, MessageContext&>) {
     return erase_message_handler<T, MessageContext>(std::move(handler));
   } else {
-    static_assert(std::is_invocable_v<Handler&, MessageContext&>,
+    static_assert(false,
                   "the handler must take a weir::MessageContext&, the queue's type of payload, or both");
     return {};
   }

@@ -28,12 +28,12 @@ struct DecodeError : Error {
   using Error::Error;
 };
 
-/// No run has that id.
+/// Nothing has that id or name.
 struct NotFound : Error {
   using Error::Error;
 };
 
-/// The run's id belongs to another pipeline, or a live process is running it.
+/// The id or name belongs to other work, or a live process is running it.
 struct Conflict : Error {
   using Error::Error;
 };

@@ -58,7 +58,7 @@ Decision go_to(const StepName<Nothing>& step);
 template <class In, class... Given>
   requires(!(sizeof...(Given) == 0 ? std::is_same_v<In, Nothing> : (std::is_convertible_v<Given, In> && ...)))
 Decision go_to(const StepName<In>& /*step*/, Given&&... /*refused*/) {
-  static_assert(!std::is_same_v<In, In>, "go_to must be given the type of input that its step takes");
+  static_assert(false, "go_to must be given the type of input that its step takes");
   return {};
 }
 

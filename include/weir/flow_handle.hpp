@@ -5,7 +5,6 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -47,19 +46,17 @@ class InitialState {
   std::vector<Entry> messages;
 };
 
-// What the options of calls refer to is copied before the call returns.
-
 struct StartOptions {
   Duration delay = {};
   Reuse reuse = Reuse::never;
   /// A start with the request id of the id's latest run is a repeat, and gets the first answer.
-  std::string_view request_id = {};
-  const InitialState* initial = nullptr;
+  std::string request_id = {};
+  InitialState initial = {};
 };
 
 struct CallOptions {
   /// For a day, a call on the same run with the same request id is a repeat, and gets the first answer.
-  std::string_view request_id = {};
+  std::string request_id = {};
 };
 
 struct Started {
@@ -175,9 +172,7 @@ class FlowHandle : public AnyFlow {
 
   template <class T>
   Future<std::optional<T>> get(const Attribute<T>& attribute) const {
-    return AnyFlow::get(attribute).then([](const std::optional<std::string>& bytes) {
-      return bytes ? std::optional<T>{Codec<T>::decode(*bytes)} : std::nullopt;
-    });
+    return AnyFlow::get(attribute).then(detail::decode_optional<T>);
   }
 
   template <class T>

@@ -33,7 +33,7 @@ struct FlowOptions {
   /// How long a closed run is kept.
   Duration retention = std::chrono::days{7};
   /// The runs whose handlers this process calls at once. Waiting runs do not count.
-  int most_executing = unlimited;
+  int max_executing = unlimited;
   /// The attempts that this process starts in a second.
   double attempts_per_second = forever.count();
   /// The entries that a stream keeps.

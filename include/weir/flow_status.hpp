@@ -123,8 +123,6 @@ struct StreamPage {
   StreamPosition next = {};
 };
 
-struct FlowQueryView;
-
 struct FlowQuery {
   std::string type = {};
   std::optional<FlowState> state = {};
@@ -136,27 +134,7 @@ struct FlowQuery {
   std::size_t limit = 50;
   /// A page's `next`.
   std::string page = {};
-
-  operator FlowQueryView() const;
 };
-
-/// What a FlowQuery in a call's braces makes. It owns nothing, which makes it safe in a `co_await`.
-struct FlowQueryView {
-  std::string_view type = {};
-  std::optional<FlowState> state = {};
-  std::optional<Time> from = {};
-  std::optional<Time> to = {};
-  std::optional<std::pair<std::string_view, std::string_view>> attribute = {};
-  std::size_t limit = 50;
-  std::string_view page = {};
-
-  FlowQuery copy() const {
-    return {std::string{type}, state, from, to, decltype(FlowQuery::attribute)(attribute), limit,
-            std::string{page}};
-  }
-};
-
-inline FlowQuery::operator FlowQueryView() const { return {type, state, from, to, attribute, limit, page}; }
 
 struct FlowPage {
   /// Newest first.

@@ -129,9 +129,9 @@ class Job {
 
   /// Checks the document, and the artifacts that the job has so far. Without parameters, what depends on them
   /// is left out. It gives a warning for a loop that is possible but not certain. Throws InvalidJob.
-  std::vector<std::string> check(std::optional<Params> parameters = {}) const;
+  std::vector<std::string> check(std::optional<Params> params = {}) const;
   /// As `check`, and no ref may lack its artifact.
-  void check_complete(std::optional<Params> parameters = {}) const;
+  void check_complete(std::optional<Params> params = {}) const;
 
   const std::string& name() const { return definition_->document.id.value; }
   const jsl::Document& document() const { return definition_->document; }

@@ -25,7 +25,7 @@ struct JobFacts {
   std::string run_id = {};
   std::uint64_t instance_id = 0;
   std::uint64_t execution_id = 0;
-  Params parameters = {};
+  Params params = {};
   Params properties = {};
 };
 
@@ -126,7 +126,7 @@ class JobContext : public ArtifactContext {
   std::uint64_t execution_id() const { return job_->facts->execution_id; }
   /// The id of the step or decision that is running. Empty in a job's listener.
   const std::string& element() const { return job_->element; }
-  const Params& parameters() const { return job_->facts->parameters; }
+  const Params& params() const { return job_->facts->params; }
   const Params& job_properties() const { return job_->facts->properties; }
 
   /// In `after_job`, the end that the job is coming to.

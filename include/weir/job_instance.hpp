@@ -40,11 +40,10 @@ class JobInstance {
   // These two give the new execution's id once it is stored. It goes to whichever process hosts the job.
 
   /// Fails with Conflict if the id is in use.
-  Future<std::uint64_t> start(std::string job, const Params& parameters = {}) const;
+  Future<std::uint64_t> start(std::string job, const Params& params = {}) const;
   /// The new execution has only these parameters. If `execution` is given, it must be the latest. Fails with
   /// RestartRefused.
-  Future<std::uint64_t> restart(const Params& parameters = {},
-                                std::optional<std::uint64_t> execution = {}) const;
+  Future<std::uint64_t> restart(const Params& params = {}, std::optional<std::uint64_t> execution = {}) const;
 
   /// Asks the running execution to stop, and answers once the request is stored. Fails with WrongState if
   /// none is running.

@@ -55,7 +55,7 @@ struct JobExecution {
   BatchStatus batch_status = BatchStatus::starting;
   /// Empty until it has ended.
   std::string exit_status = {};
-  Params parameters = {};
+  Params params = {};
   Time created = {};
   std::optional<Time> started = {};
   std::optional<Time> ended = {};
@@ -64,8 +64,6 @@ struct JobExecution {
   std::vector<StepExecution> steps = {};
 };
 
-struct JobQueryView;
-
 struct JobQuery {
   /// Every job's instances, if this is empty.
   std::string name = {};
@@ -73,20 +71,6 @@ struct JobQuery {
   std::size_t limit = 50;
   /// A page's `next`.
   std::string page = {};
-
-  operator JobQueryView() const;
 };
-
-/// What a JobQuery in a call's braces makes. It owns nothing, which makes it safe in a `co_await`.
-struct JobQueryView {
-  std::string_view name = {};
-  std::optional<State> state = {};
-  std::size_t limit = 50;
-  std::string_view page = {};
-
-  JobQuery copy() const { return {std::string{name}, state, limit, std::string{page}}; }
-};
-
-inline JobQuery::operator JobQueryView() const { return {name, state, limit, page}; }
 
 }  // namespace weir

@@ -110,9 +110,7 @@ class ResumableSink : public Sink<T> {
 
   /// The last checkpoint that was stored, or nothing if the source is to start from the beginning.
   std::optional<Position> resume_from() const {
-    const auto& bytes = this->worker().resume_position();
-    if (!bytes) return std::nullopt;
-    return Codec<Position>::decode(*bytes);
+    return detail::decode_optional<Position>(this->worker().resume_position());
   }
 
   /// Marks where to resume to get the items after those put so far. It is stored once they have all been

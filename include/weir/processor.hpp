@@ -27,7 +27,7 @@ class Switch;
 /// What becomes of an event whose handler throws, or that cannot be decoded.
 enum class OnError {
   /// Its batch is rolled back, and its segment waits and tries again, without limit.
-  back_off,
+  retry,
   /// It is logged and passed.
   skip,
   /// It is parked, and so are the later events of its key. It needs the default progress strategy.
@@ -52,7 +52,7 @@ struct ProcessorOptions {
   /// `progress::every_batch()` if null.
   ProgressFactory progress = nullptr;
 
-  OnError on_error = OnError::back_off;
+  OnError on_error = OnError::retry;
   /// A segment's wait after a failure. It doubles with each in a row, and binds every process.
   Duration error_delay = std::chrono::seconds{1};
   Duration max_error_delay = std::chrono::minutes{1};
@@ -109,7 +109,7 @@ class Processor final : public AnyProcessor {
   /// Sooner than by name, as this process's idle segments store their tokens for it.
   Future<void> caught_up() const override;
   /// Calls the reset hook first. If that throws, nothing changes.
-  Future<void> reset(const ResetOptionsView& options = {}) const override;
+  Future<void> reset(const ResetOptions& options = {}) const override;
 
  private:
   std::shared_ptr<processor::Switch> instance_;

@@ -9,7 +9,6 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -67,8 +66,6 @@ struct EventLetter {
   EventMetadata diagnostics = {};
 };
 
-struct ResetOptionsView;
-
 struct ResetOptions {
   LogStart to = {};
   /// Goes to the reset hook, and to the handler with each replayed event.
@@ -77,21 +74,7 @@ struct ResetOptions {
   /// of a log that was never trimmed. Any other reset that goes back is then refused if there is some.
   bool keep_state = false;
   bool clear_state = false;
-
-  operator ResetOptionsView() const;
 };
-
-/// What ResetOptions in a call's braces make. It owns nothing, which makes it safe in a `co_await`.
-struct ResetOptionsView {
-  LogStart to = {};
-  std::optional<std::string_view> context = {};
-  bool keep_state = false;
-  bool clear_state = false;
-
-  ResetOptions copy() const { return {to, std::optional<std::string>(context), keep_state, clear_state}; }
-};
-
-inline ResetOptions::operator ResetOptionsView() const { return {to, context, keep_state, clear_state}; }
 
 inline constexpr Duration default_release_ban = std::chrono::seconds{10};
 
@@ -114,9 +97,7 @@ class AnyProcessor {
   /// The keyed state as last committed.
   template <class T>
   Future<std::optional<T>> get(const AttributeMap<T>& map, std::string key) const {
-    return read(map.name(), std::move(key)).then([](const std::optional<std::string>& bytes) {
-      return bytes ? std::optional<T>{Codec<T>::decode(*bytes)} : std::nullopt;
-    });
+    return read(map.name(), std::move(key)).then(detail::decode_optional<T>);
   }
   /// Up to `limit` entries, of the keys after `after` in order of their bytes.
   template <class T>
@@ -144,7 +125,7 @@ class AnyProcessor {
 
   /// Moves every token. Fails with WrongState, and changes nothing, unless the processor is stopped
   /// everywhere and permits it. Its reset hook is called by the next instance to start, before any event.
-  virtual Future<void> reset(const ResetOptionsView& options = {}) const;
+  virtual Future<void> reset(const ResetOptions& options = {}) const;
 
   /// Forgets a stopped processor, with its state and letters, so that it no longer holds back trimming.
   Future<void> remove() const;
@@ -160,7 +141,7 @@ class AnyProcessor {
   /// The same for the least recently tried key whose first letter passes the filter, if there is one.
   Future<bool> retry_next_letters(std::function<bool(const EventLetter&)> filter = nullptr) const;
   /// Deletes one of a key's letters, or all. The answer is false if there was none.
-  Future<bool> delete_letters(std::string key, std::optional<Token> event = {}) const;
+  Future<bool> discard_letters(std::string key, std::optional<Token> event = {}) const;
 
  protected:
   const std::shared_ptr<Services>& services() const { return services_; }

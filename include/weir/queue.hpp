@@ -4,12 +4,10 @@
 
 #include <exception>
 #include <functional>
-#include <initializer_list>
 #include <map>
 #include <memory>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <utility>
 
 #include <weir/codec.hpp>
@@ -24,25 +22,6 @@ struct Draft;
 
 using MessageAttributes = std::map<std::string, std::string, std::less<>>;
 
-/// Refers to attributes in braces, as in `{{"trace", id}}`, or in a map.
-class AttributesView {
- public:
-  using Pair = std::pair<std::string_view, std::string_view>;
-
-  AttributesView() = default;
-  AttributesView(std::initializer_list<Pair> pairs) : pairs_(pairs) {}
-  AttributesView(const MessageAttributes& map) : map_{&map} {}
-
-  MessageAttributes copy() const {
-    return map_ != nullptr ? *map_ : MessageAttributes(pairs_.begin(), pairs_.end());
-  }
-
- private:
-  std::initializer_list<Pair> pairs_;
-  const MessageAttributes* map_ = nullptr;
-};
-
-/// These refer to their texts and attributes without owning them, so write them in the call that takes them.
 struct EnqueueOptions {
   /// Counted on the store's clock.
   Duration delay = Duration::zero();
@@ -51,11 +30,11 @@ struct EnqueueOptions {
   /// From 0, which is served first, to 9.
   int priority = 5;
   /// The messages of one group are in flight one at a time, in the order of their enqueueing.
-  std::string_view group = {};
+  std::string group = {};
   /// What the queue's per-key limit and breaker count the message under, such as its tenant.
-  std::string_view key = {};
+  std::string key = {};
   /// While an earlier message holds this key, nothing is added. It does so until it is done, dead or deleted.
-  std::string_view deduplicate = {};
+  std::string deduplicate = {};
   /// Makes the message hold that key for exactly this long instead.
   std::optional<Duration> window = {};
   /// Makes the message hold that key while it is delayed, when a duplicate replaces it and restarts the
@@ -63,10 +42,10 @@ struct EnqueueOptions {
   bool debounce = false;
   /// In place of the consumer's `retry.attempts`.
   std::optional<int> max_deliveries = {};
-  AttributesView attributes = {};
+  MessageAttributes attributes = {};
 };
 
-/// An encoded message with its options, which it owns. If they are not valid, enqueueing it fails.
+/// An encoded message with its options. If they are not valid, enqueueing it fails.
 class Envelope {
  public:
   explicit Envelope(std::optional<std::string> payload, const EnqueueOptions& options = {});

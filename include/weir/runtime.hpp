@@ -119,7 +119,7 @@ class Runtime : public Client {
   /// An execution that a crash or shutdown cut off goes on, with the parameters that it had. A failed or
   /// stopped instance is restarted with only those given now, or the result fails with RestartRefused. A
   /// completed one runs nothing.
-  RunHandle run(const Job& job, std::string id = {}, Params parameters = {});
+  RunHandle run(const Job& job, std::string id = {}, Params params = {});
   /// Takes up the instances of this job that are started or restarted by a client, or whose process died.
   void host(const Job& job);
 
@@ -152,7 +152,7 @@ class Runtime : public Client {
     schedule_flow(schedule, flow.name(), Codec<In>::encode(input));
   }
   void schedule(const Schedule& schedule, const Pipeline& pipeline, Params params = {});
-  void schedule(const Schedule& schedule, const Job& job, Params parameters = {});
+  void schedule(const Schedule& schedule, const Job& job, Params params = {});
 
   /// Takes no new runs, and waits up to `limit` for those in progress. True if they all ended.
   bool drain(Duration limit);

@@ -19,7 +19,7 @@ struct StorePrimary {
   unsigned replicas = 0;
   std::uint64_t used_bytes = 0;
   /// Its `maxmemory`, at which it refuses new work.
-  std::optional<std::uint64_t> most_bytes;
+  std::optional<std::uint64_t> max_bytes;
 };
 
 struct StoreDescription {

@@ -83,7 +83,7 @@ class TaskContext {
   /// Throws if it does not complete.
   void run_nested(const Pipeline& child, const Params& params = {}) const;
   /// The same for a job. A later attempt restarts its instance, and stopping this worker stops the job.
-  void run_nested(const Job& child, const Params& parameters = {}) const;
+  void run_nested(const Job& child, const Params& params = {}) const;
 
  private:
   friend class Pipeline;

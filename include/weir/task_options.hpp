@@ -39,7 +39,7 @@ CheckpointHook checkpoint_hook(Save save, Restore restore) {
   return {.save = [save = std::move(save)] { return Codec<Saved>::encode(save()); },
           .restore =
               [restore = std::move(restore)](const std::optional<std::string>& bytes) {
-                restore(bytes ? std::optional<Saved>{Codec<Saved>::decode(*bytes)} : std::nullopt);
+                restore(detail::decode_optional<Saved>(bytes));
               }};
 }
 

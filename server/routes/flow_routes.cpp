@@ -113,14 +113,15 @@ output::StreamEntries read_stream(const Call& call) {
   return out;
 }
 
+std::string request_id_of(const Call& call) { return call.query.find("request_id").value_or(""); }
+
 output::FlowStart start_flow(const Call& call) {
   const AnyFlow flow = flow_of(call);
   const std::optional<Duration> wait = wait_of(call);
-  const std::string request_id = call.query.find("request_id").value_or("");
   const auto reuse = call.query.choice("reuse", {"never", "after_any_end", "unless_completed"});
   const StartOptions options{.delay = call.query.duration("delay").value_or(Duration{}),
                              .reuse = static_cast<Reuse>(reuse.value_or(0)),
-                             .request_id = request_id};
+                             .request_id = request_id_of(call)};
   const FlowValues values = values_of(call, flow.type());
   const Started started = call.await(flow.start(encoded_body(call, values, Kind::input, ""), options));
   return json::flow_start(flow, started, wait ? unless_timed_out(call, flow.outcome(*wait)) : std::nullopt,
@@ -130,19 +131,17 @@ output::FlowStart start_flow(const Call& call) {
 output::FlowReceipt publish(const Call& call) {
   const AnyFlow flow = flow_of(call);
   const Key channel = channel_of(call);
-  const std::string request_id = call.query.find("request_id").value_or("");
   std::string message = encoded_body(call, values_of(call, flow.type()), Kind::channel, channel.name);
-  call.await(flow.publish(channel, std::move(message), {.request_id = request_id}));
+  call.await(flow.publish(channel, std::move(message), {.request_id = request_id_of(call)}));
   return json::receipt(flow, true);
 }
 
 output::FlowValue call_rpc(const Call& call) {
   const AnyFlow flow = flow_of(call);
   const std::string rpc = call.query.text("rpc");
-  const std::string request_id = call.query.find("request_id").value_or("");
   const FlowValues values = values_of(call, flow.type());
-  const std::string response = call.await(
-      flow.call(rpc, encoded_body(call, values, Kind::rpc_request, rpc), {.request_id = request_id}));
+  const std::string response = call.await(flow.call(rpc, encoded_body(call, values, Kind::rpc_request, rpc),
+                                                    {.request_id = request_id_of(call)}));
   return json::flow_value(values.show(Kind::rpc_response, rpc, response));
 }
 

@@ -84,7 +84,7 @@ output::ProcessorAnswer retry_letters(const Call& call) {
 output::ProcessorAnswer discard_letters(const Call& call) {
   std::optional<Token> event;
   if (const auto position = call.query.whole<std::uint64_t>("position")) event = Token{*position};
-  if (!call.await(processor_of(call).delete_letters(call.query.text("key"), event)))
+  if (!call.await(processor_of(call).discard_letters(call.query.text("key"), event)))
     throw NotFound{"there is no such letter"};
   return json::answer(true, "discarded");
 }

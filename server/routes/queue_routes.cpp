@@ -23,20 +23,16 @@ output::QueueFigures figures_of(const Call& call, const QueueHandle& queue) {
 output::QueuePut enqueue(const Call& call) {
   const Query& query = call.query;
   const std::string queue = query.text("queue");
-  const std::string group = query.find("group").value_or("");
-  const std::string key = query.find("key").value_or("");
-  const std::string deduplicate = query.find("deduplicate").value_or("");
-  const MessageAttributes attributes = query.pairs("attribute");
   const EnqueueOptions options{.delay = query.duration("delay").value_or(Duration{}),
                                .due = query.time("due"),
                                .priority = query.whole<int>("priority").value_or(EnqueueOptions{}.priority),
-                               .group = group,
-                               .key = key,
-                               .deduplicate = deduplicate,
+                               .group = query.find("group").value_or(""),
+                               .key = query.find("key").value_or(""),
+                               .deduplicate = query.find("deduplicate").value_or(""),
                                .window = query.duration("window"),
                                .debounce = query.flag("debounce"),
                                .max_deliveries = query.whole<int>("max_deliveries"),
-                               .attributes = attributes};
+                               .attributes = query.pairs("attribute")};
   const Enqueued enqueued = call.await(call.client.enqueue(queue, Envelope{call.body, options}));
   output::QueuePut out;
   out.set_queue(json::valid_utf8(queue));
@@ -88,7 +84,7 @@ void add_queue_routes(Routes& routes) {
     return figures_of(call, queue);
   });
   routes.post("queue/redrive", "queue id all", redrive);
-  routes.post("queue/delete", "queue id", delete_messages);
+  routes.post("queue/remove", "queue id", delete_messages);
   routes.post("queue/purge", "queue state", [](const Call& call) {
     const QueueHandle queue = queue_of(call);
     return json::queue_change(queue.name(), call.await(queue.purge(message_state_of(call))));

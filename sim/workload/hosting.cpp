@@ -87,7 +87,7 @@ weir::Job import_job(const Diarist& write) {
   job.step("spread").chunk(chunk).partition({.partitions = partitions_per_job});
   job.artifact<Counter>("count");
   job.writer<int>("list", [write](weir::StepContext& context, std::span<const int> items) {
-    write("job", std::stoi(context.job().parameters().at("number")));
+    write("job", std::stoi(context.job().params().at("number")));
     std::string listed = context.persistent_data().value_or("");
     for (const int item : items) listed += std::to_string(item) + ' ';
     context.set_persistent_data(listed);

@@ -6,6 +6,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <weir/limits.hpp>
 
@@ -130,7 +131,7 @@ class CommandArtifact final : public Batchlet, public Decider, public JobListene
     const Letterbox letterbox;
     const Descriptor input = letterbox.input(
         fmt::format("{{\"properties\":{},\"parameters\":{}{}{}}}\n", json_object(job.properties()),
-                    json_object(job.parameters()), errand.more_input.empty() ? "" : ",", errand.more_input));
+                    json_object(job.params()), errand.more_input.empty() ? "" : ",", errand.more_input));
     Params variables{{"WEIR_RUN", job.run_id()},
                      {"WEIR_ROLE", std::string{errand.role}},
                      {"WEIR_STEP", job.element()},

@@ -140,7 +140,7 @@ BOOST_FIXTURE_TEST_SUITE(flow, HostedFlows)
 
 BOOST_AUTO_TEST_CASE(each_verb_has_help_with_an_example) {
   for (const std::string verb : {"list", "show", "history", "follow", "start", "publish", "call", "cancel",
-                                 "terminate", "pause", "resume", "retry", "fire"}) {
+                                 "terminate", "pause", "resume", "retry", "fire-timer"}) {
     check_prints({verb, "--help"}, {"\n  weir flow " + verb});
   }
   check_refused({}, "see `weir flow --help`");
@@ -163,7 +163,7 @@ BOOST_AUTO_TEST_CASE(a_protobuf_input_and_result_are_json) {
 
 BOOST_AUTO_TEST_CASE(a_wait_exits_with_how_the_run_ended) {
   start_order("late");
-  out({"fire", "order", "late"});
+  out({"fire-timer", "order", "late"});
   const Ended failed = flow({"start", "order", "late", tea, "--wait"});
   BOOST_TEST(failed.code == 1);
   BOOST_TEST(failed.out == "");
@@ -276,7 +276,7 @@ BOOST_AUTO_TEST_CASE(a_run_is_paused_resumed_and_retried) {
   start_order("7");
   out({"pause", "order", "7"});
   await_state("7", FlowState::paused);
-  out({"fire", "order", "7", "ship-1", "--timer", "0"});
+  out({"fire-timer", "order", "7", "ship-1", "--index", "0"});
   out({"resume", "order", "7"});
   await_state("7", FlowState::failed);
   check_refused({"pause", "order", "7"}, "7");

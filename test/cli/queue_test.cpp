@@ -95,9 +95,9 @@ BOOST_AUTO_TEST_CASE(an_operator_lists_pauses_limits_deletes_and_purges) {
   CHECK_HAS(weir({"queue", "set", "q", "--max-depth", "None", "--json"}).out,
             R"("max_size":16777216,"rate":5)");
 
-  BOOST_TEST(shell("weir queue delete q $(weir queue peek q | awk '$1 == \"id\" {print $2}')").out ==
+  BOOST_TEST(shell("weir queue remove q $(weir queue peek q | awk '$1 == \"id\" {print $2}')").out ==
              "deleted 1 message\n");
-  BOOST_TEST(weir({"queue", "delete", "q", "unknown"}).code == 2);
+  BOOST_TEST(weir({"queue", "remove", "q", "unknown"}).code == 2);
   BOOST_TEST(weir({"queue", "purge", "q", "--json"}).out == "{\"queue\":\"q\",\"messages\":3}\n");
   const Ended misspelt = weir({"queue", "stats", "emty"});
   BOOST_TEST(misspelt.code == 2);

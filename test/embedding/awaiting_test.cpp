@@ -1,17 +1,9 @@
-// g++ 12 frees the members of an aggregate twice if it is a temporary in a co_await expression. These await
-// each call that takes options, with those in braces, so that AddressSanitizer finds any that own something.
-
-#include <type_traits>
+// Awaits each call that takes options, with temporaries that own memory, for AddressSanitizer to watch.
 
 #include "test/embedding/all_kinds.hpp"
 
 namespace weir::test {
 namespace {
-
-template <class... Options>
-constexpr bool own_nothing = (std::is_trivially_destructible_v<Options> && ...);
-static_assert(own_nothing<StartOptions, CallOptions, EnqueueOptions, ListOptions, FlowQueryView, JobQueryView,
-                          TrimOptions, LogStart, ResetOptionsView, QueueSettings, Rate>);
 
 /// A temporary that is too long to lie within its string.
 std::string long_text(char letter) { return std::string(40, letter); }
@@ -26,10 +18,9 @@ Future<void> await_flow_calls(Runtime* host) {
   type.rpc(twice, [](Context& /*context*/, int number) { return 2 * number; });
   runtime.host(type);
   const auto flow = runtime.flow(type, "id");
-  InitialState initial;
-  initial.set(owner, long_text('o'));
 
-  const Started started = co_await flow.start(1, {.request_id = long_text('a'), .initial = &initial});
+  const Started started = co_await flow.start(
+      1, {.request_id = long_text('a'), .initial = InitialState{}.set(owner, long_text('o'))});
   const Started again = co_await flow.publish_or_start(channel, 1, 1, {.request_id = long_text('b')});
   co_await flow.publish(channel, 2, {.request_id = long_text('c')});
   co_await flow.publish(channel, 2, {.request_id = long_text('c')});
@@ -48,7 +39,8 @@ Future<void> await_queue_calls(Runtime* host) {
   const MessageAttributes attributes{{"name", long_text('v')}};
   co_await queue.configure({.max_depth = 10, .rate = Rate{5, 1s}});
   const Enqueued first = co_await runtime.enqueue(
-      mail, 1, {.group = long_text('g'), .deduplicate = long_text('d'), .attributes = attributes});
+      mail, 1,
+      {.group = long_text('g'), .deduplicate = long_text('d'), .attributes = {{"name", long_text('v')}}});
   const Enqueued second =
       co_await queue.enqueue(mail.message(2, {.delay = 5min, .deduplicate = long_text('d')}));
   const std::size_t redriven = co_await queue.redrive_all(Rate{5, 1s});
@@ -64,7 +56,7 @@ Future<void> await_log_calls(Runtime* host) {
   const Processor processor =
       runtime.process("reader", events, [](int /*value*/) {},
                       {.on_reset = [heard](const std::optional<std::string>& context) { *heard = context; }});
-  const Token end = co_await runtime.append(events, long_text('k'), 1);
+  const Token end = co_await runtime.append(events, long_text('k'), 1, {{"name", long_text('m')}});
   co_await processor.caught_up();
   co_await processor.pause();
   co_await processor.reset({.to = LogStart::after(end), .context = long_text('c')});
@@ -77,7 +69,7 @@ Future<void> await_log_calls(Runtime* host) {
 Future<void> await_run_calls(Runtime* host) {
   Runtime& runtime = *host;
   const AllKinds work{[] {}};
-  co_await runtime.run(work.job, long_text('i')).result();
+  co_await runtime.run(work.job, long_text('i'), {{"name", long_text('p')}}).result();
   const RunPage runs = co_await runtime.list({.state = State::completed, .limit = 5});
   const RunPage jobs = co_await runtime.list_jobs({.name = "work", .state = State::completed});
   const RunPage others = co_await runtime.list_jobs({.name = long_text('n')});
@@ -89,7 +81,7 @@ Future<void> await_run_calls(Runtime* host) {
 
 BOOST_AUTO_TEST_SUITE(awaiting)
 
-BOOST_AUTO_TEST_CASE(each_call_that_takes_options_can_be_awaited_with_them_in_braces) {
+BOOST_AUTO_TEST_CASE(each_call_that_takes_options_can_be_awaited_with_owning_temporaries) {
   Runtime runtime{quiet_options()};
   BOOST_CHECK_NO_THROW(await_flow_calls(&runtime).get());
   BOOST_CHECK_NO_THROW(await_queue_calls(&runtime).get());

@@ -82,7 +82,7 @@ BOOST_AUTO_TEST_CASE(a_start_that_carries_more_than_the_staged_size_is_refused) 
   const Client client{client_options()};
   const Handle run = client.flow(flow, "run");
   BOOST_TEST(
-      contains(thrown<LimitExceeded>([&] { got(run.start(0, {.initial = &initial})); }), "staged size"));
+      contains(thrown<LimitExceeded>([&] { got(run.start(0, {.initial = initial})); }), "staged size"));
   BOOST_CHECK_THROW(got(run.status()), NotFound);
 }
 

@@ -18,7 +18,7 @@ struct Receiving : Fixture {
     for (const int message : messages) initial.publish(inbox, message);
     const Host host{options(), flow};
     const Handle run = host.flow(flow, "run");
-    got(run.start(0, {.reuse = Reuse::after_any_end, .initial = &initial}));
+    got(run.start(0, {.reuse = Reuse::after_any_end, .initial = initial}));
     got(run.result());
     BOOST_TEST(got(run.pending(inbox)).size() + received.size() == messages.size());
     return received;

@@ -186,7 +186,7 @@ BOOST_AUTO_TEST_CASE(a_pause_lets_running_attempts_finish_and_starts_none_while_
 BOOST_AUTO_TEST_CASE(a_pause_also_holds_back_an_attempt_that_waits_for_its_turn) {
   Gate working;
   Collected<std::string> ran;
-  redeclare({.most_executing = 1});
+  redeclare({.max_executing = 1});
   first.execute([&](Context& context) {
     ran.add(context.flow_id());
     working.pass(context.stop_token());
@@ -339,7 +339,7 @@ BOOST_AUTO_TEST_CASE(pages_list_every_run_once_even_when_they_started_together) 
 BOOST_AUTO_TEST_CASE(a_type_limits_the_runs_that_execute_at_once_and_waiting_runs_do_not_count) {
   Gate working;
   std::atomic<int> inside = 0;
-  redeclare({.most_executing = 2});
+  redeclare({.max_executing = 2});
   first.wait_for(until(inbox.one())).execute([&](Context& context) {
     const int company = ++inside;
     working.pass(context.stop_token());
@@ -396,7 +396,7 @@ BOOST_AUTO_TEST_CASE(a_run_whose_stored_value_no_longer_decodes_is_blocked_until
   const Attribute<std::string> as_text{"total"};
   const Client client{client_options()};
   const Handle run = client.flow(flow, "run");
-  got(run.start(0, {.initial = &InitialState{}.set(as_text, "ten")}));
+  got(run.start(0, {.initial = InitialState{}.set(as_text, "ten")}));
   first.retry(at_once(1)).execute([](Context& context) { return complete(*context.get(total)); });
   {
     const Host host{options(), flow};

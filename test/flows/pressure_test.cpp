@@ -38,7 +38,7 @@ BOOST_AUTO_TEST_CASE(messages_that_are_together_more_than_one_commit_can_hold_al
 
 BOOST_AUTO_TEST_CASE(a_shard_that_is_full_still_takes_calls_and_runs_the_rest_later) {
   Gate held;
-  redeclare({.most_executing = 1});
+  redeclare({.max_executing = 1});
   first.execute([&](Context&, const int& input) { return held.pass(), complete(input); });
   Host host{{.store = ":memory:"}, flow};
   std::vector<Handle> runs;
@@ -57,7 +57,7 @@ BOOST_AUTO_TEST_CASE(a_shard_that_is_full_still_takes_calls_and_runs_the_rest_la
 
 BOOST_AUTO_TEST_CASE(the_wait_to_be_admitted_does_not_count_towards_the_total_timeout) {
   Gate held;
-  redeclare({.most_executing = 1});
+  redeclare({.max_executing = 1});
   first.total_timeout(10s).execute([&](Context& context, const int& input) {
     if (input == 1) held.pass(context.stop_token());
     return complete(input);
@@ -88,7 +88,7 @@ BOOST_AUTO_TEST_CASE(publishing_to_an_open_run_does_not_repeat_the_initial_messa
   const Handle run = host.flow(flow, "run");
   InitialState initial;
   initial.publish(inbox, 0);
-  for (const int message : {1, 2}) got(run.publish_or_start(inbox, message, 0, {.initial = &initial}));
+  for (const int message : {1, 2}) got(run.publish_or_start(inbox, message, 0, {.initial = initial}));
   BOOST_TEST(soon([&] { return values_of(got(run.pending(inbox))) == Ints{0, 1, 2}; }));
 }
 

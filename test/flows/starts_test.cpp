@@ -171,9 +171,9 @@ BOOST_AUTO_TEST_CASE(a_start_can_carry_attributes_and_messages) {
   InitialState initial;
   initial.set(total, 1000).set(stock["nails"], 200).publish(inbox, 3).publish(inbox, 4);
   const Client client{client_options()};
-  got(client.flow(flow, "early").start(0, {.initial = &initial}));
+  got(client.flow(flow, "early").start(0, {.initial = initial}));
   const Host host{options(), flow};
-  got(host.flow(flow, "late").start(0, {.initial = &initial}));
+  got(host.flow(flow, "late").start(0, {.initial = initial}));
   for (const char* id : {"early", "late"}) BOOST_TEST(got(client.flow(flow, id).result()) == 1234);
 }
 

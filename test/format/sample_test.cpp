@@ -137,12 +137,12 @@ class Work {
         .chunk({.reader = "numbers", .writer = "save", .item_count = 5})
         .partition({.partitions = 2});
     job.batchlet("prepare", [this](weir::StepContext& context) {
-      note("prepares " + context.job().parameters().at("file"));
+      note("prepares " + context.job().params().at("file"));
     });
     job.artifact<Numbers>("numbers");
     job.writer<int>("save", [this](weir::StepContext& context, std::span<const int> numbers) {
       hang_if(numbers.front() > 5);
-      note("saves " + context.job().parameters().at("file") + " from " + std::to_string(numbers.front()));
+      note("saves " + context.job().params().at("file") + " from " + std::to_string(numbers.front()));
     });
     return job;
   }

@@ -179,7 +179,7 @@ BOOST_AUTO_TEST_CASE(parameters_values_and_failures_cross_between_nodes) {
         .batchlet("try")
         .partition({.partitions = 3, .threads = 1, .collector = "sign", .analyzer = "tally"});
     job.batchlet("try", [](StepContext& context) {
-      if (context.partition() == 1) throw Error{context.job().parameters().at("excuse")};
+      if (context.partition() == 1) throw Error{context.job().params().at("excuse")};
     });
     job.artifact<Signature>("sign", node).artifact<Tally>("tally", &begun, node);
   };

@@ -81,7 +81,7 @@ struct Jobs : SharedStore {
   std::string act(const JobContext& context, std::string entry) {
     trace.add(std::move(entry));
     const auto parameter = [&](const std::string& name) {
-      return context.parameters().contains(name) ? context.parameters().at(name) : "";
+      return context.params().contains(name) ? context.params().at(name) : "";
     };
     if (const std::string status = parameter(context.element() + ".job"); !status.empty())
       context.set_exit_status(status);
@@ -146,8 +146,8 @@ struct Witness : JobListener, StepListener {
   void note(const JobContext& job, const auto& own, const std::string& hook) {
     const std::string entry = own.find_property("name").value_or("w") + '.' + hook;
     jobs->trace.add(fmt::format("{}#{}", entry, ++calls));
-    const auto order = job.parameters().find(entry);
-    if (order == job.parameters().end()) return;
+    const auto order = job.params().find(entry);
+    if (order == job.params().end()) return;
     if (order->second == "!") throw std::runtime_error{entry + " broke"};
     own.set_exit_status(order->second);
   }

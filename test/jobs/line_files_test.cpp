@@ -33,9 +33,8 @@ struct LineFiles : Jobs {
   LineFiles() {
     job.step("copy").chunk(copying(dir / "in", "#{jobParameters['out']}?:" + dir / "out" + ';', 2));
     job.processor<std::string>("pass", [](StepContext& context, const std::string& line) {
-      const auto bad = context.job().parameters().find("bad");
-      if (bad != context.job().parameters().end() && bad->second == line)
-        throw std::runtime_error{"a bad line"};
+      const auto bad = context.job().params().find("bad");
+      if (bad != context.job().params().end() && bad->second == line) throw std::runtime_error{"a bad line"};
       return line;
     });
   }

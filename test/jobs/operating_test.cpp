@@ -44,7 +44,7 @@ struct Stubborn : Batchlet {
                                                                          : "told by itself");
     jobs->trace.add(std::string{to_string(context.batch_status())});
     jobs->gate.pass();
-    if (context.job().parameters().contains("break")) throw std::runtime_error{"broke"};
+    if (context.job().params().contains("break")) throw std::runtime_error{"broke"};
     return "DONE";
   }
   void stop() override { stopper.set_value(std::this_thread::get_id()); }
@@ -65,7 +65,7 @@ BOOST_AUTO_TEST_CASE(a_restart_adds_an_execution_that_passes_over_completed_step
   const JobExecution second = run_as("x", {{"other", "1"}});
   BOOST_TEST(ran() == "b");
   BOOST_TEST(steps_of(second) == "b=COMPLETED/COMPLETED");
-  BOOST_TEST((second.parameters == Params{{"other", "1"}}));
+  BOOST_TEST((second.params == Params{{"other", "1"}}));
   BOOST_TEST((second.instance_id == first.instance_id && second.id != first.id));
   BOOST_TEST(second.steps.at(0).id != first.steps.at(1).id);
   BOOST_TEST(steps_of(instance().executions().get().at(0)) == "a=COMPLETED/COMPLETED b=FAILED/FAILED");

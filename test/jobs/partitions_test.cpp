@@ -12,7 +12,7 @@ struct Partitions : Jobs {
     void note(StepContext& context, const std::string& hook) const {
       test->trace.add(hook);
       if (!context.partition()) test->threads.add(std::this_thread::get_id());
-      if (context.job().parameters().contains(hook)) throw std::runtime_error{hook + " broke"};
+      if (context.job().params().contains(hook)) throw std::runtime_error{hook + " broke"};
     }
     void before_step(StepContext& context) override { note(context, "before"); }
     void after_step(StepContext& context) override { note(context, "after"); }
@@ -23,7 +23,7 @@ struct Partitions : Jobs {
       note(context, committed ? "committed" : "rolled-back");
     }
     std::string collect(StepContext& context) override {
-      if (context.job().parameters().contains("collect")) throw std::runtime_error{"collect broke"};
+      if (context.job().params().contains("collect")) throw std::runtime_error{"collect broke"};
       return fmt::format("c{}.{}", *context.partition(), context.metrics().commits);
     }
     void analyze_data(StepContext& context, const std::string& collected) override {
@@ -42,8 +42,8 @@ struct Partitions : Jobs {
       const std::string name = fmt::format("p{}", *context.partition());
       trace.add(name + context.find_property("tag").value_or("") + context.persistent_data().value_or(""));
       context.job().set_exit_status("unheard");
-      const auto order = context.job().parameters().find(name);
-      if (order == context.job().parameters().end()) return std::string{};
+      const auto order = context.job().params().find(name);
+      if (order == context.job().params().end()) return std::string{};
       if (order->second == "hold") gate.hold(context.stop_token());
       if (order->second != "!") return order->second;
       context.set_persistent_data("+saved");
@@ -51,7 +51,7 @@ struct Partitions : Jobs {
     });
     job.mapper("mapper", [this](StepContext& context) {
       trace.add("map");
-      const Params& given = context.job().parameters();
+      const Params& given = context.job().params();
       PartitionPlan plan{std::stoul(given.at("count")), 1, {}, given.contains("override")};
       plan.properties.assign(std::min<std::size_t>(plan.partitions, 9),
                              {{"tag", given.contains("tag") ? given.at("tag") : ""}});
@@ -229,7 +229,7 @@ BOOST_AUTO_TEST_CASE(chunk_partitions_have_their_own_checkpoints_and_limits_and_
                   .analyzer = "overseer"});
   job.writer<int>("picky", [&](StepContext& context, std::span<const int> items) {
     if (items[0] == 1) throw std::range_error{"skipped"};
-    if (items[0] == 4 && context.job().parameters().contains("break")) throw std::runtime_error{"broke"};
+    if (items[0] == 4 && context.job().params().contains("break")) throw std::runtime_error{"broke"};
     trace.add(fmt::format("w{}", items[0]));
   });
   const StepMetrics first = run_as("x", {{"break", ""}}).steps.at(0).metrics;

@@ -188,7 +188,7 @@ BOOST_AUTO_TEST_CASE(one_key_too_many_among_all_segments_stalls_its_own) {
   append(extra);
   BOOST_REQUIRE(comes_to_fail(1, index));
   BOOST_TEST((contains(segment(index).error, "parked keys") && stored(index) == most));
-  BOOST_TEST(got(processor.delete_letters("k0")));
+  BOOST_TEST(got(processor.discard_letters("k0")));
   wait_out(1s);
   got(processor.caught_up());
   BOOST_TEST(letters_of(extra) == Ints{most + 1});
@@ -253,12 +253,12 @@ BOOST_AUTO_TEST_CASE(letters_outlast_splits_and_merges_can_be_deleted_and_go_at_
   append(odd_key);
   got(processor.caught_up());
   BOOST_TEST((letters_of(odd_key) == numbers(1, 7) && segment(1).parked == 6));
-  BOOST_TEST(got(processor.delete_letters(odd_key, Token{2})));
-  BOOST_TEST(!got(processor.delete_letters(odd_key, Token{2})));
+  BOOST_TEST(got(processor.discard_letters(odd_key, Token{2})));
+  BOOST_TEST(!got(processor.discard_letters(odd_key, Token{2})));
   got(processor.stop());
   got(processor.reset({.to = LogStart::after({4})}));
   BOOST_TEST(letters_of(odd_key) == (Ints{1, 3, 4}));
-  BOOST_TEST(got(processor.delete_letters(odd_key)));
+  BOOST_TEST(got(processor.discard_letters(odd_key)));
   processor.resume();
   got(processor.caught_up());
   BOOST_TEST(seen.all() == (Ints{5, 6}));

@@ -239,7 +239,6 @@ Future<std::string> enqueue_from_a_coroutine(Runtime* runtime) {
 }
 
 BOOST_AUTO_TEST_CASE(an_enqueue_with_options_can_be_awaited) {
-  static_assert(std::is_trivially_destructible_v<EnqueueOptions>);
   Site site;
   BOOST_TEST(site.peek(got(enqueue_from_a_coroutine(&site.runtime()))).state == MessageState::delayed);
 }

@@ -50,7 +50,7 @@ BOOST_AUTO_TEST_CASE(a_queue_is_paused_resumed_and_emptied_but_a_misspelt_one_is
   BOOST_TEST(!post<output::QueueFigures>("queue/resume?queue=mail").paused());
   BOOST_TEST(post<output::QueueFigures>("queue/pause?queue=mail&for=3600").has_suspended_until());
   CHECK_SAYS(verdict(ask("POST", "queue/pause?queue=mial")), R"(404 not_found: unknown queue "mial")");
-  BOOST_TEST(post<output::QueueChange>("queue/delete?queue=mail&id=" + id).messages() == 1);
+  BOOST_TEST(post<output::QueueChange>("queue/remove?queue=mail&id=" + id).messages() == 1);
   CHECK_SAYS(verdict(ask("POST", "queue/purge?queue=mail")), R"(lacks the parameter "state")");
   BOOST_TEST(post<output::QueueChange>("queue/purge?queue=mail&state=ready").messages() == 1);
 }

@@ -108,7 +108,7 @@ BOOST_AUTO_TEST_CASE(a_batchlet_shows_its_exit_status) {
   Job job{"nightly"};
   job.step("first").batchlet("other");
   job.batchlet("load", [](StepContext& context) {
-    return context.property("table") + context.job().parameters().at("day");
+    return context.property("table") + context.job().params().at("day");
   });
   const StepExecution step = try_batchlet(runtime, job, "load", {{"table", "T"}}, {{"day", "1"}});
   BOOST_TEST((step.batch_status == BatchStatus::completed));

@@ -19,7 +19,7 @@ PartitionSignal assignment_of(const PartitionWork& work, const Plan& plan) {
   assignment.set_version(id_from(plan.job->version));
   assignment.set_instance(work.job.facts->instance_id);
   assignment.set_execution(work.job.facts->execution_id);
-  *assignment.mutable_parameters() = to_stored(work.job.facts->parameters);
+  *assignment.mutable_parameters() = to_stored(work.job.facts->params);
   assignment.set_step(work.job.element);
   assignment.set_step_id(work.step_id);
   assignment.set_partition(work.partition);

@@ -121,8 +121,7 @@ FlowHandler erase_handler(F handler, std::string name) {
 template <class In, class Result, class F>
   requires(!std::is_invocable_v<const F&, Context&, const In&> && !std::is_invocable_v<const F&, Context&>)
 FlowHandler erase_handler(F /*refused*/, const std::string& /*name*/) {
-  static_assert(std::is_invocable_v<const F&, Context&>,
-                "the handler must take (weir::Context&, const Input&), and be callable through const");
+  static_assert(false, "the handler must take (weir::Context&, const Input&), and be callable through const");
   return {};
 }
 

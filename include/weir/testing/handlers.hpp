@@ -146,6 +146,6 @@ TriedTask<Out> try_task(Runtime& runtime, const Pipeline& pipeline, const TaskId
 
 /// Runs the job's batchlet of this ref as a step. Throws InvalidJob if it has none.
 StepExecution try_batchlet(Runtime& runtime, const Job& job, const std::string& ref,
-                           const Params& properties = {}, Params parameters = {});
+                           const Params& properties = {}, Params params = {});
 
 }  // namespace weir::testing

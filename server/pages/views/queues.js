@@ -80,7 +80,7 @@ const messageActions = (queue, { id, state }, leadsTo) => [
   button({
     label: "Delete",
     look: "danger",
-    route: "queue/delete",
+    route: "queue/remove",
     query: { queue, id },
     leadsTo,
     done: ({ messages }) => (messages ? "Deleted the message." : "The message had gone already."),
