@@ -40,22 +40,22 @@ std::shared_ptr<const Plan> plan_of(const std::vector<TaskSpec>& tasks, const Pi
 }
 
 std::string describe_event(const PipelineEvent& event) {
-  using fmt::format;
   return std::visit(
-      Overloaded{[](const PipelineStarted&) { return format("begun"); },
-                 [](const PipelineResumed& e) { return format("resumed [{}]", fmt::join(e.cut_off, " ")); },
-                 [](const TaskStarted& e) { return format("started {}#{}", e.task, e.attempt); },
-                 [](const TaskCompleted& e) { return format("completed {}#{}", e.task, e.attempt); },
-                 [](const TaskCancelled& e) {
-                   return format("cancelled {}#{}{}", e.task, e.attempt, testing::describe(e.reason));
-                 },
-                 [](const TaskFailed& e) { return format("failed {}#{}", e.task, e.attempt); },
-                 [](const CancelRequested&) { return format("cancel"); },
-                 [](const BreakerRequested& e) { return format("breaker {}", e.task); },
-                 [](const NodeLost& e) { return format("lost {} [{}]", e.node, fmt::join(e.cut_off, " ")); },
-                 [](const Heartbeat&) { return format("heartbeat"); },
-                 [](const TimerFired& e) { return format("timer {}", e.tag); },
-                 [](const Ended& e) { return format("run {}", to_string(e.outcome.state)); }},
+      Overloaded{
+          [](const PipelineStarted&) { return fmt::format("begun"); },
+          [](const PipelineResumed& e) { return fmt::format("resumed [{}]", fmt::join(e.cut_off, " ")); },
+          [](const TaskStarted& e) { return fmt::format("started {}#{}", e.task, e.attempt); },
+          [](const TaskCompleted& e) { return fmt::format("completed {}#{}", e.task, e.attempt); },
+          [](const TaskCancelled& e) {
+            return fmt::format("cancelled {}#{}{}", e.task, e.attempt, testing::describe(e.reason));
+          },
+          [](const TaskFailed& e) { return fmt::format("failed {}#{}", e.task, e.attempt); },
+          [](const CancelRequested&) { return fmt::format("cancel"); },
+          [](const BreakerRequested& e) { return fmt::format("breaker {}", e.task); },
+          [](const NodeLost& e) { return fmt::format("lost {} [{}]", e.node, fmt::join(e.cut_off, " ")); },
+          [](const Heartbeat&) { return fmt::format("heartbeat"); },
+          [](const TimerFired& e) { return fmt::format("timer {}", e.tag); },
+          [](const Ended& e) { return fmt::format("run {}", to_string(e.outcome.state)); }},
       event);
 }
 

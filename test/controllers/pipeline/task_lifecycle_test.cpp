@@ -15,15 +15,14 @@ using namespace weir;
 namespace {
 
 std::string describe_event(const TaskEvent& event) {
-  using fmt::format;
-  return std::visit(Overloaded{[](const TaskStart&) { return format("begun"); },
-                               [](const WorkerStarted& e) { return format("started {}", e.worker); },
-                               [](const WorkerCompleted& e) { return format("completed {}", e.worker); },
-                               [](const WorkerFailed& e) { return format("failed {}", e.worker); },
-                               [](const WorkerStopped& e) { return format("stopped {}", e.worker); },
-                               [](const CancelRequested&) { return format("cancel"); },
-                               [](const TimerFired& e) { return format("timer {}", e.tag); },
-                               [](const auto&) { return format("other"); }},
+  return std::visit(Overloaded{[](const TaskStart&) { return fmt::format("begun"); },
+                               [](const WorkerStarted& e) { return fmt::format("started {}", e.worker); },
+                               [](const WorkerCompleted& e) { return fmt::format("completed {}", e.worker); },
+                               [](const WorkerFailed& e) { return fmt::format("failed {}", e.worker); },
+                               [](const WorkerStopped& e) { return fmt::format("stopped {}", e.worker); },
+                               [](const CancelRequested&) { return fmt::format("cancel"); },
+                               [](const TimerFired& e) { return fmt::format("timer {}", e.tag); },
+                               [](const auto&) { return fmt::format("other"); }},
                     event);
 }
 
