@@ -5,7 +5,7 @@ weir_unity(weir-bench)
 # What the compiler inlines into a loop over items must not depend on the other workloads.
 set_source_files_properties(pipelines.cpp pipe3_peers.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(weir-bench PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(weir-bench PRIVATE weir::weir fmt::fmt PkgConfig::hiredis)
+target_link_libraries(weir-bench PRIVATE weir::weir fmt::fmt PkgConfig::hiredis SQLite3::SQLite3)
 
 # The peers are optional. `./dev bench` installs them.
 find_package(TBB QUIET)

@@ -101,6 +101,9 @@ class Client {
   /// Makes a pipeline's run that failed or was cancelled ready again, for a host to do what did not complete.
   /// Fails with WrongState for any other run.
   Future<void> retry(std::string id) const;
+  /// Erases a pipeline's run that has ended, and the runs of its nested pipelines, so that its id is free.
+  /// Fails with WrongState for any other run.
+  Future<void> remove(std::string id) const;
 
   Future<RunStatus> status(std::string id) const;
   /// The live part of the status, which costs less than the whole. An unknown id has none.

@@ -51,7 +51,7 @@ struct Partitions : Jobs {
     });
     job.mapper("mapper", [this](StepContext& context) {
       trace.add("map");
-      const Params& given = context.job().params();
+      const Params given = context.job().params();
       PartitionPlan plan{std::stoul(given.at("count")), 1, {}, given.contains("override")};
       plan.properties.assign(std::min<std::size_t>(plan.partitions, 9),
                              {{"tag", given.contains("tag") ? given.at("tag") : ""}});
