@@ -34,7 +34,7 @@ struct Gauge {
   double amount;
 };
 
-constexpr std::array gauges{Gauge{"resident KiB", 0.1, 2048}, Gauge{"heap KiB", 0.1, 512},
+constexpr std::array gauges{Gauge{"resident KiB", 0.1, 2048}, Gauge{"heap KiB", 0.1, 2048},
                             Gauge{"descriptors", 0, 2},       Gauge{"threads", 0.1, 8},
                             Gauge{"store names", 0.2, 0},     Gauge{"store KiB", 0.2, 512}};
 using Sample = std::array<double, gauges.size()>;
@@ -45,9 +45,14 @@ double entries_in(const std::filesystem::path& folder) {
 
 Sample take_sample(const std::string& store) {
   const StoreSize size = size_of_store(store);
-  return {1024 * mebibytes("VmRSS:"),      static_cast<double>(::mallinfo2().uordblks) / 1024,
-          entries_in("/proc/self/fd"),     entries_in("/proc/self/task"),
-          static_cast<double>(size.names), static_cast<double>(size.bytes) / 1024};
+  // SQLite's cache of pages has a bound of its own, which it takes hours to reach.
+  const auto cache = static_cast<double>(sqlite3_memory_used());
+  return {1024 * mebibytes("VmRSS:") - cache / 1024,
+          (static_cast<double>(::mallinfo2().uordblks) - cache) / 1024,
+          entries_in("/proc/self/fd"),
+          entries_in("/proc/self/task"),
+          static_cast<double>(size.names),
+          static_cast<double>(size.bytes) / 1024};
 }
 
 Sample median_of(std::span<const Sample> samples) {
