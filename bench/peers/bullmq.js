@@ -14,20 +14,22 @@ async function fill() {
   const size = 500;
   let next = 0;
   const lane = async () => {
-    while (next < count) await queue.addBulk(Array.from({ length: size }, () => ({ name: "m", data: payload(next++) })));
+    while (next < count)
+      await queue.addBulk(Array.from({ length: size }, () => ({ name: "m", data: payload(next++) })));
   };
   await Promise.all([lane(), lane()]);
 }
 
 async function drain() {
   const seen = new Set();
-  const workers = Array.from({ length: 4 }, () => new Worker("bench", async () => {}, { connection, concurrency: 128 }));
-  const elapsed = await seconds(
-    () =>
-      new Promise((resolve) => {
-        for (const worker of workers) worker.on("completed", (job) => seen.add(job.id).size === count && resolve(null));
-      }),
+  const workers = Array.from(
+    { length: 4 },
+    () => new Worker("bench", async () => {}, { connection, concurrency: 128 }),
   );
+  const { promise: drained, resolve } = Promise.withResolvers();
+  for (const worker of workers)
+    worker.on("completed", (job) => seen.add(job.id).size === count && resolve(null));
+  const elapsed = await seconds(() => drained);
   await Promise.all(workers.map((worker) => worker.close()));
   return elapsed;
 }

@@ -53,6 +53,6 @@ ${panels.join("\n")}
 `;
 }
 
-if (process.argv[1] === import.meta.filename) {
+if (import.meta.main) {
   process.stdout.write(chart(JSON.parse(readFileSync(process.argv[2], "utf8"))));
 }

@@ -7,7 +7,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 
 import { chart } from "./chart.js";
-import { inScratch, median, show, withServer } from "./harness.js";
+import { median, scratchFolder, show, startServer } from "./harness.js";
 import { programs, rows } from "./rows.js";
 
 /** @typedef {import("./harness.js").Figure} Figure */
@@ -22,16 +22,22 @@ function figuresOf([program, ...words]) {
 }
 
 /** @param {(socket: string) => string[]} command Is given a Redis that syncs every write. */
-function onRedis(command) {
-  return inScratch((folder) => {
-    const socket = join(folder, "redis.sock");
-    const settings = { port: "0", unixsocket: socket, dir: folder, appendonly: "yes", appendfsync: "always", save: "" };
-    const server = {
-      command: ["redis-server", ...Object.entries(settings).flatMap(([name, value]) => [`--${name}`, value])],
-      probe: async () => execFileSync("redis-cli", ["-s", socket, "ping"], { stdio: "ignore" }),
-    };
-    return withServer(server, async () => figuresOf(command(socket)));
+async function onRedis(command) {
+  await using folder = await scratchFolder();
+  const socket = join(folder.path, "redis.sock");
+  const settings = {
+    port: "0",
+    unixsocket: socket,
+    dir: folder.path,
+    appendonly: "yes",
+    appendfsync: "always",
+    save: "",
+  };
+  await using redis = await startServer({
+    command: ["redis-server", ...Object.entries(settings).flatMap(([name, value]) => [`--${name}`, value])],
+    probe: async () => execFileSync("redis-cli", ["-s", socket, "ping"], { stdio: "ignore" }),
   });
+  return figuresOf(command(socket));
 }
 
 /** @param {import("./rows.js").Program} program */
@@ -55,7 +61,9 @@ for (let round = 1; round <= rounds; ++round) {
   for (const [name, results] of runs) {
     if (round > 1 && programs[name].once) continue;
     results.push(await measure(programs[name]));
-    console.error(`round ${round}, ${name}: ${results[round - 1].map(({ value }) => show(value)).join("; ")}`);
+    console.error(
+      `round ${round}, ${name}: ${results[round - 1].map(({ value }) => show(value)).join("; ")}`,
+    );
   }
 }
 
@@ -83,16 +91,23 @@ const results = wanted.map(({ title, charted, redis, sqlite, beside }) => ({
     .filter(({ samples }) => samples.length > 0),
 }));
 
-console.log("| workload | Weir on Redis | on SQLite | beside it | Weir on Redis / that |\n| --- | --- | --- | --- | --- |");
+console.log(
+  "| workload | Weir on Redis | on SQLite | beside it | Weir on Redis / that |\n| --- | --- | --- | --- | --- |",
+);
 for (const { title, redis, sqlite, beside } of results) {
   const [first = ["", ""], ...others] = beside.map(({ name, samples }) => [
     `${name}: ${cell(samples)}`,
     (median(redis) / median(samples)).toLocaleString("en", { maximumSignificantDigits: 2 }),
   ]);
-  for (const cells of [[title, cell(redis), cell(sqlite), ...first], ...others.map((other) => ["", "", "", ...other])]) {
+  for (const cells of [
+    [title, cell(redis), cell(sqlite), ...first],
+    ...others.map((other) => ["", "", "", ...other]),
+  ]) {
     console.log(`|${cells.map((text) => (text ? ` ${text} |` : " |")).join("")}`);
   }
 }
 writeFileSync(join(build, "headline.json"), JSON.stringify(results));
 writeFileSync(join(build, "performance.svg"), chart(results));
-console.error(`The figures are in ${join(build, "headline.json")}, and their chart in performance.svg beside it.`);
+console.error(
+  `The figures are in ${join(build, "headline.json")}, and their chart in performance.svg beside it.`,
+);

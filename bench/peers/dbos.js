@@ -4,7 +4,7 @@ import { execFileSync } from "node:child_process";
 
 import { DBOS } from "@dbos-inc/dbos-sdk";
 
-import { flowFigures, inScratch, report, withServer } from "./harness.js";
+import { flowFigures, report, scratchFolder, startServer } from "./harness.js";
 
 const flow3 = DBOS.registerWorkflow(
   /** @param {string} input */
@@ -16,20 +16,19 @@ const flow3 = DBOS.registerWorkflow(
   { name: "flow3" },
 );
 
-async function measure() {
-  const systemDatabaseUrl = "postgresql://bench@127.0.0.1/postgres";
-  DBOS.setConfig({ name: "bench", systemDatabaseUrl, systemDatabasePoolSize: 10, logLevel: "error" });
-  await DBOS.launch();
-  /** @param {string} id @param {string} input */
-  const run = (id, input) => DBOS.withNextWorkflowID(id, () => flow3(input));
-  report(await flowFigures(run, { count: 2000, inFlight: 64 }));
-  await DBOS.shutdown();
-}
-
 // PostgreSQL refuses to run as root, which is who a new network namespace belongs to.
 const asUser = ["unshare", "--map-user=1000", "--map-group=1000"];
-await inScratch((folder) => {
-  execFileSync(asUser[0], [...asUser.slice(1), "initdb", "--auth=trust", "--username=bench", folder]);
-  const probe = async () => execFileSync("pg_isready", ["--host=127.0.0.1", "--username=bench"]);
-  return withServer({ command: [...asUser, "postgres", "-D", folder, "-k", folder], probe }, measure);
+await using folder = await scratchFolder();
+execFileSync(asUser[0], [...asUser.slice(1), "initdb", "--auth=trust", "--username=bench", folder.path]);
+await using postgres = await startServer({
+  command: [...asUser, "postgres", "-D", folder.path, "-k", folder.path],
+  probe: async () => execFileSync("pg_isready", ["--host=127.0.0.1", "--username=bench"]),
 });
+
+const systemDatabaseUrl = "postgresql://bench@127.0.0.1/postgres";
+DBOS.setConfig({ name: "bench", systemDatabaseUrl, systemDatabasePoolSize: 10, logLevel: "error" });
+await DBOS.launch();
+/** @param {string} id @param {string} input */
+const run = (id, input) => DBOS.withNextWorkflowID(id, () => flow3(input));
+report(await flowFigures(run, { count: 2000, inFlight: 64 }));
+await DBOS.shutdown();

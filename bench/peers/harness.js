@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtemp, rm } from "node:fs/promises";
+import { mkdtempDisposable } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -29,45 +29,30 @@ export async function seconds(work) {
   return (performance.now() - start) / 1000;
 }
 
-/**
- * Runs `body` with a scratch folder, which is removed afterwards.
- * @template T
- * @param {(folder: string) => Promise<T>} body
- * @returns {Promise<T>}
- */
-export async function inScratch(body) {
-  const folder = await mkdtemp(join(tmpdir(), "weir-peer-"));
-  try {
-    return await body(folder);
-  } finally {
-    await rm(folder, { recursive: true, force: true });
-  }
-}
+export const scratchFolder = () => mkdtempDisposable(join(tmpdir(), "weir-peer-"));
 
 /**
- * Runs `body` while a server is up. It is up once `probe` no longer throws.
- * @template T
+ * Starts a server, which is up once `probe` no longer throws. Disposing of it stops it.
  * @param {{command: string[], env?: Record<string, string>, probe: () => Promise<unknown>}} server
- * @param {(pid?: number) => Promise<T>} body
- * @returns {Promise<T>}
  */
-export async function withServer({ command, env, probe }, body) {
-  const child = spawn(command[0], command.slice(1), { env: { ...process.env, ...env }, stdio: "ignore" });
+export async function startServer({ command: [program, ...words], env, probe }) {
+  const child = spawn(program, words, { env: { ...process.env, ...env }, stdio: "ignore" });
   const ended = once(child, "exit");
-  try {
-    for (let tries = 1; ; ++tries) {
-      try {
-        await probe();
-        break;
-      } catch (cause) {
-        if (tries === 600 || child.exitCode !== null) throw new Error(`${command[0]} did not start`, { cause });
-        await sleep(100);
-      }
-    }
-    return await body(child.pid);
-  } finally {
+  const stop = async () => {
     child.kill("SIGINT");
     await ended;
+  };
+  for (let tries = 1; ; ++tries) {
+    try {
+      await probe();
+      return { pid: child.pid, [Symbol.asyncDispose]: stop };
+    } catch (cause) {
+      if (tries === 600 || child.exitCode !== null) {
+        await stop();
+        throw new Error(`${program} did not start`, { cause });
+      }
+      await sleep(100);
+    }
   }
 }
 

@@ -12,7 +12,7 @@ import { fileURLToPath } from "node:url";
 
 import * as restate from "@restatedev/restate-sdk";
 
-import { flowFigures, inScratch, many, payload, report, withServer } from "./harness.js";
+import { flowFigures, many, payload, report, scratchFolder, startServer } from "./harness.js";
 
 const flow3 = restate.workflow({
   name: "flow3",
@@ -41,7 +41,8 @@ const parked = restate.workflow({
 });
 
 /** @param {number} [pid] */
-const residentBytes = (pid) => 1024 * Number(/VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]);
+const residentBytes = (pid) =>
+  1024 * Number(/VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]);
 
 async function register() {
   const response = await fetch("http://127.0.0.1:9070/deployments", {
@@ -64,7 +65,9 @@ async function measure(pid) {
   let sent = 0;
   /** @param {number} count */
   const park = async (count) => {
-    await many(count, 256, async () => assert.equal((await post(`/parked/${sent++}/run/send`, payload(sent))).status, "Accepted"));
+    await many(count, 256, async () =>
+      assert.equal((await post(`/parked/${sent++}/run/send`, payload(sent))).status, "Accepted"),
+    );
     while (sleepers.size < sent) await sleep(100);
     return residentBytes(pid);
   };
@@ -79,9 +82,14 @@ async function measure(pid) {
 
 const handler = restate.createEndpointHandler({ services: [flow3, parked], logger: () => {} });
 await once(createServer(handler).listen(9080, "127.0.0.1"), "listening");
-const server = fileURLToPath(import.meta.resolve(`@restatedev/restate-server-linux-${process.arch}/bin/restate-server`));
-await inScratch((folder) => {
-  const env = { RESTATE_BASE_DIR: folder, RESTATE_DEFAULT_NUM_PARTITIONS: "1", RESTATE_LOG_FILTER: "error" };
-  return withServer({ command: [server], env, probe: register }, measure);
-});
+const program = import.meta.resolve(`@restatedev/restate-server-linux-${process.arch}/bin/restate-server`);
+{
+  await using folder = await scratchFolder();
+  await using server = await startServer({
+    command: [fileURLToPath(program)],
+    env: { RESTATE_BASE_DIR: folder.path, RESTATE_DEFAULT_NUM_PARTITIONS: "1", RESTATE_LOG_FILTER: "error" },
+    probe: register,
+  });
+  await measure(server.pid);
+}
 process.exit();

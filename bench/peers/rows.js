@@ -62,7 +62,11 @@ export const rows = [
     beside: { Restate: ["restate"], DBOS: ["dbos"], "bare limit": ["bare flow3"] },
     charted: true,
   },
-  { title: "`flow3` with 1 ms more for each round trip", redis: ["flow3 delayed"], beside: { without: ["flow3"] } },
+  {
+    title: "`flow3` with 1 ms more for each round trip",
+    redis: ["flow3 delayed"],
+    beside: { without: ["flow3"] },
+  },
   {
     title: "`flow3-latency`: the median in ms, one at a time",
     redis: ["latency"],
@@ -83,7 +87,11 @@ export const rows = [
     beside: { BullMQ: ["bullmq"], "bare limit": ["bare queue"] },
     charted: true,
   },
-  { title: "`queue` with 1 ms more for each round trip", redis: ["queue delayed"], beside: { without: ["queue"] } },
+  {
+    title: "`queue` with 1 ms more for each round trip",
+    redis: ["queue delayed"],
+    beside: { without: ["queue"] },
+  },
   {
     title: "`queue-enqueue`: messages enqueued a second",
     redis: ["queue", enqueueing],
@@ -92,7 +100,12 @@ export const rows = [
     charted: true,
   },
   { title: "`pipe3`: int64 a second", redis: ["pipe3"], beside: pipePeers("pipe3"), charted: true },
-  { title: "`pipe3-string`: strings a second", redis: ["strings"], beside: pipePeers("strings"), charted: true },
+  {
+    title: "`pipe3-string`: strings a second",
+    redis: ["strings"],
+    beside: pipePeers("strings"),
+    charted: true,
+  },
   {
     title: "`segments`: events a second",
     redis: ["segments"],

@@ -6,11 +6,12 @@ const writesMarkup =
 
 export default [
   js.configs.recommended,
+  { rules: { "no-nested-ternary": "error", "no-unused-vars": ["error", { ignoreUsingDeclarations: true }] } },
   { files: ["bench/**"], languageOptions: { globals: globals.node } },
   { files: ["test/**"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
   {
     files: ["server/**"],
-    languageOptions: { globals: globals.browser },
+    languageOptions: { ecmaVersion: 2025, globals: globals.browser },
     rules: {
       "no-restricted-syntax": [
         "error",
