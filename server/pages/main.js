@@ -1,21 +1,26 @@
 // Puts the dashboard together: its sections, their pages, and the bar above them.
 
 import { server } from "./lib/api.js";
-import { byId, h, patch } from "./lib/dom.js";
+import { byId, h, render } from "./lib/dom.js";
 import { listenForKeys } from "./lib/keys.js";
 import { LiveView } from "./lib/live.js";
-import { badge } from "./lib/parts.js";
 import { address, currentRoute } from "./lib/route.js";
-import { nodes, schedules } from "./views/cluster.js";
+import { badge } from "./lib/states.js";
 import { flow } from "./views/flow.js";
 import { flows } from "./views/flows.js";
 import { job } from "./views/job.js";
-import { log, logs } from "./views/logs.js";
+import { log } from "./views/log.js";
+import { logs } from "./views/logs.js";
+import { message } from "./views/message.js";
+import { nodes } from "./views/nodes.js";
 import { overview } from "./views/overview.js";
-import { run } from "./views/pipeline.js";
-import { processor, processors } from "./views/processors.js";
-import { message, queue, queues } from "./views/queues.js";
+import { processor } from "./views/processor.js";
+import { processors } from "./views/processors.js";
+import { queue } from "./views/queue.js";
+import { queues } from "./views/queues.js";
+import { run } from "./views/run.js";
 import { jobs, runs } from "./views/runs.js";
+import { schedules } from "./views/schedules.js";
 import { search } from "./views/search.js";
 
 /** Each with the key that leads to it, and its pages by name. @type {[string, string, Record<string, Page>][]} */
@@ -36,27 +41,19 @@ const entranceOf = (pages) => address(Object.keys(pages)[0]);
 
 function showFrame() {
   const { page } = currentRoute();
-  patch(
-    byId("sections"),
-    h(
-      "div",
-      {},
-      sections.map(([title, , pages]) =>
-        h("a", { href: entranceOf(pages), "aria-current": Object.hasOwn(pages, page) && "page" }, title),
-      ),
+  render(
+    "sections",
+    sections.map(([title, , pages]) =>
+      h("a", { href: entranceOf(pages), "aria-current": Object.hasOwn(pages, page) && "page" }, title),
     ),
   );
-  patch(
-    byId("about"),
-    h(
-      "div",
-      {},
-      server.version && [
-        server.read_only && badge("read-only"),
-        h("span", { title: server.store }, server.store),
-        h("span", {}, `Weir ${server.version}`),
-      ],
-    ),
+  render(
+    "about",
+    server.version && [
+      server.read_only && badge("read-only"),
+      h("span", { title: server.store }, server.store),
+      h("span", {}, `Weir ${server.version}`),
+    ],
   );
 }
 

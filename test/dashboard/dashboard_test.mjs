@@ -6,8 +6,7 @@ import { after, before, describe, it } from "node:test";
 
 import { eventually, setting, Stage } from "./harness.mjs";
 
-/** @typedef {import("playwright-core").Page} Page */
-/** @typedef {import("playwright-core").Locator} Locator */
+/** @import { Locator, Page } from "playwright-core" */
 
 const stage = new Stage();
 const weir = setting("WEIR_BINARY");
@@ -35,6 +34,13 @@ async function confirm(page, within, name, fields = {}) {
   await press(dialog, name);
   await dialog.waitFor({ state: "detached" });
 }
+
+/** A toast goes by itself, perhaps before a starved test has looked. This leaves a copy. @param {Page} page */
+const keepToasts = (page) =>
+  page.getByRole("status").evaluate((toasts) => {
+    const keep = () => document.body.append(toasts.textContent);
+    new MutationObserver(keep).observe(toasts, { childList: true });
+  });
 
 /** @type {(route: string, query: Record<string, string>, body?: string) => Promise<any>} */
 async function api(route, query, body) {
@@ -250,6 +256,7 @@ describe("the dashboard", { timeout: 540_000 }, () => {
       await dialog.getByLabel("Payload").fill("later");
       await press(dialog, "Enqueue");
       await see(dialog, "may have been made");
+      await keepToasts(page);
       await press(dialog, "Enqueue");
       await see(page, "Enqueued the message.");
       const { ready, duplicates } = await api("queue", { queue: "once" });
@@ -353,7 +360,8 @@ describe("the dashboard", { timeout: 540_000 }, () => {
   it("says that it is loading, and shows nothing of the view before", () =>
     stage.visit(at("nodes"), async (page) => {
       await see(page, "shards");
-      await page.route("**/api/schedules", () => {});
+      // A request that was only held would time out, and end the loading.
+      await page.evaluate(() => void (window.fetch = () => new Promise(() => {})));
       await follow(page, "Schedules");
       await see(page, "Loading…");
       assert.equal(await page.getByText("shards").count(), 0);
@@ -378,21 +386,17 @@ describe("the dashboard", { timeout: 540_000 }, () => {
 
   it("says when the store is empty, when it is down, and when the server is", async () => {
     const socket = `${stage.folder}/redis.sock`;
-    const startRedis = () =>
-      stage.start(
-        [
-          "redis-server",
-          "--port",
-          "0",
-          "--unixsocket",
-          socket,
-          "--appendonly",
-          "yes",
-          "--appendfsync",
-          "always",
-        ],
-        /ready to accept/i,
-      );
+    const settings = [
+      "--port",
+      "0",
+      "--unixsocket",
+      socket,
+      "--appendonly",
+      "yes",
+      "--appendfsync",
+      "always",
+    ];
+    const startRedis = () => stage.start(["redis-server", ...settings], /ready to accept/i);
     const redis = await startRedis();
     const server = await stage.serve([weir, "serve", "--store", `unix://${socket}`, "--port", "0"]);
     await stage.visit(server.url, async (page) => {

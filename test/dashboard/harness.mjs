@@ -3,9 +3,8 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempDisposableSync } from "node:fs";
 import { createRequire } from "node:module";
-
 import { setTimeout as pause } from "node:timers/promises";
 
 /** Only `require` looks in NODE_PATH. @type {typeof import("playwright-core")} */
@@ -29,10 +28,9 @@ export async function eventually(condition) {
 
 /** A folder, programs that run in it, and a browser. */
 export class Stage {
+  #held = new AsyncDisposableStack();
   /** In memory, since a busy disk would pass for a store that is down. */
-  folder = mkdtempSync("/dev/shm/weir-dashboard-");
-  /** @type {(() => Promise<void>)[]} */
-  #stops = [];
+  folder = this.#held.use(mkdtempDisposableSync("/dev/shm/weir-dashboard-")).path;
   #browser = chromium.launch({
     executablePath: setting("WEIR_CHROMIUM"),
     args: [
@@ -49,12 +47,13 @@ export class Stage {
    */
   async start([program, ...words], ready, environment = {}) {
     const child = spawn(program, words, { cwd: this.folder, env: { ...process.env, ...environment } });
+    await once(child, "spawn");
     const ended = once(child, "exit");
     const stop = async () => {
       child.kill("SIGKILL");
       await ended;
     };
-    this.#stops.push(stop);
+    this.#held.defer(stop);
     let printed = "";
     for (const stream of [child.stdout, child.stderr]) stream.on("data", (bytes) => (printed += bytes));
     await eventually(async () => {
@@ -77,7 +76,7 @@ export class Stage {
    * @param {(page: import("playwright-core").Page) => Promise<void>} act
    */
   async visit(url, act) {
-    const page = await (await this.#browser).newPage({ locale: "en-GB" });
+    await using page = await (await this.#browser).newPage({ locale: "en-GB" });
     page.setDefaultTimeout(limit);
     /** @type {string[]} */
     const faults = [];
@@ -97,14 +96,11 @@ export class Stage {
     } catch (error) {
       console.error(`${page.url()} showed:\n${await page.locator("body").innerText()}\n${faults.join("\n")}`);
       throw error;
-    } finally {
-      await page.close();
     }
   }
 
   async close() {
-    await Promise.all(this.#stops.map((stop) => stop()));
-    rmSync(this.folder, { recursive: true });
+    await this.#held.disposeAsync();
     await (await this.#browser).close();
   }
 }

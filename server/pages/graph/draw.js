@@ -1,8 +1,8 @@
 // Draws a graph: its nodes as HTML, over its links in SVG.
 
+import { empty } from "../lib/blocks.js";
 import { byId, h, svg } from "../lib/dom.js";
 import { number } from "../lib/format.js";
-import { empty } from "../lib/parts.js";
 import { layOut } from "./layout.js";
 
 /** @typedef {import("./layout.js").Box} Box */

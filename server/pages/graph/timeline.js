@@ -1,8 +1,9 @@
 // Draws a flow's history as a lane for each execution, with a bar for each wait and attempt.
 
+import { empty } from "../lib/blocks.js";
 import { h } from "../lib/dom.js";
 import { counted, duration, now, number, sum } from "../lib/format.js";
-import { empty, muted } from "../lib/parts.js";
+import { muted } from "../lib/text.js";
 
 /** @typedef {{from: number, to: number, look: string, title: string}} Bar */
 /** @typedef {{id: string, bars: Bar[], since: number, waits: boolean, failures: number}} Lane `since` is when its next bar begins. */
@@ -69,12 +70,8 @@ function lanesOf(flow, entries) {
   } else {
     for (const { id, stage, not_before } of flow.executions) {
       const isHeld = stage === "waiting" || not_before || flow.state !== "running";
-      addBar(
-        laneOf(id),
-        now(),
-        isHeld ? "wait" : "busy",
-        flow.state !== "running" ? flow.state : isHeld ? "Waiting" : "Running",
-      );
+      const title = isHeld ? "Waiting" : "Running";
+      addBar(laneOf(id), now(), isHeld ? "wait" : "busy", flow.state === "running" ? title : flow.state);
     }
   }
   return [...lanes.values()]

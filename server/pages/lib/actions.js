@@ -1,7 +1,8 @@
 // The operator's actions: their buttons, the questions that come first, and the word on how they went.
 
 import { post, server } from "./api.js";
-import { byId, h } from "./dom.js";
+import { h } from "./dom.js";
+import { openDialog, toast } from "./overlays.js";
 
 /**
  * @typedef {object} Field
@@ -27,30 +28,6 @@ import { byId, h } from "./dom.js";
  * @property {"danger" | "primary"} [look]
  * @property {(query: Query) => string} [leadsTo] The address to go to afterwards.
  */
-
-const toastTime = 6000;
-
-/** @type {(tone: Tone, text: string) => void} */
-function toast(tone, text) {
-  /** @type {HTMLElement} */
-  const shown = h(
-    "div",
-    { class: `toast ${tone}` },
-    h("span", {}, text),
-    h("button", { class: "quiet", "aria-label": "Dismiss", onclick: () => shown.remove() }, "×"),
-  );
-  byId("toasts").append(shown);
-  if (tone !== "bad") setTimeout(() => shown.remove(), toastTime);
-}
-
-/** @type {(title: string, ...content: Content[]) => HTMLDialogElement} */
-export function openDialog(title, ...content) {
-  const dialog = h("dialog", { "aria-label": title }, h("h2", {}, title), ...content);
-  dialog.addEventListener("close", () => dialog.remove());
-  document.body.append(dialog);
-  dialog.showModal();
-  return dialog;
-}
 
 /** @type {(action: Action, given?: Query, body?: string) => Promise<void>} */
 async function carryOut({ route, query, done, leadsTo }, given = {}, body = undefined) {
@@ -167,3 +144,10 @@ export function button(action) {
     h("button", { type: "button", class: action.look, "data-key": key, onclick }, action.label)
   );
 }
+
+/**
+ * For what ends or deletes something. It asks first, as in "Cancel order-7?".
+ * @type {(label: string, subject: string, action: Omit<Action, "label"> & {effect: string}) => Content}
+ */
+export const dangerButton = (label, subject, action) =>
+  button({ label, look: "danger", question: `${label} ${subject}?`, ...action });

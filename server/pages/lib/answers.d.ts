@@ -57,7 +57,6 @@ interface Task {
   order: number;
   from: string[];
   needs: string[];
-  workers: number;
   finally: boolean;
   queue_depth: number;
   queue_capacity: number;
@@ -76,14 +75,7 @@ interface JobStep {
   ended?: Time;
   failure?: Failure;
   metrics: Record<
-    | "read"
-    | "written"
-    | "filtered"
-    | "commits"
-    | "rollbacks"
-    | "read_skips"
-    | "process_skips"
-    | "write_skips",
+    "read" | "written" | "filtered" | "commits" | "read_skips" | "process_skips" | "write_skips",
     number
   >;
 }
@@ -158,7 +150,6 @@ interface Queue {
   failures: number;
   expiries: number;
   duplicates: number;
-  deaths: number;
   paused: boolean;
   suspended_until?: Time;
   settings: Partial<
@@ -169,7 +160,6 @@ interface Queue {
       | "rate_period"
       | "max_in_flight_per_key"
       | "key_failures"
-      | "key_open_for"
       | "keep_dead",
       number
     >
@@ -283,8 +273,8 @@ interface Answers {
   flows: { runs: Flow[]; next: string };
   flow: FlowStatus;
   "flow/history": { entries: Entry[] };
-  "flow/pending": { messages: { id: number; value: unknown }[] };
-  "flow/stream": { values: unknown[]; next: string; ended: boolean };
+  "flow/pending": { messages: { value: unknown }[] };
+  "flow/stream": { values: unknown[]; next: string };
   queues: { queues: Queue[] };
   queue: Queue;
   "queue/messages": { messages: Message[]; next: string };

@@ -29,7 +29,7 @@ function fill(element, attributes, content) {
 }
 
 /**
- * An HTML element. Give `data-key` to one that may move among its siblings, and `patch` follows it.
+ * An HTML element. Give `data-key` to one that may move among its siblings, and `render` follows it.
  * @template {keyof HTMLElementTagNameMap} Tag
  * @param {Tag} tag
  * @param {Attributes} attributes
@@ -84,7 +84,7 @@ function update(shown, wanted) {
  * @param {Node} shown
  * @param {Node} wanted
  */
-export function patch(shown, wanted) {
+function patch(shown, wanted) {
   /** @type {Map<string, ChildNode[]>} */
   const spare = Map.groupBy(shown.childNodes, identity);
   const children = [...wanted.childNodes].map((child) => {
@@ -107,3 +107,6 @@ export function patch(shown, wanted) {
     else shown.insertBefore(child, next);
   }
 }
+
+/** Brings what an element of index.html holds up to date. @type {(id: string, content: Content) => void} */
+export const render = (id, content) => patch(byId(id), h("div", {}, content));

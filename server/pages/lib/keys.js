@@ -1,7 +1,7 @@
 // The keyboard's shortcuts.
 
-import { openDialog } from "./actions.js";
 import { byId, h } from "./dom.js";
+import { openDialog } from "./overlays.js";
 
 /** @typedef {[keys: string, meaning: string, act: () => unknown]} Shortcut Keys in a row are parted by a space. */
 

@@ -1,8 +1,8 @@
 // Tables, and the ways to filter them and to page through them.
 
+import { empty } from "./blocks.js";
 import { h } from "./dom.js";
-import { number, preciseTime, sum, words } from "./format.js";
-import { empty, excerpt, json, link, muted, section, time, toneOf } from "./parts.js";
+import { number, sum, words } from "./format.js";
 import { currentRoute, varied } from "./route.js";
 
 /**
@@ -94,39 +94,3 @@ export function pager(next) {
     )
   );
 }
-
-const historyPage = 50;
-
-/** Of a run or a flow, newest first. @type {(entries: Entry[], subject: string) => HTMLElement} */
-export function history(entries, subject) {
-  const before = Number(currentRoute().params.page) || Infinity;
-  const older = entries.filter((entry) => entry.number < before);
-  const shown = older.slice(-historyPage).reverse();
-  return section(
-    "History",
-    [
-      table(shown, (entry) => entry.number, "Nothing has happened yet.", [
-        ["#", (entry) => muted(entry.number), "number"],
-        ["When", (entry) => time(entry.time)],
-        ["Time", (entry) => muted(preciseTime(entry.time)), "number"],
-        [
-          "Event",
-          ({ event }) =>
-            h("span", { class: `dot ${toneOf(event.slice(event.indexOf("-") + 1))}` }, words(event)),
-        ],
-        [subject, (entry) => excerpt(entry.task ?? entry.execution), "name"],
-        ["Attempt", (entry) => entry.attempt || "", "number"],
-        [
-          "Detail",
-          (entry) => [excerpt(entry.detail), (entry.payload ?? null) !== null && json(entry.payload)],
-          "wide",
-        ],
-      ]),
-      pager(older.length > historyPage ? String(shown[historyPage - 1].number) : ""),
-    ],
-    entries[0]?.number > 1 && muted(`The first ${number(entries[0].number - 1)} entries have been dropped`),
-  );
-}
-
-/** A table's link to a thing. @type {(href: string, name: string) => HTMLElement} */
-export const nameLink = (href, name) => link(href, excerpt(name));

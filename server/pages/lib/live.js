@@ -1,50 +1,17 @@
 // Shows the view that the address names, and keeps it fresh. It says so when it cannot.
 
-import { ApiError, get, hasToken, server, setToken } from "./api.js";
-import { byId, h, patch } from "./dom.js";
+import { ApiError, get, server } from "./api.js";
+import { notice } from "./blocks.js";
+import { byId, h, render } from "./dom.js";
 import { clockTime } from "./format.js";
-import { heading, link, notice } from "./parts.js";
 import { currentRoute } from "./route.js";
+import { refusal, signIn } from "./stand-ins.js";
+import { dot } from "./states.js";
 
 /** In milliseconds. A slow server is asked less often. */
 const [usualPause, longestPause, pauseAfterChange, loadingDelay] = [2000, 10_000, 300, 250];
 /** @type {Record<string, string>} */
 const outages = { store_down: "The store is not answering", server_down: "The server is not answering" };
-
-/** @param {() => void} retry @returns {View} */
-function signIn(retry) {
-  const field = h("input", {
-    type: "password",
-    name: "token",
-    required: true,
-    pattern: "[ -~]+",
-    autocomplete: "current-password",
-  });
-  /** @param {SubmitEvent} event */
-  const onsubmit = (event) => {
-    event.preventDefault();
-    setToken(String(new FormData(/** @type {HTMLFormElement} */ (event.target)).get("token")).trim());
-    retry();
-  };
-  const body = h(
-    "form",
-    { class: "sign-in", onsubmit },
-    h("h1", {}, "Sign in"),
-    h("label", {}, "This server's token", field),
-    h("p", { class: "bad tinted", role: "alert" }, hasToken() && "That token was refused."),
-    h("button", { class: "primary" }, "Sign in"),
-  );
-  return { title: "Sign in", body };
-}
-
-/** @param {Error} error @returns {View} */
-function refusal(error) {
-  const missing = error instanceof ApiError && error.kind === "not_found";
-  const title = missing ? "Not found" : "This cannot be shown";
-  const hint =
-    missing && h("p", {}, "It may have ended and been removed. ", link("#/", "Go to the overview"));
-  return { title, body: [heading({ title }), notice(missing ? "idle" : "bad", error.message, hint)] };
-}
 
 export class LiveView {
   #pageOf;
@@ -139,7 +106,7 @@ export class LiveView {
   /** @param {View} view */
   #show({ title, body }) {
     document.title = `${title} · Weir`;
-    patch(byId("view"), h("div", {}, h("div", { "data-key": `${this.#page} ${title}` }, body)));
+    render("view", h("div", { "data-key": `${this.#page} ${title}` }, body));
     this.#onShown();
   }
 
@@ -149,14 +116,13 @@ export class LiveView {
     const outage =
       title &&
       notice("bad", title, h("p", {}, cause), h("p", {}, age, !this.#paused && "This page keeps trying."));
-    patch(byId("outage"), h("div", {}, outage));
+    render("outage", outage);
     byId("view").classList.toggle("stale", Boolean(title));
     this.#showLiveness(title ? "bad" : "good");
   }
 
   /** @param {"good" | "bad"} tone */
   #showLiveness(tone) {
-    const word = this.#paused ? "Paused" : tone === "good" ? "Live" : "Offline";
-    patch(byId("live"), h("div", {}, h("span", { class: `dot ${this.#paused ? "warn" : tone}` }, word)));
+    render("live", this.#paused ? dot("warn", "Paused") : dot(tone, { good: "Live", bad: "Offline" }[tone]));
   }
 }

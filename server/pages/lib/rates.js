@@ -2,7 +2,7 @@
 
 import { h, svg } from "./dom.js";
 import { number } from "./format.js";
-import { muted } from "./parts.js";
+import { muted } from "./text.js";
 
 const mostReadings = 60;
 /** A rate is the mean over this many intervals. */

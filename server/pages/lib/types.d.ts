@@ -9,3 +9,4 @@ type Tone = "bad" | "warn" | "busy" | "good" | "idle";
 type View = { title: string; body: Content };
 /** Fetches and builds a view, for each refresh. `memory` lasts from one to the next. */
 type Page = (params: Texts, memory: Map<string, any>) => Promise<View>;
+type NamedTask = Task & { name: string };

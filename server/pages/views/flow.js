@@ -1,34 +1,21 @@
 // One flow: why it stands where it does, its timeline, and its data.
 
 import { timeline, timelineLegend } from "../graph/timeline.js";
-import { button } from "../lib/actions.js";
+import { button, dangerButton } from "../lib/actions.js";
 import { get } from "../lib/api.js";
+import { beside, facts, failureNotice, heading, notice, section } from "../lib/blocks.js";
 import { h } from "../lib/dom.js";
 import { counted, distance, number, words } from "../lib/format.js";
-import { history, table } from "../lib/lists.js";
-import {
-  badge,
-  beside,
-  block,
-  excerpt,
-  facts,
-  failureNotice,
-  figure,
-  fullTime,
-  heading,
-  json,
-  muted,
-  notice,
-  section,
-  tail,
-  timeTaken,
-  toneOf,
-} from "../lib/parts.js";
+import { table } from "../lib/lists.js";
 import { address, places } from "../lib/route.js";
-import { lackOfHost } from "./attention.js";
-import { canRetry, retryFlow } from "./commands.js";
+import { badge, toneOf } from "../lib/states.js";
+import { block, excerpt, figure, fullTime, json, muted, timeTaken } from "../lib/text.js";
+import { canRetry, retryFlow } from "../work/commands.js";
+import { lackOfHost } from "../work/health.js";
+import { history } from "../work/history.js";
+import { streamSection } from "../work/streams.js";
 
-const most = { notices: 3, executions: 100, channels: 10, messages: 5, streams: 10, entries: 200, pages: 20 };
+const most = { notices: 3, executions: 100, channels: 10, messages: 5, streams: 10 };
 
 /** @param {{name: string, instance?: string}} key */
 const keyText = ({ name, instance }) => (instance === undefined ? name : `${name}[${instance}]`);
@@ -63,22 +50,16 @@ function actionsOf(flow, parts) {
     state === "paused"
       ? button({ label: "Resume", look: "primary", route: "flow/resume", query, done: `Resuming ${id}.` })
       : button({ label: "Pause", route: "flow/pause", query, done: `Pausing ${id}.` }),
-    button({
-      label: "Cancel",
-      look: "danger",
+    dangerButton("Cancel", id, {
       route: "flow/cancel",
       query,
       done: `Cancelling ${id}.`,
-      question: `Cancel ${id}?`,
       effect: "Its steps and sub-flows are stopped, and its abort step runs. This cannot be undone.",
     }),
-    button({
-      label: "Terminate",
-      look: "danger",
+    dangerButton("Terminate", id, {
       route: "flow/terminate",
       query,
       done: `Terminating ${id}.`,
-      question: `Terminate ${id}?`,
       effect: "It ends at once, without its abort step, so nothing is compensated. This cannot be undone.",
     }),
   ];
@@ -91,23 +72,17 @@ function reasonNotice({ state, ended, reason, executions }) {
   return reason && notice(toneOf(state), `Why it ${ended ? "" : "is "}${words(state)}`, block(reason));
 }
 
+/** @type {(flow: Flow, execution: Execution) => string} */
+function stageOf({ ended, state }, { stage, not_before, last_failure }) {
+  if (ended) return last_failure ? "failed" : "cut off";
+  if (stage === "waiting") return stage;
+  if (state !== "running" || !not_before) return state;
+  return last_failure ? "retrying" : "delayed";
+}
+
 /** @param {FlowStatus} flow */
-function executionTable({ type, id, ended, state, executions }) {
-  /** @param {Execution} one */
-  const stageOf = (one) =>
-    ended
-      ? one.last_failure
-        ? "failed"
-        : "cut off"
-      : one.stage === "waiting"
-        ? "waiting"
-        : state !== "running"
-          ? state
-          : !one.not_before
-            ? "running"
-            : one.last_failure
-              ? "retrying"
-              : "delayed";
+function executionTable(flow) {
+  const { type, id, ended, executions } = flow;
   /** @param {Execution} one */
   const noteOn = ({ waiting_for, not_before, last_failure }) => [
     excerpt(waiting_for && waitInWords(waiting_for)),
@@ -130,12 +105,12 @@ function executionTable({ type, id, ended, state, executions }) {
     ended ? "Unfinished executions" : "Open executions",
     table(executions.slice(0, most.executions), (one) => one.id, "", [
       ["Execution", (one) => excerpt(one.id), "name"],
-      ["State", (one) => badge(stageOf(one))],
+      ["State", (one) => badge(stageOf(flow, one))],
       ["Attempt", (one) => one.attempt || "", "number"],
       ["Note", noteOn, "wide"],
-      executions.some(({ input }) => input !== null) && [
+      executions.some(({ input }) => input != null) && [
         "Input",
-        ({ input }) => (input ?? null) !== null && json(input),
+        ({ input }) => input != null && json(input),
         "value",
       ],
       ["", fire, "actions"],
@@ -160,41 +135,6 @@ async function channelTable({ type, id, channels }) {
     ["Pending", ({ size }) => figure(size), "number"],
     ["First messages", ({ messages }) => messages.map(({ value }) => h("div", {}, json(value))), "wide"],
   ]);
-}
-
-/** Reads on from where the last refresh ended. @type {(flow: Flow, stream: string, memory: Map<string, any>) => Promise<Content>} */
-async function streamSection({ type, id, run_id, ended }, stream, memory) {
-  const key = `${run_id} ${stream}`;
-  /** @type {{after: string, count: number, values: unknown[]}} */
-  let seen = memory.get(key) ?? { after: "", count: 0, values: [] };
-  let page = 0;
-  for (; page < most.pages; ++page) {
-    const { values, next } = await get("flow/stream", { type, id, stream, after: seen.after });
-    if (values.length === 0) break;
-    seen = {
-      after: next,
-      count: seen.count + values.length,
-      values: [...seen.values, ...values].slice(-most.entries),
-    };
-  }
-  memory.set(key, seen);
-  const first = seen.count - seen.values.length;
-  const lines = seen.values.map((value, at) =>
-    h(
-      "div",
-      { "data-key": first + at },
-      (typeof value === "string" ? value : JSON.stringify(value)).slice(0, 2000),
-    ),
-  );
-  return (
-    lines.length > 0 &&
-    section(`Stream: ${stream}`, tail(lines), [
-      first > 0 && muted(`${most.entries} of ${number(seen.count)} entries`),
-      page === most.pages
-        ? h("span", { class: "dot warn" }, "catching up")
-        : !ended && h("span", { class: "dot good" }, "following"),
-    ])
-  );
 }
 
 /** Takes the place of a part that cannot be read, so that the rest is still shown. @type {(part: string) => (error: Error) => Content} */

@@ -2,22 +2,13 @@
 
 import { button } from "../lib/actions.js";
 import { get } from "../lib/api.js";
+import { empty, heading, section } from "../lib/blocks.js";
 import { h } from "../lib/dom.js";
 import { now, words } from "../lib/format.js";
-import { countOf, nameLink, pager, table, tabs } from "../lib/lists.js";
-import {
-  badge,
-  empty,
-  excerpt,
-  heading,
-  link,
-  muted,
-  section,
-  time,
-  timeTaken,
-  toneOf,
-} from "../lib/parts.js";
+import { countOf, pager, table, tabs } from "../lib/lists.js";
 import { address, places, varied } from "../lib/route.js";
+import { badge, toneOf } from "../lib/states.js";
+import { excerpt, link, muted, nameLink, time, timeTaken } from "../lib/text.js";
 
 const states = [
   "running",

@@ -1,11 +1,15 @@
+// The first page: what needs attention, and then the totals.
+
 import { get } from "../lib/api.js";
+import { empty, heading, notice, section } from "../lib/blocks.js";
 import { h } from "../lib/dom.js";
 import { counted, number, sum } from "../lib/format.js";
-import { countOf, nameLink, table } from "../lib/lists.js";
-import { badge, empty, excerpt, heading, link, muted, notice, section, time } from "../lib/parts.js";
+import { countOf, table } from "../lib/lists.js";
 import { address } from "../lib/route.js";
-import { findings, mostAlike } from "./attention.js";
-import { canRetry } from "./commands.js";
+import { badge } from "../lib/states.js";
+import { excerpt, link, muted, nameLink, time } from "../lib/text.js";
+import { findings, mostAlike } from "../work/attention.js";
+import { canRetry } from "../work/commands.js";
 import { flowTypeTable } from "./flows.js";
 import { processorTable } from "./processors.js";
 import { queueTable } from "./queues.js";
@@ -52,7 +56,7 @@ function tiles({ runs, flow_types: types, queues, processors, nodes, schedules }
   );
 }
 
-/** @param {import("./attention.js").Finding[]} found */
+/** @param {import("../work/attention.js").Finding[]} found */
 const attention = (found) =>
   section(
     "Needs attention",
@@ -80,7 +84,7 @@ const attention = (found) =>
 
 /**
  * What the overview's own answer lacks. Each is read once, and again only when its subject changes.
- * @type {(overview: Overview, memory: Map<string, any>) => Promise<import("./attention.js").Details>}
+ * @type {(overview: Overview, memory: Map<string, any>) => Promise<import("../work/attention.js").Details>}
  */
 async function detailsOf({ queues, flow_types }, memory) {
   /** @type {<T>(key: string, version: unknown, read: () => Promise<T>) => Promise<[string, T]>} */

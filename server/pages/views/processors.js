@@ -1,47 +1,30 @@
-// Processors, and the segments and dead letters of one.
+// The list of processors.
 
-import { button } from "../lib/actions.js";
 import { get } from "../lib/api.js";
-import { counted, distance, duration, number, sum } from "../lib/format.js";
-import { nameLink, table } from "../lib/lists.js";
-import {
-  badge,
-  block,
-  excerpt,
-  facts,
-  figure,
-  heading,
-  link,
-  meter,
-  muted,
-  notice,
-  payloadText,
-  row,
-  section,
-  time,
-} from "../lib/parts.js";
-import { address, places, varied } from "../lib/route.js";
-import { lagAge } from "./attention.js";
+import { heading, section } from "../lib/blocks.js";
+import { duration } from "../lib/format.js";
+import { table } from "../lib/lists.js";
+import { places } from "../lib/route.js";
+import { badge } from "../lib/states.js";
+import { figure, nameLink } from "../lib/text.js";
+import { lagAge, lagAgeOf, parkedIn } from "../work/health.js";
 
-const mostNotices = 3;
 /** The worst first. */
 const states = ["failing", "stalled", "lagging", "parked", "replaying", "running", "unclaimed", "caught up"];
 
 /** @param {Segment} segment */
-function stateOf({ failures, owner, lag, lag_age, parked, replay_until }) {
+export function segmentState({ failures, owner, lag, lag_age, parked, replay_until }) {
   if (failures > 0) return "failing";
   if (!owner) return lag > 0 ? "stalled" : "unclaimed";
   if (lag_age >= lagAge) return "lagging";
   if (parked > 0) return "parked";
-  return replay_until !== undefined ? "replaying" : lag > 0 ? "running" : "caught up";
+  if (replay_until !== undefined) return "replaying";
+  return lag > 0 ? "running" : "caught up";
 }
 
 /** @param {Processor} processor */
-const worstState = ({ segments }) =>
-  states[Math.min(...segments.map((segment) => states.indexOf(stateOf(segment))))];
-/** @param {Processor} processor */
-const parkedIn = ({ segments }) => sum(segments.map(({ parked }) => parked));
-
+export const worstState = ({ segments }) =>
+  states[Math.min(...segments.map((segment) => states.indexOf(segmentState(segment))))];
 /** @param {Processor[]} all */
 export const processorTable = (all) =>
   table(all, ({ name }) => name, "No processor has been started.", [
@@ -51,11 +34,7 @@ export const processorTable = (all) =>
     ["Instances", ({ instances }) => figure(instances.length), "number"],
     ["Segments", ({ segments }) => figure(segments.length), "number"],
     ["Lag", ({ lag }) => figure(lag), "number"],
-    [
-      "Oldest",
-      ({ lag, segments }) => lag > 0 && duration(Math.max(...segments.map(({ lag_age }) => lag_age))),
-      "number",
-    ],
+    ["Oldest", (one) => one.lag > 0 && duration(lagAgeOf(one)), "number"],
     ["Parked", (one) => figure(parkedIn(one), "warn"), "number"],
   ]);
 
@@ -66,150 +45,4 @@ export async function processors() {
     title: "Processors",
     body: [heading({ title: "Processors" }), section("All processors", processorTable(all.processors))],
   };
-}
-
-/** @param {Processor} processor */
-function segmentTable({ name, segments, lag: worstLag }) {
-  const masks = new Map(segments.map(({ id, mask }) => [id, mask]));
-  /** @param {Segment} segment */
-  const actionsOf = ({ id, mask, owner }) => {
-    const query = { processor: name, segment: id };
-    const sibling = id ^ ((mask + 1) / 2);
-    return [
-      owner &&
-        button({ label: "Release", route: "processor/release", query, done: `Released segment ${id}.` }),
-      mask > 0 &&
-        masks.get(sibling) === mask &&
-        button({
-          label: "Merge",
-          route: "processor/merge",
-          query,
-          done: `Merged segments ${id} and ${sibling}.`,
-        }),
-      button({ label: "Split", route: "processor/split", query, done: `Split segment ${id}.` }),
-    ];
-  };
-  /** @param {Segment} segment */
-  const noteOn = ({ failures, error, retry_at, replay_until }) =>
-    failures > 0
-      ? excerpt(`${retry_at ? `Next try ${distance(retry_at)}: ` : ""}${error}`, "bad tinted")
-      : replay_until !== undefined && `Replaying up to ${number(replay_until)}`;
-  return table(segments, ({ id }) => id, "", [
-    ["Segment", ({ id, mask }) => [id, muted(` of ${number(mask + 1)}`)]],
-    ["State", (segment) => badge(stateOf(segment))],
-    ["Owner", ({ owner }) => (owner ? excerpt(owner) : muted("nobody")), "name"],
-    ["Position", ({ position }) => number(position), "number"],
-    [
-      "Lag",
-      ({ lag, failures }) => row(figure(lag), meter(lag / worstLag, failures ? "bad" : "warn")),
-      "number",
-    ],
-    ["Oldest", ({ lag, lag_age }) => lag > 0 && duration(lag_age), "number"],
-    ["Parked", ({ parked }) => figure(parked, "warn"), "number"],
-    ["Note", noteOn, "wide"],
-    ["", actionsOf, "actions"],
-  ]);
-}
-
-/** @type {(processor: string, letters: Letter[], chosen: string | undefined) => HTMLElement} */
-function letterSection(processor, letters, chosen) {
-  /** @param {Letter} letter */
-  const actionsOf = ({ key, event: { position } }) => [
-    button({
-      label: "Retry",
-      route: "processor/retry",
-      query: { processor, key },
-      done: `Handled the letters of ${key}.`,
-    }),
-    button({
-      label: "Discard",
-      look: "danger",
-      route: "processor/discard",
-      query: { processor, key, position },
-      done: "Discarded the letter.",
-      question: "Discard this letter?",
-      effect: `${processor} will never handle event ${position}, of ${key}.`,
-    }),
-  ];
-  return section(
-    "Dead letters",
-    table(letters, ({ event }) => event.position, "No event is parked.", [
-      ["Key", ({ key }) => nameLink(varied({ key }), key), "name"],
-      ["Position", ({ event }) => number(event.position), "number"],
-      ["Payload", ({ event }) => excerpt(payloadText(event), "code"), "half"],
-      [
-        "Cause",
-        ({ cause }) => (cause === undefined ? muted("behind an earlier letter") : excerpt(cause)),
-        "half",
-      ],
-      ["Last tried", ({ last_tried }) => time(last_tried)],
-      ["", actionsOf, "actions"],
-    ]),
-    chosen
-      ? link(varied({ key: undefined }), "Show every key")
-      : letters.length > 0 && muted("The first of each key"),
-  );
-}
-
-/** @type {Page} */
-export async function processor({ processor: name, key }) {
-  const [report, { letters }] = await Promise.all([
-    get("processor", { processor: name }),
-    get("processor/letters", { processor: name, key }),
-  ]);
-  const scale = button({
-    label: "Scale",
-    route: "processor/scale",
-    query: { processor: name },
-    question: `Scale ${name}`,
-    done: `Scaled ${name}.`,
-    effect: "The largest segments are split, or the smallest are merged.",
-    fields: [
-      {
-        name: "segments",
-        label: "Segments",
-        kind: "number",
-        value: String(report.segments.length),
-        required: true,
-      },
-    ],
-  });
-  const body = [
-    heading({
-      title: name,
-      trail: [["Processors", address("processors")]],
-      state: worstState(report),
-      actions: scale,
-    }),
-    report.instances.length === 0 &&
-      notice(report.lag > 0 ? "bad" : "idle", "No process runs this processor."),
-    report.segments
-      .filter(({ failures }) => failures > 0)
-      .slice(0, mostNotices)
-      .map(({ id, failures, error }) =>
-        notice(
-          "bad",
-          `Segment ${id} is failing`,
-          block(error),
-          muted(`${counted(failures, "failure")} in a row. Its later events wait.`),
-        ),
-      ),
-    report.refusals > 0 &&
-      notice(
-        "warn",
-        "Receivers have refused its effects",
-        block(`${number(report.refusals)} in all. The last: ${report.last_refusal}`),
-      ),
-    facts({
-      Log: link(places.log(report.log), report.log),
-      "Last position": number(report.end),
-      Lag: counted(report.lag, "event"),
-      Parked: figure(parkedIn(report), "warn"),
-      Instances: report.instances.join(", "),
-      Waiting: report.pending_changes > 0 && counted(report.pending_changes, "change"),
-    }),
-    (letters.length > 0 || key) && letterSection(name, letters, key),
-    section("Segments", segmentTable(report)),
-  ];
-  return { title: name, body };
 }

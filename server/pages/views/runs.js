@@ -2,12 +2,14 @@
 
 import { button } from "../lib/actions.js";
 import { get } from "../lib/api.js";
+import { heading, section } from "../lib/blocks.js";
 import { number } from "../lib/format.js";
-import { nameLink, pager, table, tabs } from "../lib/lists.js";
-import { badge, excerpt, heading, section, time, timeTaken } from "../lib/parts.js";
+import { pager, table, tabs } from "../lib/lists.js";
 import { address, placeOfRun } from "../lib/route.js";
-import { causeOf } from "./attention.js";
-import { paramsField } from "./commands.js";
+import { badge } from "../lib/states.js";
+import { excerpt, nameLink, time, timeTaken } from "../lib/text.js";
+import { paramsField } from "../work/commands.js";
+import { causeOf } from "../work/runs.js";
 
 const states = [undefined, "ready", "running", "completed", "failed", "cancelled"].map((value) => ({
   value,

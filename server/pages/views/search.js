@@ -1,8 +1,12 @@
+// What a search has found.
+
 import { get } from "../lib/api.js";
+import { heading, section } from "../lib/blocks.js";
 import { words } from "../lib/format.js";
-import { nameLink, table } from "../lib/lists.js";
-import { badge, excerpt, heading, section } from "../lib/parts.js";
+import { table } from "../lib/lists.js";
 import { places } from "../lib/route.js";
+import { badge } from "../lib/states.js";
+import { excerpt, nameLink } from "../lib/text.js";
 
 /** @type {Page} */
 export async function search({ q }) {

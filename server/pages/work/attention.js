@@ -1,10 +1,11 @@
 // Finds, in the overview's figures, what an operator should look at, and why.
 
-import { counted, duration, secondsBetween, sum, words } from "../lib/format.js";
+import { counted, duration, words } from "../lib/format.js";
 import { countOf } from "../lib/lists.js";
-import { notice } from "../lib/parts.js";
 import { address, placeOfRun, places } from "../lib/route.js";
 import { redriveAll, resetBreaker, resumeQueue, retryFlow, retryRun } from "./commands.js";
+import { isHosted, isOverdue, lacksConsumer, lagAge, lagAgeOf, parkedIn } from "./health.js";
+import { causeOf } from "./runs.js";
 
 /**
  * @typedef {object} Finding
@@ -38,23 +39,8 @@ const urgency = [
   "lagging",
   "paused",
 ];
-/** Work that has waited this many seconds is lagging. */
-export const lagAge = 30;
 /** So many of each type and state are named, and a link leads to the rest. */
 export const mostAlike = 2;
-
-/** @type {(nodes: ClusterNode[], kind: string, name: string) => boolean} A "run" is of a pipeline or a job. */
-const isHosted = (nodes, kind, name) =>
-  nodes.some(({ hosts }) =>
-    hosts.some(
-      (hosted) =>
-        (kind === "run" ? ["pipeline", "job"] : [kind]).includes(hosted.kind) && hosted.name === name,
-    ),
-  );
-
-/** A notice, unless some node hosts it. @type {(nodes: ClusterNode[], kind: string, name: string) => Content} */
-export const lackOfHost = (nodes, kind, name) =>
-  !isHosted(nodes, kind, name) && notice("warn", `No node hosts ${name}, so this waits until one does.`);
 
 /** @type {(type: FlowType, nodes: ClusterNode[], retryable: Map<string, boolean>) => Generator<Finding>} */
 function* inFlows(tally, nodes, retryable) {
@@ -124,14 +110,6 @@ function* inRuns(runs, nodes) {
   }
 }
 
-/** @param {Run} run */
-export const causeOf = ({ failures: [first] }) =>
-  first ? [first.task, first.message].filter(Boolean).join(": ") : "";
-
-/** A pipeline that reads a queue is not listed as its host, so there must also be no progress. @type {(queue: Queue, nodes: ClusterNode[]) => boolean} */
-export const lacksConsumer = ({ queue, oldest_ready_age, in_flight }, nodes) =>
-  oldest_ready_age >= lagAge && in_flight === 0 && !isHosted(nodes, "queue", queue);
-
 /** @type {(queue: Queue, nodes: ClusterNode[], deathCause?: string) => Generator<Finding>} */
 function* inQueue(queue, nodes, deathCause) {
   const { queue: name, ready, dead, oldest_ready_age: age } = queue;
@@ -155,10 +133,11 @@ function* inQueue(queue, nodes, deathCause) {
 }
 
 /** @param {Processor} processor @returns {Generator<Finding>} */
-function* inProcessor({ name, segments, instances, lag }) {
+function* inProcessor(processor) {
+  const { name, segments, instances, lag } = processor;
   const about = { kind: "processor", name, href: places.processor(name) };
   const failing = segments.filter(({ failures }) => failures > 0);
-  const age = Math.max(...segments.map(({ lag_age }) => lag_age));
+  const age = lagAgeOf(processor);
   const behind = `${counted(lag, "event")} behind, the oldest by ${duration(age)}.`;
   if (instances.length === 0 && lag > 0)
     yield { ...about, state: "stalled", why: `No process runs it: ${behind}` };
@@ -169,42 +148,27 @@ function* inProcessor({ name, segments, instances, lag }) {
       why: `${failing.length} of ${counted(segments.length, "segment")}: ${failing[0].error}`,
     };
   else if (age >= lagAge) yield { ...about, state: "lagging", why: behind };
-  const parked = sum(segments.map((segment) => segment.parked));
+  const parked = parkedIn(processor);
   if (parked > 0)
     yield { ...about, state: "parked", why: `${counted(parked, "event")} set aside after a failure.` };
 }
 
-/** @param {Schedule} schedule */
-export const isOverdue = ({ next_due }) => next_due !== undefined && secondsBetween(next_due) >= lagAge;
+/** @type {(overview: Overview, details: Details) => Generator<Finding>} */
+function* inOverview({ flow_types, runs, queues, processors, nodes, schedules }, { deathCauses, retryable }) {
+  for (const { name } of nodes.filter(({ state }) => state === "overdue")) {
+    const why = "It has been silent for half of its lease.";
+    yield { state: "overdue", kind: "node", name, href: address("nodes"), why };
+  }
+  for (const { name, next_due } of schedules.filter(isOverdue)) {
+    const why = "No process has started the run that was due.";
+    yield { state: "overdue", kind: "schedule", name, href: address("schedules"), why, when: next_due };
+  }
+  for (const type of flow_types) yield* inFlows(type, nodes, retryable);
+  yield* inRuns(runs, nodes);
+  for (const queue of queues) yield* inQueue(queue, nodes, deathCauses.get(queue.queue));
+  for (const processor of processors) yield* inProcessor(processor);
+}
 
 /** The most urgent first. @type {(overview: Overview, details: Details) => Finding[]} */
-export function findings(
-  { flow_types, runs, queues, processors, nodes, schedules },
-  { deathCauses, retryable },
-) {
-  return [
-    ...nodes
-      .filter(({ state }) => state === "overdue")
-      .map(({ name }) => ({
-        state: "overdue",
-        kind: "node",
-        name,
-        href: address("nodes"),
-        why: "It has been silent for half of its lease.",
-      })),
-    ...schedules
-      .filter(isOverdue)
-      .map(({ name, next_due }) => ({
-        state: "overdue",
-        kind: "schedule",
-        name,
-        href: address("schedules"),
-        why: "No process has started the run that was due.",
-        when: next_due,
-      })),
-    ...flow_types.flatMap((type) => [...inFlows(type, nodes, retryable)]),
-    ...inRuns(runs, nodes),
-    ...queues.flatMap((queue) => [...inQueue(queue, nodes, deathCauses.get(queue.queue))]),
-    ...processors.flatMap((processor) => [...inProcessor(processor)]),
-  ].sort((a, b) => urgency.indexOf(a.state) - urgency.indexOf(b.state));
-}
+export const findings = (overview, details) =>
+  [...inOverview(overview, details)].sort((a, b) => urgency.indexOf(a.state) - urgency.indexOf(b.state));
