@@ -52,6 +52,7 @@ weir_tests(chaos weir_workload)
 weir_tests(format weir::weir)
 target_compile_definitions(test_format PRIVATE WEIR_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 weir_tests(embedding weir::weir CAF::io)
+weir_tests(limits weir::weir)
 weir_tests(threads weir::weir protobuf::libprotobuf)
 target_include_directories(test_threads SYSTEM PRIVATE ${PROJECT_BINARY_DIR})
 
