@@ -102,6 +102,12 @@ class Actor : public ActorBase {
 
  protected:
   Address<Message> self() const { return Address<Message>{mailbox()}; }
+
+  /// Has an `Answer` that holds the future sent to this actor, once that is ready.
+  template <class Answer>
+  void expect(const auto& future) const {
+    future.on_ready([self = self()](const auto& done) { self.send(Answer{done}); });
+  }
 };
 
 /// Addresses may outlive it.

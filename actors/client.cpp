@@ -19,12 +19,8 @@ auto request(Request::Kind kind, TaskId task = {}) {
 /// Every end is written to the history, so that is the log to watch.
 Future<Outcome> await_end(std::shared_ptr<Services> services, RunLayout layout) {
   const auto bell = std::make_shared<Doorbell>();
-  const store::Watch watch =
-      services->store->watch(layout.scope(), layout.history(), [bell] { bell->ring(); });
-  // Rung from the pool, as this coroutine may end, and destroy the callback, within the ring.
-  const std::stop_callback on_close{services->closing.get_token(), [bell, pool = services->callbacks] {
-                                      pool.run([bell] { bell->ring(); });
-                                    }};
+  const store::Watch watch = services->store->watch(layout.scope(), layout.history(), ringer(bell));
+  const std::stop_callback on_close{services->closing.get_token(), ringer(bell, services->callbacks)};
   for (;;) {
     if (services->closing.stop_requested()) throw ShutDown{"the client was closed before the run ended"};
     try {
@@ -52,11 +48,7 @@ Future<bool> Client::start(std::string pipeline, std::string id, Params params) 
       submit_run(services_->store, RunLayout{std::move(id)}, std::move(pipeline), std::move(params)));
 }
 
-Future<void> Client::settled(const std::string& /*id*/) const {
-  const Promise<void> at_once;
-  at_once.set_value();
-  return at_once.future();
-}
+Future<void> Client::settled(const std::string& /*id*/) const { co_return; }
 
 template <class Call>
 auto Client::about(std::string id, Call call) const {
@@ -109,11 +101,10 @@ Future<Health> Client::readiness(Duration limit) const {
     answer.set_value(health().ok ? Health{false, "it takes no new work"} : health());
     return answer.future();
   }
-  const auto timer =
-      std::make_shared<Timer>(services_->real_clock->after(limit, [answer, store = services_->store->name()] {
-        answer.set_value(Health{false, "the store " + store + " does not answer"});
-      }));
-  services_->store->now().on_ready([answer, timer](const Future<Time>& now) {
+  Timer timer = services_->real_clock->after(limit, [answer, store = services_->store->name()] {
+    answer.set_value(Health{false, "the store " + store + " does not answer"});
+  });
+  services_->store->now().on_ready([answer, timer = std::move(timer)](const Future<Time>& now) {
     try {
       now.get();
       answer.set_value(Health{});

@@ -72,10 +72,8 @@ Future<store::Position> Courier::deliver(store::Position after, std::stop_token 
     services_->log(LogLevel::warning, fmt::format("the outbox of {} is held up: {}", scope_, error.what()));
   }
   const auto bell = std::make_shared<Doorbell>();
-  const Timer pause = services_->clock->after(std::chrono::seconds{10}, [bell] { bell->ring(); });
-  // Rung from the pool, as this coroutine ends, and destroys the callback, within the ring.
-  const std::stop_callback on_stop{
-      stop, [bell, pool = services_->callbacks] { pool.run([bell] { bell->ring(); }); }};
+  const Timer pause = services_->clock->after(std::chrono::seconds{10}, ringer(bell));
+  const std::stop_callback on_stop{stop, ringer(bell, services_->callbacks)};
   co_await bell->next_ring();
   throw OutcomeUnknown{"the outbox is held up"};
 }
@@ -153,8 +151,7 @@ Future<std::size_t> Courier::deliver_first(Destination* destination, std::span<c
   const auto& [position, first] = entries.front();
   const store::Scope& receiver = first.scope();
   if (!destination->mark) {
-    auto read = services_->store->get(receiver, {mark_});
-    auto values = co_await read;
+    auto values = co_await services_->store->get(receiver, {mark_});
     destination->mark.emplace(std::move(values.front()));
   }
   const auto mark = store::decode<messages::LogPosition>(*destination->mark);
@@ -177,8 +174,7 @@ Future<std::size_t> Courier::deliver_first(Destination* destination, std::span<c
   if (refusal) {
     // The receiver's mark settles it, as an earlier try or an earlier owner may deliver this very entry.
     sent.after = mark_at(position, refusal);
-    auto marked = commit_posted(*services_->store, {.scope = receiver}, sent);
-    co_await marked;
+    co_await commit_posted(*services_->store, {.scope = receiver}, sent);
   }
   destination->mark.emplace(std::move(sent.after));
   co_return refusal ? 0 : count;
@@ -186,8 +182,7 @@ Future<std::size_t> Courier::deliver_first(Destination* destination, std::span<c
 
 Future<void> Courier::report(Posted refused, std::string why) {
   const std::string key = mark_ + '!' + refused.outgoing.scope();
-  auto read = services_->store->get(scope_, {key});
-  const auto reported = co_await read;
+  const auto reported = co_await services_->store->get(scope_, {key});
   if (position_in(store::decode<messages::LogPosition>(reported.front())) >= refused.position) co_return;
   const store::Postmark postmark{key, reported.front(), mark_at(refused.position)};
   co_await on_refusal_(refused.outgoing, why, postmark);

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <utility>
 
 #include <weir/future.hpp>
+
+#include "actors/thread_pool.hpp"
 
 namespace weir {
 
@@ -35,5 +38,15 @@ class Doorbell {
   std::optional<Promise<void>> waiter_;
   bool rung_ = false;
 };
+
+/// A callback that rings the bell.
+inline auto ringer(std::shared_ptr<Doorbell> bell) {
+  return [bell = std::move(bell)] { bell->ring(); };
+}
+
+/// The same from the pool, for a stop callback: its coroutine may end, and destroy it, within the ring.
+inline auto ringer(std::shared_ptr<Doorbell> bell, ThreadPool pool) {
+  return [ring = ringer(std::move(bell)), pool = std::move(pool)] { pool.run(ring); };
+}
 
 }  // namespace weir

@@ -203,27 +203,28 @@ void Node::stop_duties(StopHandler how, std::unique_lock<std::mutex>& lock) {
   lock.lock();
 }
 
-void Node::run_handler(std::string name, std::function<void()> job) {
+void Node::run_handler(std::string name, ThreadPool::Job job) {
   std::list<std::string> entry;
   const auto listed = entry.insert(entry.end(), std::move(name));
   {
     const std::lock_guard lock{mutex_};
     handlers_.splice(handlers_.end(), entry);
   }
-  const bool needs_waking = handler_threads_.queue([self = shared_from_this(), listed, job = std::move(job)] {
-    job();
-    const std::lock_guard lock{self->mutex_};
-    self->handlers_.erase(listed);
-  });
+  const bool needs_waking =
+      handler_threads_.queue([self = shared_from_this(), listed, job = std::move(job)] mutable {
+        job();
+        const std::lock_guard lock{self->mutex_};
+        self->handlers_.erase(listed);
+      });
   if (needs_waking) usher_.send(std::monostate{});
 }
 
-void Node::start_worker(const std::string& run, const TaskId& task, std::function<void()> body) {
+void Node::start_worker(const std::string& run, const TaskId& task, ThreadPool::Job body) {
   const std::lock_guard lock{mutex_};
   limits::workers.check(workers_.size() + 1, "the runtime");
   std::list<std::string> name{fmt::format("{}/{}", run, task)};
-  const bool started =
-      worker_threads_.try_run([self = shared_from_this(), listed = name.begin(), body = std::move(body)] {
+  const bool started = worker_threads_.try_run(
+      [self = shared_from_this(), listed = name.begin(), body = std::move(body)] mutable {
         body();
         const std::lock_guard guard{self->mutex_};
         self->workers_.erase(listed);

@@ -62,12 +62,12 @@ class Node : public std::enable_shared_from_this<Node> {
   void schedule(const std::string& name, const std::function<Address<SchedulerMessage>()>& spawn);
 
   /// Runs `body` on a thread of its own. Throws LimitExceeded if there are too many.
-  void start_worker(const std::string& run, const TaskId& task, std::function<void()> body);
+  void start_worker(const std::string& run, const TaskId& task, ThreadPool::Job body);
 
   /// The threads of all handlers but pipelines' workers.
   const ThreadPool& handlers() const { return handler_threads_; }
   /// Runs a job on those. If it outlasts a shutdown, it is reported under `name`.
-  void run_handler(std::string name, std::function<void()> job);
+  void run_handler(std::string name, ThreadPool::Job job);
 
   bool drain(Duration limit);
   ShutdownReport shutdown(Duration limit);

@@ -5,6 +5,7 @@
 
 #include <weir/runtime.hpp>
 
+#include "actors/either_way.hpp"
 #include "actors/node.hpp"
 #include "actors/pipeline/run.hpp"
 #include "core/names.hpp"
@@ -66,10 +67,7 @@ RunHandle Runtime::run(const Pipeline& pipeline, std::string id, Params params) 
 
 Future<void> Runtime::settled(const std::string& id) const {
   const std::shared_ptr<Run> run = node_->find(id);
-  if (!run) return Client::settled(id);
-  const Promise<void> either_way;
-  run->stored().on_ready([either_way](const Future<void>& /*stored*/) { either_way.set_value(); });
-  return either_way.future();
+  return run ? either_way(run->stored()) : Client::settled(id);
 }
 
 void Runtime::host(const Pipeline& pipeline) { node_->host(make_plan(pipeline)); }

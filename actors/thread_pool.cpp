@@ -53,7 +53,7 @@ class ThreadPool::Shared final : public detail::WaitObserver,
   }
 
   void execute(std::unique_ptr<detail::Continuation> continuation) override {
-    run([owned = continuation.release()] { std::unique_ptr<detail::Continuation>{owned}->run(); });
+    run([continuation = std::move(continuation)] { continuation->run(); });
   }
 
   bool try_run(Job job) {
@@ -214,6 +214,10 @@ ThreadPool::Cork::~Cork() {
 ThreadPool::ThreadPool(std::size_t most_threads) : shared_{std::make_shared<Shared>(most_threads)} {}
 
 void ThreadPool::run(Job job) const { shared_->run(std::move(job)); }
+
+void ThreadPool::raise(std::stop_source source) const {
+  run([source = std::move(source)] mutable { source.request_stop(); });
+}
 
 bool ThreadPool::queue(Job job) const { return shared_->queue(std::move(job)); }
 

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <stop_token>
 
 #include <weir/detail/future_state.hpp>
 #include <weir/time.hpp>
@@ -17,7 +18,7 @@ namespace weir {
 /// which may be what it waits for, the wait throws LimitExceeded.
 class ThreadPool {
  public:
-  using Job = std::function<void()>;
+  using Job = std::move_only_function<void()>;
 
   /// A thread of a pool is called this, a dash and its id, which tells it from one that inherits its name.
   static constexpr const char* thread_name = "weir";
@@ -38,6 +39,8 @@ class ThreadPool {
 
   /// The job waits its turn. It never runs on the caller's thread.
   void run(Job job) const;
+  /// Raises the token in a job, as that runs users' stop callbacks.
+  void raise(std::stop_source source) const;
   /// Like `run`, but leaves idle threads asleep. If it answers true, `wake` must be called soon; one call
   /// does for all the jobs before it.
   [[nodiscard]] bool queue(Job job) const;

@@ -113,9 +113,7 @@ class FlowActor final : public Actor<FlowMessage> {
 
   void load() {
     reading_ = true;
-    read_flow(tenure_->place(run_)).on_ready([self = self()](const auto& stored) {
-      self.send(Loaded{stored});
-    });
+    expect<Loaded>(read_flow(tenure_->place(run_)));
   }
 
   void open(StoredFlow stored) {
@@ -132,10 +130,7 @@ class FlowActor final : public Actor<FlowMessage> {
       machine_->defer(deferred_);
       std::vector<std::string> missing = machine_->advance(tenure_->clock.now());
       reading_ = !missing.empty();
-      if (reading_) {
-        return read_parts(data_, tenure_->place(run_), std::move(missing))
-            .on_ready([self = self()](const auto& values) { self.send(PartsRead{values}); });
-      }
+      if (reading_) return expect<PartsRead>(read_parts(data_, tenure_->place(run_), std::move(missing)));
       FlowChanges changes = machine_->take_changes();
       flush.update = std::move(changes.update);
       // Here it holds up this run alone, and in the shard's commit it would hold up all.
@@ -212,9 +207,7 @@ class FlowActor final : public Actor<FlowMessage> {
 
   void expire() {
     reading_ = true;
-    delete_run(tenure_->place(run_)).on_ready([self = self()](const auto& done) {
-      self.send(Deleted{done});
-    });
+    expect<Deleted>(delete_run(tenure_->place(run_)));
   }
 
   void leave() {

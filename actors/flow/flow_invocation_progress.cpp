@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "actors/either_way.hpp"
 #include "actors/flow/flow_invocation.hpp"
 #include "core/flow/keys.hpp"
 #include "core/names.hpp"
@@ -11,7 +12,7 @@ namespace weir::flow {
 void FlowInvocation::stop(StopReason reason) {
   StopReason none = StopReason::none;
   if (!reason_.compare_exchange_strong(none, reason)) return;
-  tenure().services->callbacks.run([source = stop_] { source.request_stop(); });
+  tenure().services->callbacks.raise(stop_);
 }
 
 std::stop_token FlowInvocation::stop_token() const {
@@ -102,10 +103,8 @@ void FlowInvocation::write(const std::string& stream, Value value) {
        .grows = true});
   if (++stream_writes_ % most_in_flight != 0) return;
   // A handler that outruns the store waits for it here. A write that fails is lost, as a stream may lose any.
-  const Promise<void> either_way;
-  written.on_ready([either_way](const auto& /*result*/) { either_way.set_value(); });
   const StoreWait unobserved;
-  await(either_way.future());
+  await(either_way(written));
 }
 
 }  // namespace weir::flow

@@ -28,8 +28,7 @@ Future<void> report_refusal(std::shared_ptr<Services> services, messages::Outgoi
     report.mutable_outcome()->set_state(messages::FLOW_FAILED);
     *report.mutable_outcome()->mutable_failure() = to_stored(Failure{why});
   }
-  const Future<void> sent = send_posted(services->store, {report}, services->clock->wall(), postmark);
-  co_await sent;
+  co_await send_posted(services->store, {report}, services->clock->wall(), postmark);
 }
 
 }  // namespace
@@ -48,9 +47,8 @@ Future<void> receive_flow_calls(std::shared_ptr<Services> services, std::vector<
   for (const messages::FlowCall& call : decoded) {
     if (call.kind() == messages::FlowCall::START) services->news->introduce(call.to().type());
   }
-  const Future<void> sent =
-      flow::send_posted(services->store, std::move(decoded), services->clock->wall(), std::move(postmark));
-  co_await sent;
+  co_await flow::send_posted(services->store, std::move(decoded), services->clock->wall(),
+                             std::move(postmark));
 }
 
 }  // namespace weir

@@ -239,11 +239,6 @@ class ShardActor final : public Actor<ShardMessage> {
   bool writing() const { return in_flight_ || new_runs_in_flight_; }
   bool suspended() const { return roster_->suspended(); }
 
-  template <class Answer, class T>
-  void expect(const Future<T>& future) {
-    future.on_ready([self = self()](const Future<T>& done) { self.send(Answer{done}); });
-  }
-
   void warn(const std::string& text) const {
     tenure_->services->log(LogLevel::warning,
                            fmt::format(R"(flow type "{}": {})", tenure_->layout.type(), text));

@@ -42,7 +42,7 @@ Future<void> ShardKeeper::keep(std::shared_ptr<ShardKeeper> self) {
       services.log(LogLevel::warning, fmt::format(R"(a shard of flow type "{}" will be taken up again: {})",
                                                   self->layout_.type(), error.what()));
     }
-    const Timer timer = services.clock->after(pause, [bell = self->bell_] { bell->ring(); });
+    const Timer timer = services.clock->after(pause, ringer(self->bell_));
     co_await self->bell_->next_ring();
   }
 }

@@ -25,7 +25,7 @@ TypeHost::TypeHost(std::shared_ptr<Node> node, std::shared_ptr<HostedType> type)
                 {"flow-hosts:" + name(), "hosts"},
                 node_->name(),
                 node_->lease_period(),
-                [bell = bell_] { bell->ring(); }} {}
+                ringer(bell_)} {}
 
 Future<void> TypeHost::host(std::shared_ptr<TypeHost> self) {
   while (!self->stopped()) {
@@ -39,7 +39,7 @@ Future<void> TypeHost::host(std::shared_ptr<TypeHost> self) {
     } catch (const std::exception& error) {
       self->warn(error.what());
     }
-    const Timer timer = self->clock().at(next, [bell = self->bell_] { bell->ring(); });
+    const Timer timer = self->clock().at(next, ringer(self->bell_));
     co_await self->bell_->next_ring();
   }
   co_await self->withdraw();

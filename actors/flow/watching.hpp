@@ -36,7 +36,7 @@ Future<T> watch_run(std::shared_ptr<Services> services, std::string type, std::s
   const ShardLayout layout = ShardLayout::of(type, id);
   const auto subscription = services->news->subscribe(
       layout.scope(), watched.answer.empty() ? id : watched.answer, watched.only_closed, bell);
-  const Timer timer = deadline == never ? Timer{} : services->clock->at(deadline, [bell] { bell->ring(); });
+  const Timer timer = deadline == never ? Timer{} : services->clock->at(deadline, ringer(bell));
   std::optional<RunPlace> place;
   if (!watched.run.empty()) place = RunPlace{services->store, layout, watched.run};
   store::Watch stream;
@@ -45,9 +45,8 @@ Future<T> watch_run(std::shared_ptr<Services> services, std::string type, std::s
       if (!place) {
         place = co_await latest_run(*services, type, id);
         if (watched.stream) {
-          stream =
-              services->store->watch(place->layout.scope(), ShardLayout::stream(place->run, *watched.stream),
-                                     [bell] { bell->ring(); });
+          stream = services->store->watch(place->layout.scope(),
+                                          ShardLayout::stream(place->run, *watched.stream), ringer(bell));
         } else if (watched.only_closed && place->was_open && services->clock->now() < deadline) {
           co_await bell->next_ring();
         }

@@ -37,9 +37,7 @@ class Execution::Call {
         on_abandon_{execution.abandoned_.get_token(), [interrupt = interrupt_] { interrupt.request_stop(); }},
         // From the pool, so that one artifact's slow stop hook holds up no other's.
         on_stop_{execution.stopping_.get_token(),
-                 [stop = stop_, pool = execution.setup_.services->callbacks] {
-                   pool.run([stop] { stop.request_stop(); });
-                 }},
+                 [stop = stop_, pool = execution.setup_.services->callbacks] { pool.raise(stop); }},
         scope_{std::make_shared<detail::JobScope>(detail::JobScope{
             .facts = execution.setup_.facts,
             .stop = stop_.get_token(),
@@ -94,9 +92,7 @@ Flow<Cursor, Cursor> Execution::flow(std::string type) {
   return flow;
 }
 
-void Execution::abandon() {
-  setup_.services->callbacks.run([source = abandoned_] { source.request_stop(); });
-}
+void Execution::abandon() { setup_.services->callbacks.raise(abandoned_); }
 
 Decision Execution::begin(Context& context, const Cursor& cursor) {
   const Call call{*this, context, cursor, std::nullopt};

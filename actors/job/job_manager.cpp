@@ -161,7 +161,7 @@ class JobManager : public std::enable_shared_from_this<JobManager> {
     serve(type);
     const flow::RunPlace place{services_->store, flow::ShardLayout::of(type, layout_.id()),
                                started.get().run_id};
-    const auto ring = [bell = bell_] { bell->ring(); };
+    const auto ring = ringer(bell_);
     const store::Watch ends = services_->store->watch(place.layout.scope(), flow::ShardLayout::ends, ring);
     const store::Watch requests = services_->store->watch(layout_.scope(), layout_.inbox(), ring);
     while (!is_suspended()) {

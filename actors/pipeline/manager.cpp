@@ -131,9 +131,7 @@ class PipelineManager final : public Actor<ManagerMessage> {
   void handle(InboxWoke /*woke*/) {
     inbox_stale_ = std::exchange(reading_inbox_, true);
     if (inbox_stale_) return;
-    read_inbox(services()->store, layout_, inbox_position_).on_ready([self = self()](const auto& entries) {
-      self.send(InboxRead{entries});
-    });
+    expect<InboxRead>(read_inbox(services()->store, layout_, inbox_position_));
   }
 
   void handle(const InboxRead& read) {
@@ -251,8 +249,7 @@ class PipelineManager final : public Actor<ManagerMessage> {
       return;
     }
     carry_out(writer_->take_unwritten_effects());
-    if (const auto sent = writer_->send())
-      sent->on_ready([self = self()](const auto& result) { self.send(Committed{result}); });
+    if (const auto sent = writer_->send()) expect<Committed>(*sent);
   }
 
   void carry_out(std::vector<RunEffect> effects) {

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "actors/either_way.hpp"
 #include "actors/job/job_manager.hpp"
 #include "actors/node.hpp"
 #include "persistence/pipeline/run_requests.hpp"
@@ -85,8 +86,7 @@ Future<void> Run::end_orphans(std::shared_ptr<Run> self, std::vector<std::string
       const std::optional<store::LeaseState> held =
           co_await end_if_unowned(services.store, layout, self->layout_.id());
       if (!held) continue;
-      const Timer timer =
-          services.clock->after(held->expires - held->now, [bell = self->bell_] { bell->ring(); });
+      const Timer timer = services.clock->after(held->expires - held->now, ringer(self->bell_));
       co_await self->bell_->next_ring();
       co_await end_if_unowned(services.store, layout, self->layout_.id());
     }
@@ -134,7 +134,7 @@ Future<ClaimedRun> Run::claim(std::shared_ptr<Run> self, std::optional<store::Fe
       first_seen = lease;
     }
     const Duration pause = std::min<Duration>(lease_poll, left + std::chrono::milliseconds(1));
-    const Timer timer = services.clock->after(pause, [bell = self->bell_] { bell->ring(); });
+    const Timer timer = services.clock->after(pause, ringer(self->bell_));
     co_await self->bell_->next_ring();
   }
 }
@@ -174,9 +174,7 @@ Future<void> Run::decline(const ClaimedRun& claimed, bool withdraw) const {
       layout_.scope(),
       store::Ownership{.lease = layout_.lease(), .fence = claimed.lease.fence, .release = true}};
   if (withdraw) commit.writes.emplace_back(store::RemoveMember{RunLayout::unowned(pipeline()), layout_.id()});
-  const Promise<void> done;
-  services()->store->commit(std::move(commit)).on_ready([done](const auto& /*result*/) { done.set_value(); });
-  return done.future();
+  return either_way(services()->store->commit(std::move(commit)));
 }
 
 Future<std::optional<Outcome>> Run::manage(ClaimedRun claimed) {
@@ -204,13 +202,12 @@ void Run::throw_if_suspended() {
 
 Future<void> Run::stored() const {
   const Promise<void> in_time;
-  const auto timer =
-      std::make_shared<Timer>(services()->clock->after(services()->deadline, [in_time, id = layout_.id()] {
-        in_time.set_error(
-            std::make_exception_ptr(OutcomeUnknown{fmt::format(R"(run "{}" has not been stored yet)", id)}));
-      }));
+  Timer timer = services()->clock->after(services()->deadline, [in_time, id = layout_.id()] {
+    in_time.set_error(
+        std::make_exception_ptr(OutcomeUnknown{fmt::format(R"(run "{}" has not been stored yet)", id)}));
+  });
   stored_.future().on_ready(
-      [in_time, timer](const Future<void>& done) { in_time.set_from([&] { done.get(); }); });
+      [in_time, timer = std::move(timer)](const Future<void>& done) { in_time.follow(done); });
   return in_time.future();
 }
 

@@ -104,8 +104,7 @@ class TaskActor final : public Actor<TaskMessage> {
       machine_.request_cancel();
     }
     if (stop.reason == StopReason::no_readers) return;
-    if (stage_ == Stage::completing)
-      tenure().services->callbacks.run([source = actions_stop_] { source.request_stop(); });
+    if (stage_ == Stage::completing) tenure().services->callbacks.raise(actions_stop_);
     if (stage_ != Stage::working && stop.reason == StopReason::terminated)
       end(State::cancelled, std::nullopt);
   }

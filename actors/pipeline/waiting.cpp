@@ -36,7 +36,7 @@ bool Signal::wait(std::uint64_t seen, std::chrono::milliseconds limit) {
 
 bool WaitList::add(Signal& signal) {
   const std::lock_guard lock{mutex_};
-  if (std::ranges::find(waiting_, &signal) != waiting_.end()) return false;
+  if (std::ranges::contains(waiting_, &signal)) return false;
   waiting_.push_back(&signal);
   occupied_ = true;
   return true;

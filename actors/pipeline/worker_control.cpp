@@ -130,7 +130,7 @@ std::function<void()> WorkerControl::guarded(std::function<void()> callback) con
 }
 
 void WorkerControl::raise(const std::stop_source& source) const {
-  tenure_->services->callbacks.run([source] { source.request_stop(); });
+  tenure_->services->callbacks.raise(source);
 }
 
 void WorkerControl::changed() {

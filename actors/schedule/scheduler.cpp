@@ -79,8 +79,7 @@ Future<void> carry_out(StorePtr store, std::string name, std::optional<std::stri
   if (result.status != store::CommitStatus::applied || !decision.starts) co_return;
   co_await start(decision.record->last().id());
   const std::string started = ScheduleController::started(*decision.record).SerializeAsString();
-  old = bytes;
-  co_await replace_record(*store, name, old, started);
+  co_await replace_record(*store, name, bytes, started);
 }
 
 class Scheduler final : public Actor<SchedulerMessage> {
@@ -109,19 +108,14 @@ class Scheduler final : public Actor<SchedulerMessage> {
 
   void handle(Retire /*retire*/) { quit(); }
 
-  void handle(Look /*look*/) {
-    read_schedule(services_, controller_.name()).on_ready([self = self()](const auto& reading) {
-      self.send(Read{reading});
-    });
-  }
+  void handle(Look /*look*/) { expect<Read>(read_schedule(services_, controller_.name())); }
 
   void handle(const Read& read) {
     const std::shared_ptr<const Reading> reading = read.reading.get();
     ScheduleDecision decision = controller_.decide(reading->view);
     if (decision.record) {
-      carry_out(services_->store, controller_.name(), reading->bytes, std::move(decision), start_)
-          .on_ready([self = self()](const Future<void>& result) { self.send(Written{result}); });
-      return;
+      return expect<Written>(
+          carry_out(services_->store, controller_.name(), reading->bytes, std::move(decision), start_));
     }
     const Duration wait = decision.look_at - reading->view.now;
     recheck_ = wait > longest_sleep ? services_->clock->poll(longest_sleep, self().sender(Look{})) : Timer{};

@@ -9,15 +9,13 @@
 #include "core/flow/keys.hpp"
 
 namespace weir::flow {
-namespace {
 
 using messages::Execution;
 
-const detail::Method& method_of(const detail::StepDefinition& step, const Execution& execution) {
+const detail::Method& FlowMachine::method_of(const Execution& execution) const {
+  const detail::StepDefinition& step = *plan_->step(execution.step());
   return execution.stage() == Execution::EXECUTE ? step.execute : step.wait_for;
 }
-
-}  // namespace
 
 void FlowMachine::start_calls() {
   grant_locks();
@@ -131,7 +129,7 @@ void FlowMachine::invoke(CallId id, Returned to_rebase) {
         fmt::format("{}/{}/{}", journal_.run(), effect.rpc->name, call.rpc->call.request_id());
   } else {
     const Execution& own = effect.execution = execution(call.execution);
-    effect.method = &method_of(*plan_->step(own.step()), own);
+    effect.method = &method_of(own);
     info.execution_id = execution_id(own);
     info.scheduled_by = own.source();
     info.attempt = own.attempt();
@@ -278,7 +276,7 @@ void FlowMachine::fail_call(const Call& call, Threw threw) {
 
   if (threw.admitted && failed.admitted() == 0) failed.set_admitted(to_stored(*threw.admitted));
   const Time counted_from = time_of(std::max(failed.first_attempt(), failed.admitted()));
-  const Time last_chance = later(counted_from, method_of(step, failed).options.total_timeout);
+  const Time last_chance = later(counted_from, method_of(failed).options.total_timeout);
   if (threw.retry && later(now_, *threw.retry) < last_chance)
     return failed.set_not_before(to_stored(later(now_, *threw.retry)));
   if (failed.stage() == Execution::WAIT_FOR && step.proceeds) {

@@ -109,6 +109,8 @@ class FlowMachine {
   void answer_rpc(const Delivery& delivery, std::string value, std::optional<std::string> error);
 
   // flow_attempts.cpp: starting and stopping handlers.
+  /// The plan must have its step.
+  const detail::Method& method_of(const messages::Execution& execution) const;
   void start_calls();
   /// False if a call must run alone, so that no step may start.
   bool start_rpcs_and_loners();

@@ -130,12 +130,9 @@ void FlowMachine::resolve_conflict(CallId id, const std::string& attribute) {
   locks_.release(id);
   Call call = std::move(calls_.extract(id).mapped());
   if (call.rpc) return rpcs_.push_front({std::move(*call.rpc), true});
-  const messages::Execution& loser = journal_.change(call.execution);
-  const detail::StepDefinition& step = *plan_->step(loser.step());
   journal_.change(call.execution).set_running(false);
   call_of_.erase(call.execution);
-  const detail::Method& method = loser.stage() == messages::Execution::EXECUTE ? step.execute : step.wait_for;
-  if (method.options.retry.attempts != 1) {
+  if (method_of(execution(call.execution)).options.retry.attempts != 1) {
     loners_.insert(call.execution);
     return;
   }

@@ -1,50 +1,39 @@
 #include "controllers/job/error_policy.hpp"
 
 #include <algorithm>
-#include <span>
 
 #include <boost/core/demangle.hpp>
-#include <cxxabi.h>
+
+#include "controllers/policy/ancestry.hpp"
 
 namespace weir::job {
 namespace {
 
-/// Names of types, by their distance from an error's own.
-using Ancestry = std::vector<std::vector<std::string>>;
-
-/// The C++ ABI describes each class's bases, which is how `catch` finds them.
-void add_classes(const std::type_info& type, std::size_t distance, Ancestry& ancestry) {
-  if (ancestry.size() <= distance) ancestry.resize(distance + 1);
-  ancestry[distance].push_back(boost::core::demangle(type.name()));
-  if (const auto* const single = dynamic_cast<const abi::__si_class_type_info*>(&type))
-    add_classes(*single->__base_type, distance + 1, ancestry);
-  if (const auto* const several = dynamic_cast<const abi::__vmi_class_type_info*>(&type)) {
-    for (const auto& base : std::span{&several->__base_info[0], several->__base_count})
-      add_classes(*base.__base_type, distance + 1, ancestry);
-  }
-}
-
-Ancestry ancestry_of(const std::exception_ptr& error) {
-  Ancestry ancestry;
+/// The names of an error's types, by their distance from its own.
+std::vector<std::vector<std::string>> type_names_of(const std::exception_ptr& error) {
+  std::vector<std::vector<std::string>> names;
   try {
     std::rethrow_exception(error);
   } catch (const NamedError& named) {
-    for (const std::string& name : named.types) ancestry.push_back({name});
-    add_classes(typeid(named), ancestry.size(), ancestry);
-  } catch (...) {
-    add_classes(*abi::__cxa_current_exception_type(), 0, ancestry);
+    for (const std::string& name : named.types) names.push_back({name});
+  } catch (...) {  // NOLINT(bugprone-empty-catch): the others have only their classes' names.
   }
-  ancestry.push_back({"java.lang.Exception"});
-  ancestry.push_back({"java.lang.Throwable"});
-  return ancestry;
+  for (const auto& types : ancestry_of(error)) {
+    names.emplace_back();
+    for (const std::type_info* const type : types)
+      names.back().push_back(boost::core::demangle(type->name()));
+  }
+  names.push_back({"java.lang.Exception"});
+  names.push_back({"java.lang.Throwable"});
+  return names;
 }
 
 }  // namespace
 
 bool is_listed(const jsl::ErrorClasses& classes, const std::exception_ptr& error) {
   if (classes.include.empty()) return false;
-  for (const std::vector<std::string>& names : ancestry_of(error)) {
-    const auto is_named = [&](const jsl::Text& type) { return std::ranges::count(names, type.value) > 0; };
+  for (const std::vector<std::string>& names : type_names_of(error)) {
+    const auto is_named = [&](const jsl::Text& type) { return std::ranges::contains(names, type.value); };
     if (std::ranges::any_of(classes.exclude, is_named)) return false;
     if (std::ranges::any_of(classes.include, is_named)) return true;
   }

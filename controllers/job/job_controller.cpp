@@ -116,7 +116,7 @@ class JobController::Walk {
 
   std::optional<std::size_t> arrive(std::size_t at) {
     if (plan_.links(at).may_recur) {
-      if (std::ranges::count(cursor_.visited(), id(at)) > 0)
+      if (std::ranges::contains(cursor_.visited(), id(at)))
         return fail(at, "the job came back here, and may not loop");
       cursor_.add_visited(id(at));
     }

@@ -12,8 +12,8 @@ void Shunned::remove_from(std::vector<Candidate>& candidates, Time now) {
 }
 
 bool has_labels(const Labels& labels, const Labels& wanted) {
-  return std::ranges::all_of(
-      wanted, [&](const std::string& label) { return std::ranges::find(labels, label) != labels.end(); });
+  return std::ranges::all_of(wanted,
+                             [&](const std::string& label) { return std::ranges::contains(labels, label); });
 }
 
 Candidate* choose(std::vector<Candidate>& candidates, const Labels& wanted) {

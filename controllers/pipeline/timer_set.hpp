@@ -21,13 +21,10 @@ class TimerSet {
     by_time_.emplace(slot, std::move(key));
   }
 
-  /// Whether there was anything to remove.
-  bool remove(const Key& key) {
-    const std::size_t before = size();
+  void remove(const Key& key) {
     for (auto at = first_of(key); at != by_key_.end() && at->first == key; at = by_key_.erase(at)) {
       by_time_.erase(at->second);
     }
-    return size() != before;
   }
 
   bool contains(const Key& key) const {

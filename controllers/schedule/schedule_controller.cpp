@@ -7,8 +7,6 @@
 namespace weir {
 namespace {
 
-Time schedule_time(std::int64_t stored) { return Time{Time::duration{stored}}; }
-
 /// For a wait on another node or on a run, whose end nothing announces to the schedule.
 ScheduleDecision look_again_soon(const ScheduleView& view) {
   return {.look_at = view.now + std::chrono::seconds{1}};
@@ -27,7 +25,7 @@ ScheduleDecision ScheduleController::decide(const ScheduleView& view) {
   has_ruled_ = has_ruled_ || rules;
   if (view.record.last().claimed_until() != 0) return follow_claim(view);
   if (!rules) return change_rule(view);
-  const Time due = schedule_time(view.record.next_due());
+  const Time due = time_of(view.record.next_due());
   if (view.now < due) return {.look_at = due};
   return take_due_time(view);
 }
@@ -39,7 +37,7 @@ messages::ScheduleRecord ScheduleController::started(messages::ScheduleRecord re
 
 ScheduleDecision ScheduleController::follow_claim(const ScheduleView& view) const {
   if (view.last_run != ScheduleView::LastRun::absent) return {.record = started(view.record)};
-  if (view.now < schedule_time(view.record.last().claimed_until())) return look_again_soon(view);
+  if (view.now < time_of(view.record.last().claimed_until())) return look_again_soon(view);
   return claim(view.record, view.now);
 }
 
@@ -47,20 +45,20 @@ ScheduleDecision ScheduleController::follow_claim(const ScheduleView& view) cons
 ScheduleDecision ScheduleController::change_rule(const ScheduleView& view) const {
   Time from = view.now;
   if (has_ruled_ && !view.record.rule().empty()) {
-    const Time due = schedule_time(view.record.next_due());
+    const Time due = time_of(view.record.next_due());
     if (const Time overdue = later(due, patience_); view.now < overdue) return {.look_at = overdue};
     from = due - Time::duration{1};
   }
   messages::ScheduleRecord record = view.record;
   record.set_rule(timetable_.rule());
   *record.mutable_target() = target_;
-  record.set_next_due(to_stored(timetable_.next_after(std::max(from, schedule_time(record.last().due())))));
+  record.set_next_due(to_stored(timetable_.next_after(std::max(from, time_of(record.last().due())))));
   return {.record = std::move(record)};
 }
 
 ScheduleDecision ScheduleController::take_due_time(const ScheduleView& view) const {
   messages::ScheduleRecord record = view.record;
-  const Time earliest = schedule_time(record.next_due());
+  const Time earliest = time_of(record.next_due());
   if (!schedule_.overlap && view.last_run == ScheduleView::LastRun::open) {
     // A time that had passed before the open run began was missed, and waits for its turn.
     if (schedule_.catch_up && record.next_due() <= record.last().decided()) return look_again_soon(view);

@@ -92,7 +92,7 @@ void Harbour::avoid(const Candidate& node) {
   const std::lock_guard lock{mutex_};
   shunned_.add(node, site_.clock.now(), site_.reach->lease.period);
   // The first thread to miss the node has the list read again, as others may have joined.
-  if (std::ranges::find(nodes_, node.id, &Candidate::id) != nodes_.end()) nodes_.clear();
+  if (std::ranges::contains(nodes_, node.id, &Candidate::id)) nodes_.clear();
 }
 
 Berth::Berth(const StepSite& site, Harbour& harbour) : site_{site}, harbour_{harbour} {}

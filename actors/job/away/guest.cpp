@@ -97,29 +97,26 @@ class Guest final : public Duty, public std::enable_shared_from_this<Guest> {
 
   void halt(PartitionSignal::Halt how) {
     if (how == PartitionSignal::LEAVE) return leave(forever);
-    if (how == PartitionSignal::STOP) return raising(stop_)();
-    raising(interrupt_)();
-    raising(abandon_)();
+    if (how == PartitionSignal::STOP) return callbacks_.raise(stop_);
+    callbacks_.raise(interrupt_);
+    callbacks_.raise(abandon_);
   }
 
   void leave(Duration grace) {
     retired_.request_stop();
     left_.request_stop();
-    raising(stop_)();
-    raising(interrupt_)();
+    callbacks_.raise(stop_);
+    callbacks_.raise(interrupt_);
     const std::lock_guard lock{mutex_};
     patience_.push_back(
-        node_->services()->clock->after(std::min<Duration>(grace, time_to_stop), raising(abandon_)));
-  }
-
-  /// Artifacts listen to these tokens, so they are raised where users' code may run.
-  std::function<void()> raising(const std::stop_source& source) const {
-    return [source, pool = node_->services()->callbacks] { pool.run([source] { source.request_stop(); }); };
+        node_->services()->clock->after(std::min<Duration>(grace, time_to_stop),
+                                        [pool = callbacks_, abandon = abandon_] { pool.raise(abandon); }));
   }
 
   const std::shared_ptr<Node> node_;
   const std::shared_ptr<const Plan> plan_;
   const remote::LineTerms terms_;
+  const ThreadPool callbacks_ = node_->services()->callbacks;
   std::optional<JobPlan> job_;
   /// It takes no more partitions; it reports no more of the one that it has.
   std::stop_source retired_;

@@ -1,24 +1,10 @@
 #include "actors/pipeline/remote/signals.hpp"
 
-#include <cxxabi.h>
-
-#include "actors/pipeline/run_board.hpp"
+#include "controllers/policy/ancestry.hpp"
 #include "core/overloaded.hpp"
 
 namespace weir::remote {
 namespace {
-
-void add_with_bases(const std::type_info& type, messages::Thrown& thrown) {
-  thrown.add_types(type.name());
-  if (const auto* const single = dynamic_cast<const abi::__si_class_type_info*>(&type))
-    add_with_bases(*single->__base_type, thrown);
-  if (const auto* const several = dynamic_cast<const abi::__vmi_class_type_info*>(&type)) {
-    const abi::__base_class_type_info* const bases = several->__base_info;
-    for (unsigned base = 0; base < several->__base_count; ++base) {
-      if (bases[base].__is_public_p()) add_with_bases(*bases[base].__base_type, thrown);
-    }
-  }
-}
 
 std::optional<Failure> failure_in(const auto& message) {
   return message.has_failure() ? std::optional{failure_of(message.failure())} : std::nullopt;
@@ -31,10 +17,8 @@ messages::Thrown thrown_of(const Failure& failure) {
   *thrown.mutable_failure() = to_stored(failure);
   thrown.set_has_retry_after(failure.retry_after.has_value());
   thrown.set_retry_after_seconds(failure.retry_after.value_or(Duration{}).count());
-  try {
-    if (failure.error) std::rethrow_exception(failure.error);
-  } catch (...) {
-    add_with_bases(*abi::__cxa_current_exception_type(), thrown);
+  for (const auto& types : ancestry_of(failure.error)) {
+    for (const std::type_info* const type : types) thrown.add_types(type->name());
   }
   return thrown;
 }
