@@ -10,7 +10,6 @@
 #include "actors/pipeline/run.hpp"
 #include "core/pipeline/fingerprints.hpp"
 #include "core/random_id.hpp"
-#include "core/wait.hpp"
 
 namespace weir {
 namespace {
@@ -19,10 +18,6 @@ std::string process_name() {
   std::array<char, 256> host{};
   ::gethostname(host.data(), host.size() - 1);
   return fmt::format("{}:{}", host.data(), ::getpid());
-}
-
-Duration time_until(std::chrono::steady_clock::time_point moment) {
-  return moment - std::chrono::steady_clock::now();
 }
 
 /// Wakes a pool's threads once the actors that are ready have had their turn, and so once for all their jobs.
@@ -51,15 +46,14 @@ Node::Node(std::shared_ptr<Services> services, const RuntimeOptions& options, ca
 
 std::shared_ptr<Run> Node::run(std::shared_ptr<const Plan> plan, RunRequest request) {
   to_stored(request.params);
+  if (request.id.empty()) request.id = random_id();
   request.trace = TraceContext::current().text();
   const auto run =
       std::make_shared<Run>(shared_from_this(), std::move(plan), std::move(request), Run::Origin::caller);
   const RunRequest& wanted = run->request();
   std::unique_lock lock{mutex_};
   // A nested run is part of one that is in progress.
-  if (stage_ == Stage::stopping || (stage_ == Stage::draining && wanted.parent.empty())) {
-    throw ShutDown{"the runtime takes no more runs"};
-  }
+  if (stage_ != Stage::draining || wanted.parent.empty()) require_open();
   const auto going = runs_.find(wanted.id);
   if (going == runs_.end()) return launch(run, lock);
   const Run& other = *going->second;
@@ -106,11 +100,15 @@ std::shared_ptr<Run> Node::find(const std::string& id) {
   return found == runs_.end() ? nullptr : found->second;
 }
 
+void Node::require_open() const {
+  if (stage_ != Stage::open) throw ShutDown{"the runtime takes no more work"};
+}
+
 void Node::host(std::shared_ptr<const Plan> plan) {
   const std::string name = plan->graph.name;
   std::string definition = definition_of(plan->graph);
   std::unique_lock lock{mutex_};
-  if (stage_ != Stage::open) throw ShutDown{"the runtime takes no more runs"};
+  require_open();
   if (hosts_.contains(name)) throw Conflict{fmt::format(R"(a pipeline named "{}" is hosted already)", name)};
   hosted_.push_back({plan->job ? "job" : "pipeline", name, 0, std::move(definition)});
   hosts_[name] = spawn_host(shared_from_this(), std::move(plan));
@@ -166,7 +164,7 @@ void Node::survey(NodeStatus& status) {
 
 void Node::reserve(const std::string& what) {
   const std::lock_guard lock{mutex_};
-  if (stage_ != Stage::open) throw ShutDown{"the runtime takes no more work"};
+  require_open();
   if (!reserved_.insert(what).second) throw Conflict{what + " is hosted already"};
 }
 
@@ -177,7 +175,7 @@ void Node::free(const std::string& what) {
 
 void Node::take_on(const std::shared_ptr<Duty>& duty) {
   std::unique_lock lock{mutex_};
-  if (stage_ != Stage::open) throw ShutDown{"the runtime takes no more work"};
+  require_open();
   duties_.insert(duty);
   lock.unlock();
   duty->begin().on_ready([self = shared_from_this(), duty](const Future<void>& /*ended*/) {
@@ -190,17 +188,10 @@ void Node::take_on(const std::shared_ptr<Duty>& duty) {
 
 void Node::schedule(const std::string& name, const std::function<Address<SchedulerMessage>()>& spawn) {
   const std::lock_guard lock{mutex_};
-  if (stage_ != Stage::open) throw ShutDown{"the runtime takes no more schedules"};
+  require_open();
   if (schedulers_.contains(name))
     throw Conflict{fmt::format(R"(there is a schedule named "{}" already)", name)};
   schedulers_[name] = spawn();
-}
-
-void Node::stop_duties(StopHandler how, std::unique_lock<std::mutex>& lock) {
-  const auto duties = duties_;
-  lock.unlock();
-  for (const auto& duty : duties) duty->stop(how);
-  lock.lock();
 }
 
 void Node::run_handler(std::string name, ThreadPool::Job job) {
@@ -232,98 +223,6 @@ void Node::start_worker(const std::string& run, const TaskId& task, ThreadPool::
       });
   if (!started) throw LimitExceeded{"the runtime has no thread left for a worker"};
   workers_.splice(workers_.end(), name);
-}
-
-void Node::retire_hosts() {
-  for (const auto& [name, host] : std::exchange(hosts_, {})) host.send(host_actor::Retire{});
-  for (const auto& [name, actor] : std::exchange(schedulers_, {})) actor.send(scheduler::Retire{});
-}
-
-bool Node::drain(Duration limit) {
-  std::unique_lock lock{mutex_};
-  if (stage_ == Stage::open) stage_ = Stage::draining;
-  services_->retiring = true;
-  if (presence_) presence_->hasten();
-  retire_hosts();
-  if (stage_ == Stage::draining) stop_duties({StopReason::none}, lock);
-  return changed_.wait_until(lock, steady_deadline(limit), [this] { return quiet(); });
-}
-
-ShutdownReport Node::shutdown(Duration limit) {
-  const Instant deadline = steady_deadline(limit);
-  // The last part of the limit is for killing what is stuck, giving up the leases, and ending the threads.
-  const Duration reserve = std::min<Duration>(limit / 4, std::chrono::seconds{1});
-  const Instant last_wait = steady_deadline(limit - reserve / 4);
-
-  std::unique_lock lock{mutex_};
-  stop_work(deadline, limit - reserve, lock);
-  changed_.wait_until(lock, last_wait, [this] { return quiet() || closing_; });
-  const auto unlisted = std::exchange(unlisted_, std::nullopt);
-  closing_ = true;
-  changed_.notify_all();
-  lock.unlock();
-
-  const std::lock_guard once{shutdown_mutex_};
-  if (report_) return *report_;
-  if (unlisted) unlisted->wait_for(std::min(reserve, time_left() / 2));
-  return close(reserve);
-}
-
-void Node::stop_work(Instant deadline, Duration grace, std::unique_lock<std::mutex>& lock) {
-  if (deadline >= stop_by_) return;
-  stop_by_ = deadline;
-  if (closing_) return;
-  services_->retiring = true;
-  const bool leaves = std::exchange(stage_, Stage::stopping) != Stage::stopping && presence_;
-  retire_hosts();
-  const std::list<std::shared_ptr<Run>> runs = unfinished_;
-  lock.unlock();
-  const auto unlisted = leaves ? std::optional{presence_->leave()} : std::nullopt;
-  for (const auto& run : runs) run->suspend(StopReason::shutdown, grace);
-  lock.lock();
-  if (unlisted) unlisted_ = unlisted;
-  stop_duties({StopReason::shutdown, grace}, lock);
-}
-
-Duration Node::time_left() {
-  const std::lock_guard lock{mutex_};
-  return time_until(stop_by_);
-}
-
-bool Node::end_threads(const ThreadPool& pool, Duration most) {
-  // In slices, as another shutdown may bring the deadline nearer.
-  constexpr Duration slice = std::chrono::milliseconds{20};
-  for (const Instant end = steady_deadline(most);;) {
-    const Duration left = std::min(time_until(end), time_left());
-    if (pool.stop(std::min(slice, left))) return true;
-    if (left <= slice) return false;
-  }
-}
-
-ShutdownReport Node::close(Duration reserve) {
-  std::unique_lock lock{mutex_};
-  const std::list<std::shared_ptr<Run>> runs = unfinished_;
-  lock.unlock();
-  for (const auto& run : runs) run->give_up();
-  // Each wait leaves some of the time to those after it.
-  actors_.stop(time_left() / 2);
-  handler_threads_.wake();
-  end_threads(worker_threads_, std::min(reserve, time_left()) / 2);
-  end_threads(handler_threads_, std::min(reserve, time_left()) / 2);
-  services_->close(Duration::zero());
-  if (!end_threads(services_->callbacks, forever) && reserve > Duration::zero())
-    services_->log(LogLevel::warning,
-                   "a controller, listener or continuation is still going after the shutdown");
-
-  lock.lock();
-  report_ = ShutdownReport{{workers_.begin(), workers_.end()}};
-  report_->abandoned.insert(report_->abandoned.end(), handlers_.begin(), handlers_.end());
-  lock.unlock();
-  for (const std::string& worker : report_->abandoned) {
-    services_->log(LogLevel::warning,
-                   fmt::format("a handler of {} is still going after the shutdown", worker));
-  }
-  return *report_;
 }
 
 }  // namespace weir

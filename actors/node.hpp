@@ -46,7 +46,8 @@ class Node : public std::enable_shared_from_this<Node> {
   std::size_t runs_of(const std::string& pipeline);
   void count_regions(std::ptrdiff_t change);
 
-  /// Gives the run of that id if it is going on here already. Throws ShutDown if no run is taken any more.
+  /// Makes an id up if there is none, and gives the run of that id if it is going on here already. Throws
+  /// ShutDown if no run is taken any more.
   std::shared_ptr<Run> run(std::shared_ptr<const Plan> plan, RunRequest request);
   /// Null if the run is going on here already, or no run is taken any more.
   std::shared_ptr<Run> run_hosted(std::shared_ptr<const Plan> plan, const std::string& id);
@@ -77,11 +78,15 @@ class Node : public std::enable_shared_from_this<Node> {
   enum class Stage { open, draining, stopping };
 
   std::shared_ptr<Run> launch(std::shared_ptr<Run> run, std::unique_lock<std::mutex>& lock);
-  void retire_hosts();
+  /// Throws ShutDown after a drain or a shutdown.
+  void require_open() const;
   /// Has the list of nodes show what is hosted now.
   void announce();
   void announce_load();
   void survey(NodeStatus& status);
+
+  // node_shutdown.cpp
+  void retire_hosts();
   void stop_duties(StopHandler how, std::unique_lock<std::mutex>& lock);
   /// Tells all work to stop by `deadline`, unless it has been told of an earlier one.
   void stop_work(Instant deadline, Duration grace, std::unique_lock<std::mutex>& lock);

@@ -9,7 +9,6 @@
 #include "actors/node.hpp"
 #include "actors/pipeline/run.hpp"
 #include "core/names.hpp"
-#include "core/random_id.hpp"
 
 namespace weir {
 namespace {
@@ -61,8 +60,7 @@ Runtime::Runtime(const RuntimeOptions& options, const detail::Wiring& wiring)
 Runtime::~Runtime() { shutdown(); }
 
 RunHandle Runtime::run(const Pipeline& pipeline, std::string id, Params params) {
-  return RunHandle{
-      node_->run(make_plan(pipeline), {id.empty() ? random_id() : std::move(id), std::move(params)})};
+  return RunHandle{node_->run(make_plan(pipeline), {std::move(id), std::move(params)})};
 }
 
 Future<void> Runtime::settled(const std::string& id) const {

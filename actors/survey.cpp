@@ -9,6 +9,7 @@
 #include "actors/services.hpp"
 #include "core/names.hpp"
 #include "messages/schedule.pb.h"
+#include "persistence/cluster/census.hpp"
 #include "persistence/flow/shard_layout.hpp"
 #include "persistence/listing.hpp"
 #include "persistence/pipeline/run_layout.hpp"
@@ -103,6 +104,10 @@ Future<bool> Client::forget_schedule(const std::string& name) const {
       services_->store->commit(std::move(erasure)).then([](const store::CommitResult& result) {
         return result.status == store::CommitStatus::applied;
       }));
+}
+
+Future<std::vector<NodeStatus>> Client::nodes() const {
+  return services_->hand_over(census::read(services_->store));
 }
 
 std::string Client::store_name() const { return services_->store->name(); }

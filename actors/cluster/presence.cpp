@@ -87,7 +87,3 @@ Future<store::CommitResult> Presence::leave() {
 }
 
 }  // namespace weir
-
-weir::Future<std::vector<weir::NodeStatus>> weir::Client::nodes() const {
-  return services_->hand_over(census::read(services_->store));
-}

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "actors/flow/read_parts.hpp"
 #include "actors/node.hpp"
 #include "controllers/flow/flow_machine.hpp"
 #include "core/flow/keys.hpp"

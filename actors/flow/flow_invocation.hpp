@@ -36,9 +36,6 @@ class StoreWait {
   detail::WaitObserver* const observer_ = std::exchange(detail::WaitObserver::current(), nullptr);
 };
 
-/// Gives parts of a run from memory where it can, and keeps those that it has to read from the store.
-Future<Values> read_parts(std::shared_ptr<FlowData> data, RunPlace place, std::vector<std::string> parts);
-
 /// What stands behind one handler's Context: it serves reads, and stages writes. Safe on any thread.
 class FlowInvocation final : public detail::Invocation, public std::enable_shared_from_this<FlowInvocation> {
  public:

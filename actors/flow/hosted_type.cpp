@@ -1,5 +1,9 @@
 #include "actors/flow/hosted_type.hpp"
 
+#include <fmt/core.h>
+
+#include "actors/node.hpp"
+
 namespace weir::flow {
 
 HostedType::HostedType(std::shared_ptr<Services> services, std::shared_ptr<const FlowPlan> plan,
@@ -27,6 +31,23 @@ void HostedType::note(FlowPart::Kind kind, const std::string& name, const ValueT
     if (noted_.size() >= limits::catalogued_parts || !noted_.emplace(kind, name).second) return;
   }
   describe_flow(services_->store, plan_->name(), {part_of(kind, name, type)});
+}
+
+void HostedType::warn(std::string_view text) const {
+  services_->log(LogLevel::warning, fmt::format(R"(flow type "{}": {})", plan_->name(), text));
+}
+
+void HostedType::warn_of_lost_shard(const std::exception& cause) const {
+  warn(fmt::format("a shard will be taken up again: {}", cause.what()));
+}
+
+std::shared_ptr<const ShardTenure> make_tenure(const std::shared_ptr<Node>& node,
+                                               std::shared_ptr<HostedType> type, ShardLayout layout,
+                                               LeaseTerms lease, const store::LeaseGrant& grant) {
+  const std::shared_ptr<Services>& services = node->services();
+  const RunClock clock{services->clock, grant.state.now};
+  return std::shared_ptr<const ShardTenure>{new ShardTenure{
+      node, services, std::move(type), std::move(layout), std::move(lease), clock, grant.took_over}};
 }
 
 }  // namespace weir::flow

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <set>
 #include <string>
+#include <string_view>
 #include <utility>
 
 #include "actors/flow/gatekeeper.hpp"
@@ -34,6 +35,9 @@ class HostedType {
   /// Tells the catalogue of a part that a handler uses, the first time. It is best effort.
   void note(FlowPart::Kind kind, const std::string& name, const ValueType& type);
 
+  void warn(std::string_view text) const;
+  void warn_of_lost_shard(const std::exception& cause) const;
+
  private:
   const std::shared_ptr<Services> services_;
   const std::shared_ptr<const FlowPlan> plan_;
@@ -59,5 +63,10 @@ struct ShardTenure {
   const FlowPlan& plan() const { return *type->plan(); }
   RunPlace place(std::string run) const { return {services->store, layout, std::move(run)}; }
 };
+
+/// For a shard whose lease has just been granted.
+std::shared_ptr<const ShardTenure> make_tenure(const std::shared_ptr<Node>& node,
+                                               std::shared_ptr<HostedType> type, ShardLayout layout,
+                                               LeaseTerms lease, const store::LeaseGrant& grant);
 
 }  // namespace weir::flow

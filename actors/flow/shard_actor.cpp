@@ -87,8 +87,9 @@ class ShardActor final : public Actor<ShardMessage> {
   void handle(Flush& flush) {
     if (!flush.error) return roster_->pass_on(std::move(flush), writer_);
     roster_->set_aside(flush.run);
-    warn(fmt::format(R"(run "{}" is set aside until a host can read it, or it is terminated: {})", flush.run,
-                     Failure::from(flush.error).message));
+    tenure_->type->warn(
+        fmt::format(R"(run "{}" is set aside until a host can read it, or it is terminated: {})", flush.run,
+                    Failure::from(flush.error).message));
   }
 
   void handle(const InboxRead& read) {
@@ -98,7 +99,7 @@ class ShardActor final : public Actor<ShardMessage> {
       Delivery delivery{
           {}, entry.position.major, entry.position.minor, writer_.issue_receipt(entry.position)};
       if (!delivery.call.ParseFromString(entry.value)) {
-        warn("an entry of the inbox cannot be decoded, and is kept");
+        tenure_->type->warn("an entry of the inbox cannot be decoded, and is kept");
         continue;
       }
       const bool unseen = inbox_drained_ && delivery.call.kind() == messages::FlowCall::START;
@@ -238,11 +239,6 @@ class ShardActor final : public Actor<ShardMessage> {
 
   bool writing() const { return in_flight_ || new_runs_in_flight_; }
   bool suspended() const { return roster_->suspended(); }
-
-  void warn(const std::string& text) const {
-    tenure_->services->log(LogLevel::warning,
-                           fmt::format(R"(flow type "{}": {})", tenure_->layout.type(), text));
-  }
 
   store::Score now_score() const { return to_stored(tenure_->clock.now()) / 1000; }
   store::Store& store() const { return *tenure_->services->store; }

@@ -1,19 +1,8 @@
 #include "actors/flow/shard_keeper.hpp"
 
-#include <fmt/core.h>
-
 #include "actors/node.hpp"
 
 namespace weir::flow {
-
-std::shared_ptr<const ShardTenure> make_tenure(const std::shared_ptr<Node>& node,
-                                               std::shared_ptr<HostedType> type, ShardLayout layout,
-                                               LeaseTerms lease, const store::LeaseGrant& grant) {
-  const std::shared_ptr<Services>& services = node->services();
-  const RunClock clock{services->clock, grant.state.now};
-  return std::shared_ptr<const ShardTenure>{new ShardTenure{
-      node, services, std::move(type), std::move(layout), std::move(lease), clock, grant.took_over}};
-}
 
 ShardKeeper::ShardKeeper(std::shared_ptr<Node> node, std::shared_ptr<HostedType> type, std::size_t shard)
     : node_{std::move(node)}, type_{std::move(type)}, layout_{type_->plan()->name(), shard} {}
@@ -39,8 +28,7 @@ Future<void> ShardKeeper::keep(std::shared_ptr<ShardKeeper> self) {
     } catch (const ShutDown&) {
       break;
     } catch (const std::exception& error) {
-      services.log(LogLevel::warning, fmt::format(R"(a shard of flow type "{}" will be taken up again: {})",
-                                                  self->layout_.type(), error.what()));
+      self->type_->warn_of_lost_shard(error);
     }
     const Timer timer = services.clock->after(pause, ringer(self->bell_));
     co_await self->bell_->next_ring();

@@ -8,11 +8,6 @@
 
 namespace weir::flow {
 
-/// For a shard whose lease has just been granted.
-std::shared_ptr<const ShardTenure> make_tenure(const std::shared_ptr<Node>& node,
-                                               std::shared_ptr<HostedType> type, ShardLayout layout,
-                                               LeaseTerms lease, const store::LeaseGrant& grant);
-
 /// This process's bid for a shard that is not shared out: it takes the lease whenever that is free, and
 /// serves the shard while it holds it. Safe on any thread.
 class ShardKeeper final : public Duty, public std::enable_shared_from_this<ShardKeeper> {

@@ -4,7 +4,6 @@
 
 #include <fmt/core.h>
 
-#include "actors/flow/shard_keeper.hpp"
 #include "actors/node.hpp"
 
 namespace weir::flow {
@@ -37,7 +36,7 @@ Future<void> TypeHost::host(std::shared_ptr<TypeHost> self) {
     } catch (const ShutDown&) {
       co_return;
     } catch (const std::exception& error) {
-      self->warn(error.what());
+      self->type_->warn_of_lost_shard(error);
     }
     const Timer timer = self->clock().at(next, ringer(self->bell_));
     co_await self->bell_->next_ring();
@@ -128,7 +127,7 @@ void TypeHost::ended(std::size_t shard, const Future<void>& end) {
     end.get();
   } catch (const ShutDown&) {  // NOLINT(bugprone-empty-catch): the whole node is ending.
   } catch (const std::exception& error) {
-    warn(error.what());
+    type_->warn_of_lost_shard(error);
     rest_until = later(clock().now(), retry_interval);
   }
   {
@@ -162,12 +161,6 @@ bool TypeHost::stopped() {
 bool TypeHost::done() {
   const std::lock_guard lock{mutex_};
   return held_.empty();
-}
-
-void TypeHost::warn(std::string_view cause) const {
-  node_->services()->log(
-      LogLevel::warning,
-      fmt::format(R"(a shard of flow type "{}" will be taken up again: {})", name(), cause));
 }
 
 Clock& TypeHost::clock() const { return *node_->services()->clock; }

@@ -44,8 +44,6 @@ class TypeHost final : public Duty, public std::enable_shared_from_this<TypeHost
   void ended(std::size_t shard, const Future<void>& end);
   bool stopped();
   bool done();
-  void warn(std::string_view cause) const;
-
   const std::string& name() const { return type_->plan()->name(); }
   Clock& clock() const;
 

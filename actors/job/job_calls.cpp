@@ -86,7 +86,7 @@ Future<std::size_t> Client::count_jobs(std::string name) const {
 }
 
 RunHandle Runtime::run(const Job& job, std::string id, Params params) {
-  return RunHandle{node_->run(make_plan(job), {id.empty() ? random_id() : std::move(id), std::move(params)})};
+  return RunHandle{node_->run(make_plan(job), {std::move(id), std::move(params)})};
 }
 
 void Runtime::host(const Job& job) { node_->host(make_plan(job)); }

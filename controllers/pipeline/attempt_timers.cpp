@@ -8,7 +8,6 @@
 
 #include <weir/controllers.hpp>
 
-#include "controllers/pipeline/task_option_wrappers.hpp"
 #include "controllers/pipeline/timed_wrapper.hpp"
 #include "core/overloaded.hpp"
 
@@ -111,22 +110,6 @@ std::unique_ptr<PipelineController> with_timeouts(std::unique_ptr<PipelineContro
 std::unique_ptr<PipelineController> with_autoscaling(
     std::unique_ptr<PipelineController> inner, std::function<Autoscale(const TaskInfo&)> autoscale_for) {
   return std::make_unique<AutoscaleController>(std::move(inner), std::move(autoscale_for));
-}
-
-std::unique_ptr<PipelineController> with_task_options(std::unique_ptr<PipelineController> inner) {
-  return with_task_options(std::move(inner), [](const TaskInfo& task) { return make_policy(task.options); });
-}
-
-std::unique_ptr<PipelineController> with_task_options(
-    std::unique_ptr<PipelineController> inner,
-    std::function<std::unique_ptr<CallPolicy>(const TaskInfo&)> policy_for) {
-  // The workers of a per-item task apply its policy and its timeout to each item.
-  inner = with_restarts(std::move(inner), [policy_for = std::move(policy_for)](const TaskInfo& task) {
-    return task.per_item ? nullptr : policy_for(task);
-  });
-  inner = with_timeouts(std::move(inner),
-                        [](const TaskInfo& task) { return task.per_item ? forever : task.options.timeout; });
-  return with_autoscaling(std::move(inner), [](const TaskInfo& task) { return task.options.autoscale; });
 }
 
 }  // namespace weir
