@@ -17,6 +17,9 @@ messages::Thrown thrown_of(const Failure& failure) {
   *thrown.mutable_failure() = to_stored(failure);
   thrown.set_has_retry_after(failure.retry_after.has_value());
   thrown.set_retry_after_seconds(failure.retry_after.value_or(Duration{}).count());
+  // The error of one that has come from another node is only a stand-in.
+  thrown.mutable_types()->Assign(failure.types.begin(), failure.types.end());
+  if (!failure.types.empty()) return thrown;
   for (const auto& types : ancestry_of(failure.error)) {
     for (const std::type_info* const type : types) thrown.add_types(type->name());
   }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <weir/nodes.hpp>
+#include <weir/remote_controller.hpp>
 
 #include "persistence/pipeline/line_layout.hpp"
 #include "test/actors/pipeline/fixture.hpp"
@@ -242,6 +243,22 @@ BOOST_AUTO_TEST_CASE(a_retry_policy_knows_the_type_of_what_another_node_threw) {
   const Outcome outcome = wait(run_on_owner());
   BOOST_TEST(values.all() == (std::vector{1, 2}));
   BOOST_TEST(to_string(outcome.failures.at(0)) == R"(task "work" failed after 2 attempts: a bug)");
+}
+
+BOOST_AUTO_TEST_CASE(a_remote_controller_knows_the_type_of_what_a_third_node_threw) {
+  define = [](Pipeline& own, const std::string& /*node*/) {
+    own.task("work", [] { throw VeryBusy{}; }, {.on = "gpu"});
+  };
+  host("far", "gpu");
+  Pipeline own = pipeline_of("owner");
+  own.controller(remote_controller(
+      serve_controller(Scripted::with([this](const PipelineView& /*view*/, const PipelineEvent& event) {
+        if (const auto* const failed = std::get_if<TaskFailed>(&event))
+          values.add(failed->failure.is<Busy>() ? 1 : 0);
+        return std::nullopt;
+      }))));
+  BOOST_TEST(wait(start_node().run(own, "run")).state == State::failed);
+  BOOST_TEST(values.all() == std::vector{1});
 }
 
 BOOST_AUTO_TEST_CASE(a_node_that_shuts_down_hands_its_region_over_at_once_from_the_last_checkpoint) {
