@@ -154,9 +154,11 @@ class BreakerPolicy final : public CallPolicy {
   }
 
   void record_trial(const CallResult& result) {
-    if (is_ignored(result, options_.ignore)) {
-      --state_.trials_admitted;
-    } else if (result.failure) {
+    // Its place is free unless it counts, so that a predicate which throws cannot use the trials up.
+    --state_.trials_admitted;
+    if (is_ignored(result, options_.ignore)) return;
+    ++state_.trials_admitted;
+    if (result.failure) {
       open_after(result);
     } else if (++state_.trials_passed == options_.trials) {
       close();

@@ -170,6 +170,16 @@ BOOST_AUTO_TEST_CASE(ignored_and_cancelled_calls_count_neither_way_and_free_thei
   BOOST_TEST(caller.calls("icF").wait() == 30);
 }
 
+BOOST_AUTO_TEST_CASE(a_trial_whose_predicate_throws_frees_its_place) {
+  const auto faulty = [](const Failure& failure) {
+    return failure.is<NotFound>() ? throw Error{"the predicate fails"} : false;
+  };
+  Caller caller{{.failures = 1, .ignore = {faulty}}};
+  caller.calls("F").now += 30s;
+  BOOST_CHECK_THROW(caller.calls("i"), Error);
+  BOOST_TEST(caller.calls(".").wait() == 0);
+}
+
 BOOST_AUTO_TEST_CASE(a_result_from_before_a_change_of_state_is_discarded) {
   Caller caller{{.failures = 1}};
   const CallResult old_success = caller.begin();
