@@ -4,6 +4,7 @@
 #include <map>
 
 #include "actors/flow/read_parts.hpp"
+#include "actors/flow/salvage.hpp"
 #include "actors/node.hpp"
 #include "controllers/flow/flow_machine.hpp"
 #include "core/flow/keys.hpp"
@@ -21,9 +22,11 @@ constexpr Duration stay_of_wide_run = std::chrono::seconds{5};
 class FlowActor final : public Actor<FlowMessage> {
  public:
   FlowActor(std::shared_ptr<const ShardTenure> tenure, std::string run,
-            std::optional<messages::FlowHeader> header, std::function<void(Flush)> flush)
+            std::optional<messages::FlowHeader> header, std::function<void(Flush)> flush,
+            std::string damaged_id = {})
       : tenure_{std::move(tenure)},
         run_{std::move(run)},
+        damaged_id_{std::move(damaged_id)},
         flush_{std::move(flush)},
         data_{std::make_shared<FlowData>(header.has_value())} {
     if (header) open({std::move(header)});
@@ -114,7 +117,9 @@ class FlowActor final : public Actor<FlowMessage> {
 
   void load() {
     reading_ = true;
-    expect<Loaded>(read_flow(tenure_->place(run_)));
+    const RunPlace place = tenure_->place(run_);
+    expect<Loaded>(damaged_id_.empty() ? read_flow(place)
+                                       : salvage(place, damaged_id_, data_, tenure_->clock.now()));
   }
 
   void open(StoredFlow stored) {
@@ -218,6 +223,8 @@ class FlowActor final : public Actor<FlowMessage> {
 
   const std::shared_ptr<const ShardTenure> tenure_;
   const std::string run_;
+  /// The id of a run that is to be salvaged, or else empty.
+  const std::string damaged_id_;
   const std::function<void(Flush)> flush_;
   const std::shared_ptr<FlowData> data_;
   /// Null while the run loads, and for one that has been deleted.
@@ -246,6 +253,13 @@ Address<FlowMessage> spawn_flow(std::shared_ptr<const ShardTenure> tenure, std::
   ActorSystem& actors = tenure->node->actors();
   return actors.spawn<flow_actor::FlowActor>(std::move(tenure), std::move(run), std::move(header),
                                              std::move(flush));
+}
+
+Address<FlowMessage> spawn_salvager(std::shared_ptr<const ShardTenure> tenure, std::string run,
+                                    std::string id, std::function<void(Flush)> flush) {
+  ActorSystem& actors = tenure->node->actors();
+  return actors.spawn<flow_actor::FlowActor>(std::move(tenure), std::move(run), std::nullopt,
+                                             std::move(flush), std::move(id));
 }
 
 }  // namespace weir::flow

@@ -70,4 +70,9 @@ using FlowMessage = std::variant<Delivery, Wake, Defer, Committed, SuspendFlow, 
 Address<FlowMessage> spawn_flow(std::shared_ptr<const ShardTenure> tenure, std::string run,
                                 std::optional<messages::FlowHeader> header, std::function<void(Flush)> flush);
 
+/// The same for a damaged run of that id, of which it reads what can be salvaged. The first message must be
+/// a call to terminate it.
+Address<FlowMessage> spawn_salvager(std::shared_ptr<const ShardTenure> tenure, std::string run,
+                                    std::string id, std::function<void(Flush)> flush);
+
 }  // namespace weir::flow

@@ -27,12 +27,16 @@ void Roster::wake(const std::string& run) {
 void Roster::deliver(Delivery delivery, bool unseen, ShardWriter& writer) {
   const std::string run = delivery.call.to().run();
   const std::uint64_t receipt = delivery.receipt;
+  const bool terminates = delivery.call.kind() == messages::FlowCall::TERMINATE;
   const auto broken = broken_.find(run);
-  if (broken == broken_.end()) {
+  if (broken == broken_.end() || runs_.contains(run)) {
     auto header = unseen ? std::optional{first_header(delivery.call)} : std::nullopt;
-    tell(run, std::move(delivery), std::move(header)).receipts.insert(receipt);
-  } else if (delivery.call.kind() == messages::FlowCall::TERMINATE) {
-    write_off(delivery, writer);
+    auto copy = terminates ? std::make_unique<Delivery>(delivery) : nullptr;
+    Active& active = tell(run, std::move(delivery), std::move(header));
+    active.receipts.insert(receipt);
+    if (copy) active.terminate = std::move(copy);
+  } else if (terminates) {
+    write_off(std::move(delivery));
   } else if (broken->second.empty()) {
     broken->second.insert(receipt);
   } else {
@@ -41,32 +45,21 @@ void Roster::deliver(Delivery delivery, bool unseen, ShardWriter& writer) {
   }
 }
 
-void Roster::write_off(const Delivery& terminate, ShardWriter& writer) {
-  const messages::RunRef& run = terminate.call.to();
-  const std::int64_t now = to_stored(tenure_->clock.now());
-  messages::FlowHeader header;
-  header.set_id(run.id());
-  header.set_state(messages::FLOW_TERMINATED);
-  header.mutable_outcome()->set_state(messages::FLOW_TERMINATED);
-  header.set_created(now);
-  header.set_ended(now);
-  header.set_due(to_stored(later(time_of(now), tenure_->plan().options().retention)));
-  header.set_begun(true);
-  header.set_inbox_major(terminate.major);
-  header.set_inbox_minor(terminate.minor);
+void Roster::write_off(Delivery terminate) {
+  const messages::RunRef to = terminate.call.to();
+  Active& active = runs_[to.run()];
+  active.actor = spawn_salvager(tenure_, to.run(), to.id(), flush_);
+  active.receipts.insert(terminate.receipt);
+  tell(to.run(), std::move(terminate), std::nullopt);
+}
 
-  const std::set<std::uint64_t> receipts = std::move(broken_.extract(run.run()).mapped());
-  Flush flush{.run = run.run(),
-              .update = {.parts = {{"", header.SerializeAsString()}},
-                         .after = placement_of(header),
-                         .flow_id = run.id()},
-              .receipts = {receipts.begin(), receipts.end()}};
-  flush.receipts.push_back(terminate.receipt);
-  flush.update.head.emplace().set_run(run.run());
-  flush.update.head->set_state(messages::FLOW_TERMINATED);
-  for (const FlowState state : {FlowState::paused, FlowState::idle, FlowState::blocked})
-    writer.add(store::RemoveMember{ShardLayout::listing(state), run.run()});
-  writer.add(std::move(flush));
+void Roster::take_back(Flush& flush, ShardWriter& writer) {
+  flush.receipts.append_range(broken_.extract(flush.run).mapped());
+  // What was salvaged does not tell under which state the run is listed.
+  for (const FlowState state : {FlowState::paused, FlowState::idle, FlowState::blocked, FlowState::failed}) {
+    if (state != flush.update.after.state)
+      writer.add(store::RemoveMember{ShardLayout::listing(state), flush.run});
+  }
 }
 
 Roster::Active& Roster::tell(const std::string& run, FlowMessage message,
@@ -92,7 +85,8 @@ void Roster::start(messages::FlowCall call) {
             .id = call.to().id(),
             .is_new = true,
             .opening = {},
-            .end = {}};
+            .end = {},
+            .terminate = nullptr};
   add_opening(call, active.opening);
   active.actor.send(Delivery{std::move(call)});
 }
@@ -105,6 +99,7 @@ void Roster::suspend(StopHandler stop) {
 
 void Roster::pass_on(Flush flush, ShardWriter& writer) {
   Active& active = runs_.at(flush.run);
+  if (broken_.contains(flush.run)) take_back(flush, writer);
   for (const std::uint64_t receipt : flush.receipts) active.receipts.erase(receipt);
   if (flush.outcome && !active.id.empty()) {
     active.end = desk_->forget(active.is_new ? active.id : std::exchange(active.id, {}));
@@ -146,9 +141,15 @@ void Roster::set_aside(const std::string& run) {
   if (found == runs_.end()) return;
   Active& active = found->second;
   if (active.is_new) return turn_down(run);
-  broken_[run] = std::move(active.receipts);
+  const auto [broken, is_first_failure] = broken_.try_emplace(run);
+  const std::unique_ptr<Delivery> terminate = std::move(active.terminate);
+  // A run may be found to be damaged only by the call that terminates it, or with that behind others.
+  const bool is_to_end =
+      is_first_failure && !suspended_ && terminate && active.receipts.erase(terminate->receipt) > 0;
+  broken->second.merge(active.receipts);
   let_go(active);
   runs_.erase(run);
+  if (is_to_end) write_off(std::move(*terminate));
 }
 
 void Roster::let_go(Active& active) {

@@ -55,11 +55,16 @@ class Roster {
     std::vector<store::Write> opening;
     /// Of those who waited at the desk.
     std::optional<Promise<FrontDesk::End>> end;
+    /// The last call to terminate it, in case it turns out to be damaged.
+    std::unique_ptr<Delivery> terminate;
   };
 
   Active& tell(const std::string& run, FlowMessage message, std::optional<messages::FlowHeader> header);
-  /// Ends a run as terminated without reading it.
-  void write_off(const Delivery& terminate, ShardWriter& writer);
+  /// Has a run that is set aside terminated, from what can be salvaged of it.
+  void write_off(Delivery terminate);
+  /// With the first flush after that, the run is no longer set aside, and the calls that it missed are
+  /// dropped.
+  void take_back(Flush& flush, ShardWriter& writer);
   /// Sends those who wait for the run's end to the store.
   void let_go(Active& active);
 
