@@ -79,11 +79,11 @@ struct Relay : Crashing {
       fatal_round = round;
       BOOST_REQUIRE(was_killed(in_child_process([&] {
         const Host host{real_time, flow, sink};
-        return host.flow(flow, "run").outcome().wait_for(3 * patience);
+        return host.flow(flow, "run").outcome().wait_for(patience);
       })));
     }
     const Host host{real_time, flow, sink};
-    BOOST_TEST(host.flow(flow, "run").result().get(3 * patience) == rounds * (rounds + 1) / 2);
+    BOOST_TEST(host.flow(flow, "run").result().get(patience) == rounds * (rounds + 1) / 2);
     BOOST_TEST(got(host.flow(sink, "sink").result()) == 1);
     BOOST_TEST(got(host.flow(sink, "sink").pending(inbox)).empty());
   }

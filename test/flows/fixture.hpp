@@ -19,7 +19,8 @@ using Ints = std::vector<int>;
 using Texts = std::vector<std::string>;
 using Handle = FlowHandle<int, int>;
 
-inline constexpr std::chrono::seconds patience{10};
+/// It only ends a test that has failed.
+inline constexpr std::chrono::seconds patience{30};
 
 inline const Attribute<int> total{"total"};
 inline const AttributeMap<int> stock{"stock"};

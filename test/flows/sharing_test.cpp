@@ -2,7 +2,10 @@
 
 #include <csignal>
 #include <list>
+#include <map>
+#include <ranges>
 
+#include "persistence/store.hpp"
 #include "test/flows/fixture.hpp"
 #include "test/support/child_process.hpp"
 #include "test/support/redis_deployments.hpp"
@@ -29,6 +32,17 @@ struct Sharing : Fixture {
     return eventually([&] { return shares(client, type) == expected; });
   }
 
+  /// The same from the leases, for a clock that stands still and so has no node write its entry again.
+  bool leases_settle_at(const Ints& expected) const {
+    const auto store = store::open_store(dir / "weir.db", {.clock = clock});
+    return soon([&] {
+      std::map<std::string, int> by_holder;
+      for (std::size_t shard = 0; shard < 16; ++shard)
+        ++by_holder[got(store->inspect("flow-" + std::to_string(shard) + ":test", "shard")).holder];
+      return !by_holder.contains("") && std::ranges::is_permutation(by_holder | std::views::values, expected);
+    });
+  }
+
   /// Starts a run in each shard, most likely.
   std::vector<Handle> start_many(const Client& client, const std::string& prefix = "") const {
     std::vector<Handle> runs;
@@ -39,6 +53,7 @@ struct Sharing : Fixture {
   }
 
   const std::string redis = shared_redis_url();
+  /// A process that stalls loses such a lease, so a test may rely only on how things settle.
   const RuntimeOptions real_time{.store = redis, .lease = 2s};
 };
 
@@ -66,7 +81,7 @@ BOOST_AUTO_TEST_CASE(a_type_is_shared_only_among_the_nodes_that_host_it) {
   const Host none{real_time};
   BOOST_TEST(settles_at({8, 8}));
   BOOST_TEST(settles_at({16}, "rare"));
-  BOOST_TEST(got(none.nodes()).size() == 2U);
+  BOOST_TEST(soon([&] { return got(none.nodes()).size() == 2; }));
   got(one.flow(rare, "run").start(3));
   BOOST_TEST(got(one.flow(rare, "run").result()) == 3);
 }
@@ -126,12 +141,13 @@ BOOST_AUTO_TEST_CASE(a_host_keeps_the_shards_that_are_busy) {
     working.pass(context.stop_token());
     return complete(context.attempt());
   });
-  const Host one{real_time, flow};
+  const Host one{options(), flow};
   std::vector<Handle> runs;
   for (const char* id : {"a", "b", "c", "d", "e", "f"}) runs.push_back(start(one, 0, id));
   BOOST_REQUIRE(working.reached(6));
-  const Host two{real_time, flow};
-  BOOST_TEST(settles_at({8, 8}));
+  const Host two{options(), flow};
+  // No time passes, so a busy shard that was handed over would never arrive.
+  BOOST_TEST(leases_settle_at({8, 8}));
   working.open();
   for (const Handle& run : runs) BOOST_TEST(got(run.result()) == 1);
 }
@@ -181,13 +197,16 @@ BOOST_AUTO_TEST_CASE(an_idle_host_learns_at_a_renewal_that_the_store_lost_its_co
     working.pass(context.stop_token());
     return complete(++calls);
   });
-  const Host host{{.store = forgetful.url() + "?durability=relaxed", .lease = 4s}, flow};
+  RuntimeOptions relaxed = options();
+  relaxed.store = forgetful.url() + "?durability=relaxed";
+  const Host host{relaxed, flow};
   const Handle run = start(host);
   BOOST_REQUIRE(working.reached());
   forgetful.command({"SAVE"});
   working.open();
   BOOST_TEST(got(run.result()) == 1);
   forgetful.restart();
+  clock->advance(relaxed.lease / 4);
   BOOST_TEST(got(run.result()) == 2);
 }
 

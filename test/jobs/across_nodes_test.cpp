@@ -3,9 +3,8 @@
 #include <fmt/core.h>
 
 #include <weir/job.hpp>
-#include <weir/nodes.hpp>
 
-#include "test/support/runtimes.hpp"
+#include "test/support/nodes.hpp"
 
 namespace weir::test::across {
 namespace {
@@ -45,26 +44,11 @@ struct Tally final : PartitionAnalyzer {
 };
 
 /// Several Runtimes on one store, each with its own copy of a job whose artifacts know where they are.
-struct JobNodes : SharedStore {
-  Job job_of(const std::string& node) {
+struct JobNodes : SharedStore, StartsNodes {
+  Job work_of(const std::string& node) {
     Job job{"test"};
     define(job, node);
     return job;
-  }
-
-  Runtime& start_node(Labels labels = {}, std::shared_ptr<Clock> own_clock = nullptr) {
-    RuntimeOptions changed = options();
-    changed.labels = std::move(labels);
-    if (own_clock) changed.clock = std::move(own_clock);
-    return runtimes.emplace_back(changed);
-  }
-
-  Runtime& host(const std::string& name, Labels labels = {}, std::shared_ptr<Clock> own_clock = nullptr) {
-    Runtime& node = start_node(std::move(labels), std::move(own_clock));
-    const std::size_t listed = client.nodes().get().size();
-    node.host(job_of(name));
-    BOOST_REQUIRE(eventually([&] { return client.nodes().get().size() > listed; }));
-    return node;
   }
 
   /// Partitions that wait at the gate, and record where they began and whether they were stopped.
@@ -129,7 +113,7 @@ BOOST_AUTO_TEST_CASE(a_job_that_is_run_by_a_call_keeps_its_partitions) {
   define_held(4, "");
   gate.open();
   host("far");
-  BOOST_TEST(start_node().run(job_of("owner")).result().get(60s).completed());
+  BOOST_TEST(start_node().run(work_of("owner")).result().get(60s).completed());
   BOOST_TEST(begun.all() == Lines(4, "owner"));
 }
 
@@ -154,7 +138,7 @@ BOOST_AUTO_TEST_CASE(partitions_wait_for_a_host_with_their_label) {
   define_held(2, "gpu");
   gate.open();
   host("plain");
-  const RunHandle run = start_node().run(job_of("owner"));
+  const RunHandle run = start_node().run(work_of("owner"));
   BOOST_REQUIRE(eventually([&] {
     return std::ranges::any_of(log.all(),
                                [](const std::string& line) { return contains(line, R"(the label "gpu")"); });
@@ -166,7 +150,7 @@ BOOST_AUTO_TEST_CASE(partitions_wait_for_a_host_with_their_label) {
 
 BOOST_AUTO_TEST_CASE(partitions_that_wait_for_a_host_can_be_stopped) {
   define_held(2, "gpu");
-  const RunHandle run = start_node().run(job_of("owner"));
+  const RunHandle run = start_node().run(work_of("owner"));
   BOOST_REQUIRE(eventually([&] { return log.size() > 0; }));
   run.cancel().get();
   BOOST_TEST(run.result().get(60s).state == State::cancelled);
@@ -184,7 +168,8 @@ BOOST_AUTO_TEST_CASE(parameters_values_and_failures_cross_between_nodes) {
     job.artifact<Signature>("sign", node).artifact<Tally>("tally", &begun, node);
   };
   host("far", "gpu");
-  const Outcome outcome = start_node().run(job_of("owner"), "run", {{"excuse", "no disk"}}).result().get(60s);
+  const Outcome outcome =
+      start_node().run(work_of("owner"), "run", {{"excuse", "no disk"}}).result().get(60s);
   BOOST_TEST(outcome.failures.at(0).message == "partition 1: no disk");
   BOOST_TEST(begun.all() == Lines(3, "owner from far"));
 }
@@ -192,7 +177,7 @@ BOOST_AUTO_TEST_CASE(parameters_values_and_failures_cross_between_nodes) {
 BOOST_AUTO_TEST_CASE(a_partition_goes_on_from_its_checkpoint_when_its_node_shuts_down) {
   define_chunks();
   Runtime& first = host("first", "disk");
-  const RunHandle run = start_node().run(job_of("owner"), "run");
+  const RunHandle run = start_node().run(work_of("owner"), "run");
   BOOST_REQUIRE(gate.reached());
   host("second", "disk");
   BOOST_TEST(first.shutdown().abandoned.empty());
@@ -206,7 +191,7 @@ BOOST_AUTO_TEST_CASE(a_partition_stops_with_its_owner_and_the_next_resumes_it) {
   define_chunks();
   Runtime& first = host("first", "disk");
   Runtime& owner = start_node();
-  owner.run(job_of("owner"), "run");
+  owner.run(work_of("owner"), "run");
   BOOST_REQUIRE(gate.reached());
   BOOST_TEST(owner.shutdown().abandoned.empty());
   BOOST_REQUIRE(gate.reached(2));

@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <weir/nodes.hpp>
 #include <weir/remote_controller.hpp>
 
 #include "persistence/pipeline/line_layout.hpp"
 #include "test/actors/pipeline/fixture.hpp"
+#include "test/support/nodes.hpp"
 
 using namespace weir;
 using namespace weir::test;
@@ -21,10 +21,10 @@ struct Busy : std::runtime_error {
 struct VeryBusy : Busy {};
 
 /// Several Runtimes on one store, each with its own copy of a pipeline whose handlers know where they are.
-struct Nodes : Fixture {
+struct Nodes : Fixture, StartsNodes {
   using Definition = std::function<void(Pipeline&, const std::string& node)>;
 
-  Pipeline pipeline_of(const std::string& node) {
+  Pipeline work_of(const std::string& node) {
     Pipeline own{"test"};
     define(own, node);
     own.controller(Scripted::with([this](const PipelineView& /*view*/, const PipelineEvent& event) {
@@ -34,24 +34,8 @@ struct Nodes : Fixture {
     return own;
   }
 
-  /// With a clock of its own, which nothing moves, a node falls silent when `clock` moves.
-  Runtime& start_node(Labels labels = {}, std::shared_ptr<Clock> own_clock = nullptr) {
-    RuntimeOptions changed = options();
-    changed.labels = std::move(labels);
-    if (own_clock) changed.clock = std::move(own_clock);
-    return runtimes.emplace_back(changed);
-  }
-
-  Runtime& host(const std::string& name, Labels labels = {}, std::shared_ptr<Clock> own_clock = nullptr) {
-    Runtime& node = start_node(std::move(labels), std::move(own_clock));
-    const std::size_t listed = client.nodes().get().size();
-    node.host(pipeline_of(name));
-    BOOST_REQUIRE(eventually([&] { return client.nodes().get().size() > listed; }));
-    return node;
-  }
-
   RunHandle run_on_owner(const Params& params = {}) {
-    return start_node().run(pipeline_of("owner"), "run", params);
+    return start_node().run(work_of("owner"), "run", params);
   }
 
   /// A task that waits at the gate, and records where it began and why it ended.
@@ -134,7 +118,7 @@ BOOST_AUTO_TEST_CASE(an_owner_that_has_the_label_keeps_the_region) {
   define_held_on_gpu();
   gate.open();
   host("far", "gpu");
-  BOOST_TEST(wait(start_node("gpu").run(pipeline_of("owner"), "run")).completed());
+  BOOST_TEST(wait(start_node("gpu").run(work_of("owner"), "run")).completed());
   BOOST_TEST(begun.all() == Lines{"owner"});
   BOOST_TEST(!client.status("run").get().task("work").node.empty());
 }
@@ -179,7 +163,7 @@ BOOST_AUTO_TEST_CASE(only_a_hosted_run_spreads_by_load_and_never_a_region_that_s
   };
   Runtime& first = host("first");
   host("second");
-  const RunHandle plain = first.run(pipeline_of("first"), "plain");
+  const RunHandle plain = first.run(work_of("first"), "plain");
   BOOST_REQUIRE(gate.reached(6));
   BOOST_TEST(begun.all() == Lines(6, "first"));
   plain.cancel().get();
@@ -250,7 +234,7 @@ BOOST_AUTO_TEST_CASE(a_remote_controller_knows_the_type_of_what_a_third_node_thr
     own.task("work", [] { throw VeryBusy{}; }, {.on = "gpu"});
   };
   host("far", "gpu");
-  Pipeline own = pipeline_of("owner");
+  Pipeline own = work_of("owner");
   own.controller(remote_controller(
       serve_controller(Scripted::with([this](const PipelineView& /*view*/, const PipelineEvent& event) {
         if (const auto* const failed = std::get_if<TaskFailed>(&event))
@@ -369,7 +353,7 @@ BOOST_AUTO_TEST_CASE(a_node_that_does_not_answer_costs_no_crash) {
 BOOST_AUTO_TEST_CASE(a_region_stops_when_its_owner_is_gone_and_a_host_resumes_the_run) {
   define_held_on_gpu();
   Runtime& far = host("far", "gpu");
-  const RunHandle run = start_node({}, std::make_shared<ManualClock>()).run(pipeline_of("owner"), "run");
+  const RunHandle run = start_node({}, std::make_shared<ManualClock>()).run(work_of("owner"), "run");
   BOOST_REQUIRE(gate.reached());
   pass_time_until(lease / 40, [&] { return reasons.size() == 1 && begun.size() == 2; }, &far);
   BOOST_TEST(reasons.all().at(0) == StopReason::lease_lost);

@@ -1,6 +1,8 @@
 #include <filesystem>
 #include <thread>
 
+#include "persistence/pipeline/run_layout.hpp"
+#include "persistence/store.hpp"
 #include "test/actors/pipeline/fixture.hpp"
 
 using namespace weir;
@@ -177,6 +179,36 @@ BOOST_AUTO_TEST_CASE(a_cancel_before_the_start_runs_nothing_and_the_controller_h
   BOOST_TEST(runtime.result("kept").get(60s).completed());
   BOOST_TEST(runtime.result("cancelled").get().state == State::cancelled);
   BOOST_TEST(controllers == 1);
+}
+
+BOOST_AUTO_TEST_CASE(a_run_that_is_retried_before_its_host_has_let_go_of_it_is_offered_again) {
+  Gate ending;
+  std::atomic<int> calls = 0;
+  pipeline.task("work", [&] {
+    if (++calls == 1) throw Error{"the first time"};
+  });
+  // A controller hears of the end once that is stored, and the node has the run until it has answered.
+  pipeline.controller(Scripted::with([&](const PipelineView& /*view*/, const PipelineEvent& event) {
+    if (std::holds_alternative<Ended>(event)) ending.pass();
+    return std::nullopt;
+  }));
+  Runtime runtime{options()};
+  runtime.host(pipeline);
+  runtime.start("test", "run").get();
+  BOOST_REQUIRE(ending.reached());
+  runtime.retry("run").get();
+  const auto store = store::open_store(dir / "weir.db", {.clock = clock});
+  BOOST_TEST(eventually([&] {
+    // Finding it hides it for a lease period, which never passes here.
+    const store::IndexCount offered =
+        store->look({.scope = RunLayout{"run"}.scope(), .counts = {RunLayout::unowned("test")}})
+            .get()
+            .counts[0];
+    return offered.members == 1 && offered.due == 0;
+  }));
+  BOOST_TEST(calls == 1);
+  ending.open();
+  BOOST_TEST(runtime.result("run").get(60s).completed());
 }
 
 BOOST_AUTO_TEST_CASE(a_host_carries_out_a_bounded_number_of_runs_at_once) {
