@@ -4,6 +4,7 @@
 #include "actors/services.hpp"
 #include "persistence/job/job_queries.hpp"
 #include "persistence/pipeline/run_requests.hpp"
+#include "persistence/run_removal.hpp"
 
 namespace weir {
 namespace {
@@ -77,6 +78,7 @@ Future<bool> Client::command_breaker(std::string id, TaskId task, BreakerCommand
 }
 
 Future<void> Client::retry(std::string id) const { return about(std::move(id), retry_run); }
+Future<void> Client::remove(std::string id) const { return about(std::move(id), remove_run); }
 
 Future<RunFigures> Client::figures(std::string id) const { return about(std::move(id), read_figures); }
 

@@ -57,6 +57,7 @@ Future<Outcome> Run::drive(std::shared_ptr<Run> self) {
         co_await self->decline(claimed, true);
         const auto& header = claimed.read.run.header;
         if (header && has_ended(from_stored(header->state()))) co_return outcome_of(*header);
+        if (!header && self->origin_ == Origin::caller) throw_unknown_run(self->layout_.id());
         throw Conflict{fmt::format(R"(run "{}" is not for hosts to take)", self->layout_.id())};
       }
       const std::optional<Outcome> outcome = co_await self->manage(claimed);
@@ -151,12 +152,14 @@ Future<ClaimedRun> Run::load(std::shared_ptr<Run> self, ClaimedRun claimed) {
 
 bool Run::wanted(const ClaimedRun& claimed) const {
   const std::optional<messages::RunHeader>& header = claimed.read.run.header;
-  if (!header) return origin_ == Origin::caller;
+  // A caller that has had the run and lost it wants only its end, and must not begin it again.
+  const bool may_begin = origin_ == Origin::caller && !stored_.future().ready();
+  if (!header) return may_begin;
   check_identity(layout_.id(), *header, pipeline(), request_.parent);
   if (!plan_->job && !header->executions().empty())
     throw Conflict{fmt::format(R"(run "{}" belongs to a job named "{}", not to the pipeline)", layout_.id(),
                                pipeline())};
-  if (has_ended(from_stored(header->state()))) return origin_ == Origin::caller && !stored_.future().ready();
+  if (has_ended(from_stored(header->state()))) return may_begin;
   if (origin_ == Origin::host && claimed.crashed &&
       header->crashes() + 1 >= limits::crashes_without_progress) {
     services()->log(

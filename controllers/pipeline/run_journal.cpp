@@ -106,7 +106,8 @@ void RunJournal::open(StoredRun& stored, const RunRequest& request, bool crashed
     header_.set_trace(request.trace.empty() ? old.trace() : request.trace);
   if (opening_ != Opening::started) return;
   owes_cancel_ = old.state() == messages::RUNNING && old.cancel_requests() > 0;
-  header_.set_round(old.round() + 1);
+  // The first is the time, so that none is that of a run which had this id and was removed.
+  header_.set_round(old.round() > 0 ? old.round() + 1 : static_cast<std::uint64_t>(to_stored(state_->now())));
   header_.set_pipeline(plan_->graph.name);
   header_.set_state(messages::RUNNING);
   header_.set_created(stored.header ? old.created() : to_stored(state_->now()));

@@ -50,16 +50,11 @@ Future<void> delete_flow(StorePtr store, std::string run, std::uint64_t executio
 
 store::Commit erasure(const RunLayout& layout, const InstanceRead& read) {
   const messages::RunHeader& header = read.instance.header();
-  store::Commit commit{
-      .scope = layout.scope(),
-      .guards = {store::RecordIs{layout.header(), read.header_bytes}},
-      .writes = {store::Erase{layout.header()}, store::Erase{layout.setup()},
-                 store::Erase{outline_record(layout.id())}, store::EraseLog{layout.history()}}};
+  store::Commit commit = erasure_of(layout, header, read.header_bytes);
+  commit.writes.emplace_back(store::Erase{outline_record(layout.id())});
   for (const std::uint64_t execution : header.executions())
     commit.writes.emplace_back(store::Erase{execution_record(execution)});
-  for (const std::string& index :
-       {RunLayout::listing(std::nullopt), RunLayout::listing(from_stored(header.state())),
-        instances_index(header.pipeline()), instances_index({})})
+  for (const std::string& index : {instances_index(header.pipeline()), instances_index({})})
     commit.writes.emplace_back(store::RemoveMember{index, layout.id()});
   return commit;
 }

@@ -137,6 +137,8 @@ Future<RunPage> list_runs(StorePtr store, std::string index, ListOptions options
         .id = run.name, .state = options.state.value_or(State::failed), .created = time_of(run.score)};
     try {
       const HeaderRead read = co_await headers[at];
+      // It has been removed since it was listed.
+      if (!read.bytes) continue;
       summary = summary_of(run.name, read.header);
     } catch (const DecodeError& error) {
       // A damaged header must not hide the other runs on its page.

@@ -100,14 +100,17 @@ void check_identity(const std::string& id, const messages::RunHeader& header, co
 
 Future<bool> submit_run(StorePtr store, RunLayout layout, std::string pipeline, Params params) {
   check_name(pipeline, "the pipeline's name");
-  messages::RunSetup setup = to_stored(params);
-  const Time now = co_await store->now();
-  const store::CommitResult result =
-      co_await store->commit(submission(layout, pipeline, std::move(setup), now));
-  if (result.status == store::CommitStatus::applied) co_return true;
-  const HeaderRead existing = co_await read_header(store, layout);
-  check_identity(layout.id(), existing.header, pipeline, "");
-  co_return false;
+  const messages::RunSetup setup = to_stored(params);
+  // The run that is in the way may be removed before it can be read.
+  for (;;) {
+    const Time now = co_await store->now();
+    const store::CommitResult result = co_await store->commit(submission(layout, pipeline, setup, now));
+    if (result.status == store::CommitStatus::applied) co_return true;
+    const HeaderRead existing = co_await read_header(store, layout);
+    if (!existing.bytes) continue;
+    check_identity(layout.id(), existing.header, pipeline, "");
+    co_return false;
+  }
 }
 
 Future<bool> send_request(StorePtr store, RunLayout layout, Request::Kind kind, TaskId task) {
@@ -142,6 +145,17 @@ Future<void> retry_run(StorePtr store, RunLayout layout) {
     const store::CommitResult result = co_await store->commit(resubmission(layout, read, now));
     if (result.status == store::CommitStatus::applied) co_return;
   }
+}
+
+store::Commit erasure_of(const RunLayout& layout, const messages::RunHeader& header,
+                         const std::optional<std::string>& header_bytes) {
+  return {
+      .scope = layout.scope(),
+      .guards = {store::RecordIs{layout.header(), header_bytes}},
+      .writes = {store::Erase{layout.header()}, store::Erase{layout.setup()}, store::Erase{layout.timers()},
+                 store::Erase{layout.controller()}, store::EraseLog{layout.history()},
+                 store::RemoveMember{RunLayout::listing(std::nullopt), layout.id()},
+                 store::RemoveMember{RunLayout::listing(from_stored(header.state())), layout.id()}}};
 }
 
 std::vector<std::string> possible_nested_runs(const std::string& id, const StoredRun& run) {

@@ -29,4 +29,8 @@ void check_identity(const std::string& id, const messages::RunHeader& header, co
 /// As `Client::retry`.
 Future<void> retry_run(StorePtr store, RunLayout layout);
 
+/// Erases what every run that has ended has, be it a pipeline's or a job's, unless its header has changed.
+store::Commit erasure_of(const RunLayout& layout, const messages::RunHeader& header,
+                         const std::optional<std::string>& header_bytes);
+
 }  // namespace weir

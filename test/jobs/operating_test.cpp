@@ -383,6 +383,18 @@ BOOST_AUTO_TEST_CASE(a_pipelines_task_restarts_its_job_and_starts_a_new_instance
   BOOST_TEST(steps_of(instance("x/batch").latest().get()) == "a=COMPLETED/2 b=COMPLETED/COMPLETED");
 }
 
+BOOST_AUTO_TEST_CASE(removing_a_pipelines_run_removes_its_job) {
+  step(job, "a");
+  Pipeline pipeline{"p"};
+  pipeline.nest("batch", job);
+  BOOST_TEST(runtime->run(pipeline, "x").result().get().completed());
+  runtime->remove("x").get();
+  BOOST_CHECK_THROW(instance("x/batch").latest().get(), NotFound);
+  BOOST_TEST(runtime->count_jobs("j").get() == 0U);
+  BOOST_TEST(runtime->run(pipeline, "x").result().get().completed());
+  BOOST_TEST(ran() == "a a");
+}
+
 BOOST_AUTO_TEST_CASE(cancelling_a_pipeline_stops_its_job) {
   declare_chain();
   Pipeline pipeline{"p", {.params = {{"a", "hold"}}}};
