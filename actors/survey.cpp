@@ -37,8 +37,8 @@ Future<std::map<AnyState, std::size_t>> count_by_state(const Services& services,
 
 Future<std::vector<std::string>> read_log_names(std::shared_ptr<store::Store> store) {
   using processor::catalogue;
-  const auto appended = processor::read_names(store, catalogue, processor::logs_index);
-  const auto processors = co_await processor::read_names(store, catalogue, processor::catalogue_index);
+  const auto appended = store::read_names(store, catalogue, processor::logs_index);
+  const auto processors = co_await store::read_names(store, catalogue, processor::catalogue_index);
   const auto their_logs = co_await store->get(catalogue, processors);
   std::vector<std::string> names = co_await appended;
   for (const std::optional<std::string>& log : their_logs) {
@@ -62,12 +62,12 @@ ScheduleStatus schedule_in(const std::string& name, const std::string& bytes) {
 }
 
 Future<std::vector<ScheduleStatus>> read_schedules(std::shared_ptr<store::Store> store) {
-  const auto names = co_await processor::read_names(store, scheduler::scope, scheduler::names_index);
-  const auto records = co_await store->get(scheduler::scope, names);
+  const auto names = co_await store::read_names(store, scheduler::scope, scheduler::names_index);
   std::vector<ScheduleStatus> schedules;
-  for (std::size_t at = 0; at < names.size(); ++at) {
-    if (records[at]) schedules.push_back(schedule_in(names[at], *records[at]));
-  }
+  co_await store::for_each_record(store, scheduler::scope, names,
+                                  [&](std::size_t at, const std::string& record) {
+                                    schedules.push_back(schedule_in(names[at], record));
+                                  });
   co_return schedules;
 }
 

@@ -5,9 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include <weir/codec.hpp>
-
-#include "persistence/store.hpp"
+#include "persistence/reading.hpp"
 
 namespace weir::store {
 
@@ -31,11 +29,5 @@ Future<ListingPage> read_listing(std::shared_ptr<Store> store,
 /// For each of the indexes, its members in all the scopes together.
 Future<std::vector<std::size_t>> count_listings(std::shared_ptr<Store> store, std::vector<Scope> scopes,
                                                 std::vector<std::string> indexes);
-
-/// A record's message, or an empty one if the record is absent. Throws DecodeError.
-template <class Message>
-Message decode(const std::optional<std::string>& bytes) {
-  return bytes ? Codec<Message>::decode(*bytes) : Message{};
-}
 
 }  // namespace weir::store

@@ -5,6 +5,7 @@
 
 #include "core/random_id.hpp"
 #include "persistence/dispatcher.hpp"
+#include "persistence/page_room.hpp"
 #include "persistence/redis/backend.hpp"
 #include "persistence/sqlite/backend.hpp"
 #include "persistence/url.hpp"
@@ -125,6 +126,12 @@ class QueuedStore final : public Store {
 };
 
 }  // namespace
+
+bool is_full(const std::vector<LogEntry>& page, std::size_t limit) {
+  PageRoom room;
+  for (const LogEntry& entry : page) room.add(entry.value.size());
+  return page.size() >= limit || room.is_used_up();
+}
 
 std::shared_ptr<Store> open_store(const std::string& url, StoreOptions options) {
   const std::optional<RedisUrl> server = parse_url(url);

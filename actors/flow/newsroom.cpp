@@ -40,7 +40,7 @@ void Newsroom::hand_out(const Source& source, const Future<std::vector<store::Lo
   try {
     entries = answer.get();
     // The log keeps this many, so what came before a full page may have been trimmed.
-    may_have_missed = entries.size() == ShardLayout::news_length;
+    may_have_missed = store::is_full(entries, ShardLayout::news_length);
   } catch (const OutcomeUnknown&) {
     may_have_missed = true;
   } catch (const Error&) {

@@ -106,8 +106,9 @@ class ShardActor final : public Actor<ShardMessage> {
       roster_->deliver(std::move(delivery), unseen, writer_);
     }
     if (!inbox_drained_) sweep_after_ = writer_.inbox_position();
-    inbox_drained_ = inbox_drained_ || entries->size() < page_size;
-    inbox_.wanted = inbox_.wanted || entries->size() == page_size;
+    const bool has_more = store::is_full(*entries, page_size);
+    inbox_drained_ = inbox_drained_ || !has_more;
+    inbox_.wanted = inbox_.wanted || has_more;
   }
 
   void handle(const DueRead& read) {

@@ -1,5 +1,7 @@
 #include "actors/processor/batch.hpp"
 
+#include <unordered_set>
+
 #include "actors/handler_span.hpp"
 #include "controllers/processor/strategies.hpp"
 #include "core/names.hpp"
@@ -118,19 +120,23 @@ std::string_view Batch::name_entry(const std::string& map, std::string_view key)
   return name_.append(key);
 }
 
+/// The entries of the events to come share the read, in their order, as far as they fit in a page.
 void Batch::fetch(const std::string& map) {
+  constexpr std::size_t most_names = 1024;
   std::vector<std::string> names;
-  for (std::size_t at = index_; at < events_.size(); ++at) {
+  std::unordered_set<std::string_view> keys;
+  for (std::size_t at = index_; at < events_.size() && names.size() < most_names; ++at) {
     const std::string_view name = name_entry(map, events_[at]->key);
-    if (bench_->state.find(name) == nullptr) names.push_back(std::string{bench_->state_prefix}.append(name));
+    if (bench_->state.find(name) == nullptr && keys.insert(events_[at]->key).second)
+      names.push_back(std::string{bench_->state_prefix}.append(name));
   }
-  std::ranges::sort(names);
-  names.erase(std::ranges::unique(names).begin(), names.end());
   try {
-    auto values = bench_->site->store().get(bench_->site->layout.scope(), names).get();
-    for (std::size_t at = 0; at < names.size(); ++at)
+    store::Values values = bench_->site->store().get_page(bench_->site->layout.scope(), names).get();
+    for (std::size_t at = 0; at < values.size(); ++at) {
+      fetched_size_ += values[at] ? values[at]->size() : 0;
       bench_->state.fill(std::string_view{names[at]}.substr(bench_->state_prefix.size()),
                          std::move(values[at]));
+    }
   } catch (...) {
     store_error_ = std::current_exception();
     throw;

@@ -55,6 +55,10 @@ class Batch : public std::enable_shared_from_this<Batch> {
   /// Whether a handler has asked where the batch ends.
   bool end_is_known() const { return end_is_known_; }
   std::size_t staged_size() const { return staged_size_; }
+  /// Whether it has written or read so much that it should end. All of that stays in memory until it does.
+  bool is_full() const {
+    return staged_size_ >= limits::batch_size || fetched_size_ >= limits::cached_state_size;
+  }
   /// Adds the effects, with those that follow one another to one log joined.
   void add_effects(std::vector<store::Write>& writes);
 
@@ -82,6 +86,7 @@ class Batch : public std::enable_shared_from_this<Batch> {
   std::exception_ptr store_error_;
   std::size_t staged_size_ = 0;
   std::size_t staged_before_ = 0;
+  std::size_t fetched_size_ = 0;
   std::vector<messages::Outgoing> effects_;
   std::string map_;
   std::string name_;

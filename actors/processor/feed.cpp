@@ -58,10 +58,11 @@ void Feed::receive(Dealer::Read read, const Future<std::vector<store::LogEntry>>
   Lock lock{mutex_, std::defer_lock};
   std::vector<std::uint32_t> served;
   try {
+    std::vector<store::LogEntry> entries = answer.get();
+    const bool reaches_end = !store::is_full(entries, read.blocks);
     std::vector<std::pair<BlockName, std::string>> blocks;
-    for (store::LogEntry& entry : answer.get())
+    for (store::LogEntry& entry : entries)
       blocks.emplace_back(BlockName{entry.position.major, time_of(entry.position)}, std::move(entry.value));
-    const bool reaches_end = blocks.size() < read.blocks;
     const auto page =
         std::make_shared<const Page>(read.after, std::move(blocks), reaches_end, site_->options().sequencing);
     lock.lock();

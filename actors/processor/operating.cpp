@@ -38,8 +38,8 @@ Future<ProcessorStatus> read_processor_status(ServicesPtr services, Layout layou
   ProcessorStatus status{layout.name(), layout.log().name(), Token{view.end}};
   status.instances = co_await instances;
   status.pending_changes = std::ranges::count_if(view.header.wishes(), reshapes);
-  const std::vector<std::optional<std::string>> refused = co_await refusals;
-  status.refusals = to_count(refused[0]);
+  const store::Values refused = co_await refusals;
+  status.refusals = store::to_count(refused[0]);
   status.last_refusal = refused[1].value_or("");
   for (const Segment segment : segments_of(view.header)) {
     const SegmentRecord& record = view.records.at(segment.id);
@@ -174,7 +174,8 @@ Future<bool> retry_key(ServicesPtr services, Layout layout, std::string key) {
 
 Future<bool> retry_next_key(ServicesPtr services, Layout layout,
                             std::function<bool(const EventLetter&)> filter) {
-  const std::vector<std::string> keys = co_await read_names(services->store, layout.scope(), layout.parked());
+  const std::vector<std::string> keys =
+      co_await store::read_names(services->store, layout.scope(), layout.parked());
   for (const std::string& key : keys) {
     const std::vector<EventLetter> first = co_await list_letters(services, layout, key, 1);
     if (first.empty()) continue;
@@ -238,7 +239,7 @@ AnyProcessor Client::processor(std::string name) const { return {services_, std:
 
 Future<std::vector<std::string>> Client::processors() const {
   return services_->hand_over(
-      processor::read_names(services_->store, processor::catalogue, processor::catalogue_index));
+      store::read_names(services_->store, processor::catalogue, processor::catalogue_index));
 }
 
 AnyProcessor::AnyProcessor(std::shared_ptr<Services> services, std::string name)
@@ -317,7 +318,7 @@ Future<void> AnyProcessor::remove() const {
 
 Future<std::vector<std::string>> AnyProcessor::parked_keys() const {
   return about_processor(services_, name_, [](const auto& services, const Layout& layout) {
-    return processor::read_names(services->store, layout.scope(), layout.parked());
+    return store::read_names(services->store, layout.scope(), layout.parked());
   });
 }
 

@@ -89,7 +89,7 @@ void SegmentWork::handle_events(const Hand& hand, Cycle& cycle) {
   std::size_t next = 0;
   try {
     for (; next < batch->events().size() && !halted_; ++next) {
-      if ((hurried_ || batch->staged_size() >= limits::batch_size) && !batch->end_is_known()) break;
+      if ((hurried_ || batch->is_full()) && !batch->end_is_known()) break;
       const PagedEvent& event = *batch->events()[next];
       if (replaying_) end_replay_at(event.position - 1);
       if (!parked_.empty() && parked_.contains(event.key)) {

@@ -3,6 +3,7 @@
 #include "actors/queue/changes.hpp"
 #include "core/queue/layout.hpp"
 #include "core/random_id.hpp"
+#include "persistence/news.hpp"
 
 namespace weir::queue {
 namespace {
@@ -41,7 +42,7 @@ store::Commit plain_acknowledgements(const store::Scope& scope, const Outcomes& 
   }
   commit.writes.emplace_back(
       store::Increment{layout::acknowledged, static_cast<std::int64_t>(chosen.size())});
-  if (rings) add_ring(commit.writes, layout::bell);
+  if (rings) store::announce(commit.writes, layout::bell);
   return commit;
 }
 

@@ -51,8 +51,7 @@ Future<std::size_t> redrive_messages(StorePtr store, store::Scope scope,
   if (rate) check_rate(*rate);
   const Time start = co_await store->now();
   if (!ids) {
-    const auto dead = read_members(store, scope, layout::dead, scores_of(MessageState::dead, start));
-    ids = co_await dead;
+    ids = co_await store::read_names(store, scope, layout::dead, scores_of(MessageState::dead, start));
     // In the order of their enqueueing, which is that of their groups.
     std::ranges::sort(*ids);
   }
@@ -80,11 +79,9 @@ Future<std::size_t> purge_messages(StorePtr store, store::Scope scope, MessageSt
   std::ranges::reverse(indexes);
   std::size_t removed = 0;
   for (const std::string& index : indexes) {
-    const auto listed = read_members(store, scope, index, range);
-    std::vector<std::string> ids = co_await listed;
+    std::vector<std::string> ids = co_await store::read_names(store, scope, index, range);
     const std::optional<QueueRules::Listed> place{{index, state}};
-    const auto removing = remove_messages(store, scope, std::move(ids), place);
-    removed += co_await removing;
+    removed += co_await remove_messages(store, scope, std::move(ids), place);
   }
   co_return removed;
 }

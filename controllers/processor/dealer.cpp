@@ -91,7 +91,7 @@ std::vector<std::uint32_t> Dealer::deal(const std::shared_ptr<const Page>& page)
   return served;
 }
 
-/// The store reads by blocks, which may hold one small event or many megabytes.
+/// A block may hold one event or hundreds, and a page takes more room once its events are unpacked.
 void Dealer::size_next_read(const Page& page) {
   constexpr std::size_t most_blocks = 256;
   const std::size_t blocks = page.blocks_.size();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <map>
 
 #include <fmt/core.h>
 
@@ -17,28 +18,6 @@ namespace {
 constexpr std::size_t parts_at_once = 1000;
 constexpr std::size_t no_limit = std::numeric_limits<std::size_t>::max();
 
-/// The members of an index whose scores are all 0.
-Future<std::vector<std::string>> read_names(StorePtr store, store::Scope scope, std::string index,
-                                            std::string prefix, std::size_t limit) {
-  std::vector<std::string> names;
-  store::IndexRange range;
-  range.limit = std::min(limit, parts_at_once);
-  // No name begins with the prefix as changed here, so this is just before those that are wanted.
-  if (!prefix.empty()) {
-    range.after = store::Member{prefix, 0};
-    --range.after->name.back();
-  }
-  for (;;) {
-    const std::vector<store::Member> members = co_await store->range(scope, index, range);
-    for (const store::Member& member : members) {
-      if (!member.name.starts_with(prefix) || names.size() == limit) co_return names;
-      names.push_back(member.name);
-    }
-    if (members.size() < range.limit) co_return names;
-    range.after = members.back();
-  }
-}
-
 std::uint64_t first_history_entry(const messages::FlowHeader& header) {
   return header.history_length() > limits::history_entries
              ? header.history_length() - limits::history_entries + 1
@@ -46,10 +25,9 @@ std::uint64_t first_history_entry(const messages::FlowHeader& header) {
 }
 
 /// A damaged header must not hide the other runs on its page.
-FlowSummary listed_as(const std::string& type, const store::Member& run,
-                      const std::optional<std::string>& header) {
+FlowSummary listed_as(const std::string& type, const store::Member& run, const std::string& header) {
   try {
-    return summary_of(type, run.name, store::decode<messages::FlowHeader>(header));
+    return summary_of(type, run.name, Codec<messages::FlowHeader>::decode(header));
   } catch (const DecodeError& error) {
     return {.type = type,
             .run_id = run.name,
@@ -57,6 +35,19 @@ FlowSummary listed_as(const std::string& type, const store::Member& run,
             .started = time_of(run.score),
             .reason = error.what()};
   }
+}
+
+/// A header may hold large outputs, of which a summary keeps none.
+Future<std::map<std::string, FlowSummary>> read_summaries(StorePtr store, std::string type,
+                                                          store::Scope scope,
+                                                          std::vector<store::Member> runs) {
+  std::vector<std::string> keys(runs.size());
+  std::ranges::transform(runs, keys.begin(), &store::Member::name);
+  std::map<std::string, FlowSummary> summaries;
+  co_await store::for_each_record(store, scope, keys, [&](std::size_t at, const std::string& header) {
+    summaries.emplace(keys[at], listed_as(type, runs[at], header));
+  });
+  co_return summaries;
 }
 
 /// Erases records of a run in commits of a bounded size.
@@ -140,8 +131,24 @@ Future<StoredFlow> read_flow(RunPlace place, Reader reader) {
 }
 
 Future<std::vector<std::string>> read_part_names(RunPlace place, std::string prefix, std::size_t limit) {
-  return read_names(std::move(place.store), place.layout.scope(), ShardLayout::parts(place.run),
-                    std::move(prefix), limit);
+  std::vector<std::string> names;
+  store::IndexRange range;
+  range.limit = std::min(limit, parts_at_once);
+  // No name begins with the prefix as changed here, so this is just before those that are wanted.
+  if (!prefix.empty()) {
+    range.after = store::Member{prefix, 0};
+    --range.after->name.back();
+  }
+  for (;;) {
+    const std::vector<store::Member> members =
+        co_await place.store->range(place.layout.scope(), ShardLayout::parts(place.run), range);
+    for (const store::Member& member : members) {
+      if (!member.name.starts_with(prefix) || names.size() == limit) co_return names;
+      names.push_back(member.name);
+    }
+    if (members.size() < range.limit) co_return names;
+    range.after = members.back();
+  }
 }
 
 Future<std::vector<Pending<std::string>>> read_pending(PartReader read, std::string channel,
@@ -226,26 +233,30 @@ Future<FlowPage> list_flows(StorePtr store, FlowQuery query) {
   const store::ListingPage listed =
       co_await store::read_listing(store, std::move(indexes), range, query.page);
 
-  std::vector<Future<Values>> headers;
-  headers.reserve(listed.entries.size());
-  for (const auto& [scope, member] : listed.entries) headers.push_back(store->get(scope, {member.name}));
+  std::map<store::Scope, std::vector<store::Member>> shards;
+  for (const auto& [scope, run] : listed.entries) shards[scope].push_back(run);
+  std::vector<Future<std::map<std::string, FlowSummary>>> reads;
+  reads.reserve(shards.size());
+  for (auto& [scope, runs] : shards)
+    reads.push_back(read_summaries(store, query.type, scope, std::move(runs)));
+  std::map<std::string, FlowSummary> summaries;
+  for (const auto& read : reads) summaries.merge(co_await read);
+
   FlowPage page{.next = listed.next};
-  for (std::size_t at = 0; at < headers.size(); ++at) {
-    const Values header = co_await headers[at];
-    if (!header[0]) continue;
-    FlowSummary summary = listed_as(query.type, listed.entries[at].member, header[0]);
-    if (!query.state || summary.state == *query.state) page.runs.push_back(std::move(summary));
+  for (const store::Listed& entry : listed.entries) {
+    auto found = summaries.extract(entry.member.name);
+    if (found && (!query.state || found.mapped().state == *query.state))
+      page.runs.push_back(std::move(found.mapped()));
   }
   co_return page;
 }
 
 Future<std::vector<std::string>> read_flow_types(StorePtr store) {
-  return read_names(std::move(store), ShardLayout::catalogue, "types", "", no_limit);
+  return store::read_names(std::move(store), ShardLayout::catalogue, "types");
 }
 
 Future<std::vector<FlowPart>> read_flow_parts(StorePtr store, std::string type) {
-  std::vector<std::string> keys =
-      co_await read_names(store, ShardLayout::catalogue, "parts:" + type, "", no_limit);
+  std::vector<std::string> keys = co_await store::read_names(store, ShardLayout::catalogue, "parts:" + type);
   const Values values = co_await store->get(ShardLayout::catalogue, std::move(keys));
   std::vector<FlowPart> parts;
   for (const auto& value : values) {

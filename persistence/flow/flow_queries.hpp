@@ -11,7 +11,7 @@
 
 namespace weir::flow {
 
-using Values = std::vector<std::optional<std::string>>;
+using store::Values;
 
 /// One run in the store.
 struct RunPlace {

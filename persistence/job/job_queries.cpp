@@ -15,17 +15,6 @@
 namespace weir::job {
 namespace {
 
-/// Calls `take` for each member of an index.
-Future<void> scan(StorePtr store, store::Scope scope, std::string index,
-                  std::function<void(const store::Member&)> take) {
-  for (store::IndexRange range;;) {
-    const std::vector<store::Member> members = co_await store->range(scope, index, range);
-    std::ranges::for_each(members, take);
-    if (members.size() < range.limit) co_return;
-    range.after = members.back();
-  }
-}
-
 void end_with(const messages::JobExecution& execution, messages::StepRecord& step) {
   const BatchStatus end = execution.has_failure() ? BatchStatus::failed : BatchStatus::stopped;
   step.set_status(stored_status(end));
@@ -164,9 +153,7 @@ Future<std::vector<std::string>> read_job_names(StorePtr store) {
   store::IndexRange any_one;
   any_one.limit = 1;
   for (std::size_t at = 0; at < RunLayout::scope_count; ++at) {
-    std::vector<std::string> known;
-    const auto take = [&](const store::Member& name) { known.push_back(name.name); };
-    co_await scan(store, RunLayout::scope_at(at), names_index, take);
+    const auto known = co_await store::read_names(store, RunLayout::scope_at(at), names_index);
     // A name outlasts the removal of its instances.
     for (const std::string& name : known) {
       if (names.contains(name)) continue;
@@ -194,11 +181,10 @@ Future<RunPage> list_instances(StorePtr store, JobQuery query) {
 }
 
 Future<std::size_t> count_instances(StorePtr store, std::string job) {
-  std::size_t count = 0;
-  const auto take = [&](const store::Member& /*instance*/) { ++count; };
-  for (std::size_t at = 0; at < RunLayout::scope_count; ++at)
-    co_await scan(store, RunLayout::scope_at(at), instances_index(job), take);
-  co_return count;
+  std::vector<store::Scope> scopes(RunLayout::scope_count);
+  for (std::size_t at = 0; at < scopes.size(); ++at) scopes[at] = RunLayout::scope_at(at);
+  const std::vector indexes{instances_index(job)};
+  co_return (co_await store::count_listings(store, std::move(scopes), indexes)).front();
 }
 
 }  // namespace weir::job

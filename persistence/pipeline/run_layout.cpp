@@ -5,6 +5,7 @@
 #include <weir/limits.hpp>
 
 #include "core/names.hpp"
+#include "persistence/news.hpp"
 #include "persistence/placement.hpp"
 
 namespace weir {
@@ -87,8 +88,9 @@ store::Write RunLayout::mark_owned(const std::string& pipeline, Duration lease) 
 }
 
 std::vector<store::Write> RunLayout::offer(const std::string& pipeline) const {
-  return {mark_owned(pipeline, Duration::zero()), store::Append{offers(pipeline), ""},
-          store::TrimToLength{offers(pipeline), 1}};
+  std::vector writes{mark_owned(pipeline, Duration::zero())};
+  store::announce(writes, offers(pipeline));
+  return writes;
 }
 
 }  // namespace weir

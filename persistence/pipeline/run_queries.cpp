@@ -10,9 +10,8 @@
 namespace weir {
 namespace {
 
-using Values = std::vector<std::optional<std::string>>;
-
 using store::decode;
+using store::Values;
 
 }  // namespace
 
@@ -106,13 +105,17 @@ Future<RunStatus> read_status(StorePtr store, RunLayout layout) {
 }
 
 Future<std::vector<HistoryEntry>> read_history(StorePtr store, RunLayout layout) {
-  const std::vector<store::LogEntry> log =
-      co_await store->read(layout.scope(), layout.history(), store::Position(), limits::history_entries);
-  if (log.empty()) throw_unknown_run(layout.id());
   std::vector<HistoryEntry> history;
-  history.reserve(log.size());
-  for (const auto& entry : log)
-    history.push_back(from_stored(Codec<messages::HistoryEntry>::decode(entry.value)));
+  for (store::Position after;;) {
+    const std::size_t limit = limits::history_entries - history.size();
+    const std::vector<store::LogEntry> page =
+        co_await store->read(layout.scope(), layout.history(), after, limit);
+    for (const store::LogEntry& entry : page)
+      history.push_back(from_stored(Codec<messages::HistoryEntry>::decode(entry.value)));
+    if (page.size() == limit || !store::is_full(page, limit)) break;
+    after = page.back().position;
+  }
+  if (history.empty()) throw_unknown_run(layout.id());
   co_return history;
 }
 

@@ -2,16 +2,11 @@
 
 #include <weir/limits.hpp>
 
-#include "persistence/listing.hpp"
-#include "persistence/processor/log_queries.hpp"
-
 namespace weir::processor {
 namespace {
 
-using Stored = std::vector<std::optional<std::string>>;
-
 Future<std::uint64_t> read_epoch(const StorePtr& store, const Layout& layout) {
-  return store->get(layout.scope(), {layout.header()}).then([](const Stored& header) {
+  return store->get(layout.scope(), {layout.header()}).then([](const store::Values& header) {
     return store::decode<Header>(header.front()).epoch();
   });
 }
@@ -44,11 +39,10 @@ Future<std::vector<std::pair<std::string, std::string>>> read_state_page(StorePt
   for (const store::Member& member : members) {
     if (member.name.starts_with(prefix)) names.push_back(member.name);
   }
-  const Stored values = co_await store->get(layout.scope(), names);
   std::vector<std::pair<std::string, std::string>> entries;
-  for (std::size_t at = 0; at < names.size(); ++at) {
-    if (values[at]) entries.emplace_back(names[at].substr(prefix.size()), *values[at]);
-  }
+  co_await store::for_each_record(store, layout.scope(), names, [&](std::size_t at, std::string value) {
+    entries.emplace_back(names[at].substr(prefix.size()), std::move(value));
+  });
   co_return entries;
 }
 
@@ -75,22 +69,20 @@ Future<void> sweep_state(StorePtr store, Layout layout, std::uint64_t epoch) {
 }
 
 Future<Sequences> read_sequences(StorePtr store, Layout layout, Segment segment) {
-  std::vector<std::string> keys = co_await read_names(store, layout.scope(), layout.parked());
+  std::vector<std::string> keys = co_await store::read_names(store, layout.scope(), layout.parked());
   std::erase_if(keys, [&](const std::string& key) { return !segment.owns(key); });
   Sequences sequences;
-  if (keys.empty()) co_return sequences;
   std::vector<std::string> names;
   names.reserve(keys.size());
   for (const std::string& key : keys) names.push_back(layout.sequence(key));
-  const Stored records = co_await store->get(layout.scope(), names);
-  for (std::size_t at = 0; at < keys.size(); ++at) {
-    if (records[at]) sequences[keys[at]] = to_positions(records[at]);
-  }
+  co_await store::for_each_record(store, layout.scope(), names, [&](std::size_t at, std::string record) {
+    sequences[keys[at]] = to_positions(std::move(record));
+  });
   co_return sequences;
 }
 
 Future<Positions> read_sequence(const StorePtr& store, const Layout& layout, const std::string& key) {
-  return store->get(layout.scope(), {layout.sequence(key)}).then([](const Stored& record) {
+  return store->get(layout.scope(), {layout.sequence(key)}).then([](const store::Values& record) {
     return to_positions(record.front());
   });
 }
@@ -100,11 +92,11 @@ Future<std::vector<EventLetter>> read_letters(StorePtr store, Layout layout, std
   std::vector<std::string> names;
   names.reserve(positions.size());
   for (const std::uint64_t position : positions) names.push_back(layout.letter(position));
-  const Stored records = co_await store->get(layout.scope(), names);
   std::vector<EventLetter> letters;
-  for (std::size_t at = 0; at < positions.size(); ++at) {
-    if (records[at]) letters.push_back(decode_letter(*records[at], key, positions[at]));
-  }
+  co_await store::for_each_record(store, layout.scope(), names,
+                                  [&](std::size_t at, const std::string& record) {
+                                    letters.push_back(decode_letter(record, key, positions[at]));
+                                  });
   co_return letters;
 }
 

@@ -1,6 +1,5 @@
 #include "persistence/processor/layout.hpp"
 
-#include <charconv>
 #include <limits>
 
 #include "core/names.hpp"
@@ -22,12 +21,6 @@ store::Commit LogLayout::append(Packer& packer) const {
   for (Block& block : packer.blocks())
     commit.writes.emplace_back(store::AppendCounted{events, std::move(block.bytes), end, block.events});
   return commit;
-}
-
-std::uint64_t to_count(const std::optional<std::string>& record) {
-  std::uint64_t count = 0;
-  if (record) std::from_chars(record->data(), record->data() + record->size(), count);
-  return count;
 }
 
 Layout::Layout(LogLayout log, std::string name)

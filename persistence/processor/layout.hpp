@@ -4,12 +4,11 @@
 
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <string>
 #include <string_view>
 
 #include "core/processor/blocks.hpp"
-#include "persistence/store.hpp"
+#include "persistence/reading.hpp"
 
 namespace weir::processor {
 
@@ -49,8 +48,6 @@ class LogLayout {
   store::Scope scope_;
 };
 
-/// A counter's value.
-std::uint64_t to_count(const std::optional<std::string>& record);
 /// When a block was appended.
 inline Time time_of(store::Position block) { return Time{std::chrono::milliseconds{block.minor}}; }
 

@@ -18,10 +18,10 @@ struct Extent {
 
 Future<Extent> read_extent(const StorePtr& store, const LogLayout& log) {
   return store->get(log.scope(), {LogLayout::trimmed, LogLayout::end, LogLayout::rewinds})
-      .then([](const std::vector<std::optional<std::string>>& values) {
+      .then([](const store::Values& values) {
         return Extent{
-            to_count(values[0]),
-            to_count(values[1]),
+            store::to_count(values[0]),
+            store::to_count(values[1]),
             {store::RecordIs{LogLayout::trimmed, values[0]}, store::RecordIs{LogLayout::rewinds, values[2]}}};
       });
 }
@@ -34,16 +34,6 @@ Future<std::optional<store::Position>> block_after(const StorePtr& store, const 
       .then([](const std::vector<store::LogEntry>& found) {
         return found.empty() ? std::nullopt : std::optional{found.front().position};
       });
-}
-
-Future<std::vector<std::string>> read_names(StorePtr store, store::Scope scope, std::string index) {
-  std::vector<std::string> names;
-  for (store::IndexRange range;;) {
-    const std::vector<store::Member> page = co_await store->range(scope, index, range);
-    for (const store::Member& member : page) names.push_back(member.name);
-    if (page.size() < range.limit) co_return names;
-    range.after = page.back();
-  }
 }
 
 Future<AnyLog::Events> read_events(StorePtr store, LogLayout log, Token after, std::size_t limit) {
@@ -63,7 +53,7 @@ Future<AnyLog::Events> read_events(StorePtr store, LogLayout log, Token after, s
     for (const EventView& view : views) {
       if (view.position > position && events.size() < limit) events.push_back(view.copy());
     }
-    if (entries.size() < blocks) break;
+    if (!store::is_full(entries, blocks)) break;
     position = entries.back().position.major;
     fetched += blocks;
     const std::size_t wanted = std::min(limit - events.size(), limits::log_page_events);
@@ -96,7 +86,7 @@ Future<Token> find_start(StorePtr store, LogLayout log, LogStart start) {
 }
 
 Future<LogStatus> read_log_status(StorePtr store, LogLayout log) {
-  const Future<std::vector<std::string>> names = read_names(store, log.scope(), LogLayout::processors);
+  const Future<std::vector<std::string>> names = store::read_names(store, log.scope(), LogLayout::processors);
   const Extent extent = co_await read_extent(store, log);
   LogStatus status{Token{extent.trimmed}, Token{extent.end}};
   status.processors = co_await names;
@@ -113,7 +103,8 @@ Future<Token> trim_log(StorePtr store, LogLayout log, TrimOptions options) {
     const Extent extent = co_await read_extent(store, log);
     std::uint64_t through = std::min(options.through.value_or(Token{extent.end}).position, extent.end);
     store::Commit commit{.scope = log.scope(), .guards = extent.unchanged};
-    const std::vector<std::string> names = co_await read_names(store, log.scope(), LogLayout::processors);
+    const std::vector<std::string> names =
+        co_await store::read_names(store, log.scope(), LogLayout::processors);
     for (const std::string& name : names) {
       const Layout layout{log, name};
       if (options.force) {

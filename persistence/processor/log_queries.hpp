@@ -17,7 +17,4 @@ Future<Token> trim_log(StorePtr store, LogLayout log, TrimOptions options);
 Future<std::optional<store::Position>> block_after(const StorePtr& store, const LogLayout& log,
                                                    std::uint64_t position);
 
-/// All of an index's members, in its order.
-Future<std::vector<std::string>> read_names(StorePtr store, store::Scope scope, std::string index);
-
 }  // namespace weir::processor

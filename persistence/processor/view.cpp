@@ -46,7 +46,7 @@ std::uint64_t View::lowest() const {
 }
 
 Future<Layout> find_processor(const StorePtr& store, const std::string& name) {
-  return store->get(catalogue, {name}).then([name](const std::vector<std::optional<std::string>>& log) {
+  return store->get(catalogue, {name}).then([name](const store::Values& log) {
     if (!log.front()) throw_unknown_processor(name);
     return Layout{LogLayout{*log.front()}, name};
   });
@@ -70,8 +70,8 @@ Future<std::optional<View>> try_read_view(StorePtr store, Layout layout) {
       view.records[segment.id()] = read_record(found.records[at]);
       view.stored_records[segment.id()] = found.records[at++];
     }
-    view.trimmed = to_count(found.records[1]);
-    view.end = to_count(found.records[2]);
+    view.trimmed = store::to_count(found.records[1]);
+    view.end = store::to_count(found.records[2]);
     view.untrimmed = {LogLayout::trimmed, found.records[1]};
     view.now = found.now;
     co_return view;
@@ -121,7 +121,7 @@ Future<Header> change_header(StorePtr store, Layout layout, std::function<bool(H
 Future<void> create_processor(StorePtr store, Layout layout, Header header, LogStart start) {
   const std::vector<std::string> names{layout.header(), LogLayout::trimmed};
   for (;;) {
-    const std::vector<std::optional<std::string>> found = co_await store->get(layout.scope(), names);
+    const store::Values found = co_await store->get(layout.scope(), names);
     // Also when it exists, as a failover may have lost the entry and not the header that was written later.
     if (found[0]) co_return co_await enter_in_catalogue(store, layout);
     SegmentRecord record;

@@ -19,19 +19,13 @@ std::vector<std::string> all_indexes() {
   return indexes;
 }
 
-std::uint64_t total_in(const std::optional<std::string>& counter) {
-  std::uint64_t total = 0;
-  if (counter) std::from_chars(counter->data(), counter->data() + counter->size(), total);
-  return total;
-}
-
 QueueStats stats_in(const store::Snapshot& seen) {
   const Controls controls = read_controls(seen.records[0]);
-  QueueStats stats{.acknowledged = total_in(seen.records[1]),
-                   .failures = total_in(seen.records[2]),
-                   .expiries = total_in(seen.records[3]),
-                   .duplicates = total_in(seen.records[4]),
-                   .deaths = total_in(seen.records[5]),
+  QueueStats stats{.acknowledged = store::to_count(seen.records[1]),
+                   .failures = store::to_count(seen.records[2]),
+                   .expiries = store::to_count(seen.records[3]),
+                   .duplicates = store::to_count(seen.records[4]),
+                   .deaths = store::to_count(seen.records[5]),
                    .paused = controls.paused(),
                    .settings = settings_of(controls)};
   if (const Time until = stamped(controls.suspended_until()); until > seen.now) stats.suspended_until = until;
@@ -178,17 +172,6 @@ Future<MessagePage> read_messages(StorePtr store, store::Scope scope, MessageSta
   co_return result;
 }
 
-Future<std::vector<std::string>> read_members(StorePtr store, store::Scope scope, std::string index,
-                                              store::IndexRange range) {
-  range.limit = limits::page_size.most;
-  for (std::vector<std::string> names;;) {
-    const std::vector<store::Member> members = co_await store->range(scope, index, range);
-    for (const store::Member& member : members) names.push_back(member.name);
-    if (members.size() < range.limit) co_return names;
-    range.after = members.back();
-  }
-}
-
 Future<Remainder> read_remainder(const StorePtr& store, const store::Scope& scope) {
   return store->look({.scope = scope, .firsts = layout::unfinished()}).then([](const store::Snapshot& seen) {
     const auto held = seen.firsts.begin() + layout::priorities;
@@ -204,7 +187,7 @@ void add_to_catalogue(store::Store& store, const std::string& queue) {
 }
 
 Future<std::vector<std::string>> read_catalogue(StorePtr store) {
-  return read_members(std::move(store), layout::catalogue, layout::catalogue, {});
+  return store::read_names(std::move(store), layout::catalogue, layout::catalogue);
 }
 
 }  // namespace weir::queue

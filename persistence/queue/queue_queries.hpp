@@ -7,7 +7,7 @@
 
 #include <weir/queue_handle.hpp>
 
-#include "persistence/store.hpp"
+#include "persistence/reading.hpp"
 
 namespace weir::queue {
 
@@ -22,9 +22,6 @@ Future<MessagePage> read_messages(StorePtr store, store::Scope scope, MessageSta
 /// The indexes that hold the messages in a state, and the scores that those have at `now`.
 std::vector<std::string> indexes_of(MessageState state);
 store::IndexRange scores_of(MessageState state, Time now);
-/// Every member in the range, read in pages.
-Future<std::vector<std::string>> read_members(StorePtr store, store::Scope scope, std::string index,
-                                              store::IndexRange range);
 
 /// Which states a queue has messages in. Unlike the statistics, this takes no time however many there are.
 struct Remainder {

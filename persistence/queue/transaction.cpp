@@ -8,6 +8,7 @@
 
 #include <weir/limits.hpp>
 
+#include "persistence/news.hpp"
 #include "persistence/request.hpp"
 
 namespace weir::queue {
@@ -146,7 +147,7 @@ class Rehearsal final : public Records {
       if (own.written && own.value) set_score(place.first, place.second, *own.value);
     }
     for (const auto& [counter, count] : counts_) writes.emplace_back(store::Increment{counter, count});
-    for (const std::string& log : rings_) add_ring(writes, log);
+    for (const std::string& log : rings_) store::announce(writes, log);
     return std::move(commit_);
   }
 
@@ -218,11 +219,6 @@ Future<Changed> commit_change(std::shared_ptr<store::Store> store, Change change
   }
   changed.now = change.now;
   co_return changed;
-}
-
-void add_ring(std::vector<store::Write>& writes, const std::string& log) {
-  writes.emplace_back(store::Append{log, {}});
-  writes.emplace_back(store::TrimToLength{log, 1});
 }
 
 }  // namespace weir::queue

@@ -48,7 +48,4 @@ inline store::Score score_of(Time time) {
 }
 inline Time time_of_score(store::Score score) { return Time{std::chrono::milliseconds{score}}; }
 
-/// Wakes those who watch the log, which keeps no more than this entry.
-void add_ring(std::vector<store::Write>& writes, const std::string& log);
-
 }  // namespace weir::queue

@@ -39,10 +39,7 @@ class Surveyor {
 
 /// Entries and long values come several times faster when they do not pass through Lua.
 bool needs_no_script(const Parcel& parcel) {
-  return std::ranges::all_of(parcel.calls, [](const Call* call) {
-    const auto* const get = std::get_if<Get>(&call->request);
-    return get != nullptr ? !get->keys.empty() : std::holds_alternative<Read>(call->request);
-  });
+  return std::ranges::all_of(parcel.calls, has_plain_command, &Call::request);
 }
 
 /// A parcel that writes is one run of one script, so Redis carries out all of it or none, in order. Its marks

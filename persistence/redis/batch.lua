@@ -268,13 +268,54 @@ local function move_due(to)
   return score, names
 end
 
+-- Pages
+
+-- Redis cannot tell the size of an entry without fetching it, so a page is filled a few at a time. This many
+-- are fetched in vain at most, where large values follow small ones.
+local STEP = 8
+
+-- Gives up to `limit` items, by the rule of page_room.hpp. `more(count, page)` gives those that follow.
+local function fill_page(room, limit, more, size_of)
+  local page, length, largest, step = {}, 0, 1, 2
+  while length < limit do
+    step = math.min(step, limit - length)
+    local items = more(step, page)
+    for i = 1, #items do
+      local size = size_of(items[i])
+      if length > 0 then room = room - size end
+      if size > largest then largest = size end
+      length = length + 1
+      page[length] = items[i]
+      if room <= 0 then return page end
+    end
+    if #items < step then break end
+    step = math.min(STEP, math.ceil(room / largest))
+  end
+  return page
+end
+
+local function value_size(value) return value and #value or 0 end
+local function entry_size(entry) return #entry[2][2] end
+
 -- Operations
 
 local operations = {commit = once(commit)}
 
 function operations.get() return in_chunks('HMGET', key(), ARGV, span()) end
 
-function operations.read() return call('XRANGE', key(), text(), '+', 'COUNT', text()) end
+function operations.get_page()
+  local records, first, last = key(), span()
+  return fill_page(number(), last - first + 1, function(count, page)
+    return call('HMGET', records, unpack(ARGV, first + #page, first + #page + count - 1))
+  end, value_size)
+end
+
+function operations.read()
+  local log, from = key(), text()
+  return fill_page(number(), number(), function(count, page)
+    return call('XRANGE', log, page[1] and '(' .. page[#page][1] or from, '+', 'COUNT', count)
+  end, entry_size)
+end
 
 -- Answers in ascending order, whichever end the page is cut from.
 function operations.range()

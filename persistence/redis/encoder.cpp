@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "persistence/page_room.hpp"
 #include "persistence/redis/keys.hpp"
 
 namespace weir::store::redis {
@@ -82,11 +83,13 @@ class CallEncoder {
   std::string_view encode(const Get& get) {
     words_.add(records(), get.keys.size());
     for (const std::string& name : get.keys) words_.add(name);
-    return "get";
+    if (!get.paged) return "get";
+    words_.add(PageRoom::size);
+    return "get_page";
   }
 
   std::string_view encode(const Read& read) {
-    words_.add(key(Kind::log, read.log), id_after(read.after), read.limit);
+    words_.add(key(Kind::log, read.log), id_after(read.after), PageRoom::size, read.limit);
     return "read";
   }
 
@@ -245,6 +248,13 @@ Words encode(std::span<Call* const> calls, const Sender& sender, std::optional<M
   command.add(keys.words().count(), keys.words(), calls.front()->batch, answer_lifetime,
               optional_number(remembered_until), probe, arguments);
   return command;
+}
+
+bool has_plain_command(const Request& request) {
+  if (const auto* const get = std::get_if<Get>(&request))
+    return !get->keys.empty() && (!get->paged || get->keys.size() <= PageRoom::always_fit);
+  const auto* const read = std::get_if<Read>(&request);
+  return read != nullptr && read->limit <= PageRoom::always_fit;
 }
 
 Words encode_plain(const Request& request, const Sender& sender) {

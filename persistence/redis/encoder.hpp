@@ -22,7 +22,8 @@ struct Sender {
 /// the store's clock up to which their marks are sure to have been kept.
 Words encode(std::span<Call* const> calls, const Sender& sender, std::optional<Millis> remembered_until);
 
-/// The plain command for a Read, or for a Get with keys.
+/// Whether one plain command does all that the request needs. None can bound its reply in bytes.
+bool has_plain_command(const Request& request);
 Words encode_plain(const Request& request, const Sender& sender);
 
 }  // namespace weir::store::redis

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "persistence/backend.hpp"
+#include "persistence/page_room.hpp"
 
 namespace weir::store::sqlite {
 
@@ -64,7 +65,11 @@ class Operations {
   Values answer(const Get& get) {
     Values values;
     values.reserve(get.keys.size());
-    for (const std::string& key : get.keys) values.push_back(record(key));
+    for (PageRoom room; const std::string& key : get.keys) {
+      const std::optional<std::string>& value = values.emplace_back(record(key));
+      room.add(value ? value->size() : 0);
+      if (get.paged && room.is_used_up()) break;
+    }
     return values;
   }
 
@@ -76,7 +81,7 @@ class Operations {
         scope_, read.log, saturated(read.after.major), saturated(read.after.major),
         saturated(read.after.minor), saturated(read.limit));
     std::vector<LogEntry> entries;
-    while (rows.next()) {
+    for (PageRoom room; !room.is_used_up() && rows.next(); room.add(entries.back().value.size())) {
       const Position position{static_cast<std::uint64_t>(rows.integer(0)),
                               static_cast<std::uint64_t>(rows.integer(1))};
       entries.push_back({position, rows.bytes(2)});
@@ -168,9 +173,8 @@ class Operations {
   IndexCount count(const std::string& index) {
     const auto between = [&](Score min, Score max, std::size_t limit) {
       Rows rows = db_.query(
-          "SELECT count(*) FROM (SELECT 1 FROM members WHERE scope = ? AND list = ? AND score BETWEEN ? AND "
-          "? "
-          "LIMIT ?)",
+          "SELECT count(*) FROM (SELECT 1 FROM members WHERE scope = ? AND list = ? "
+          "AND score BETWEEN ? AND ? LIMIT ?)",
           scope_, index, min, max, saturated(limit));
       rows.next();
       return static_cast<std::size_t>(rows.integer(0));

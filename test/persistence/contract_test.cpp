@@ -1,3 +1,4 @@
+#include <array>
 #include <future>
 #include <tuple>
 
@@ -232,6 +233,50 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(a_log_is_read_in_pages_after_a_position, Place, Pl
   BOOST_TEST(s.log("log", first[1].position) == "c");
   BOOST_TEST(s.log("log", {UINT64_MAX, UINT64_MAX}) == "");
   BOOST_TEST(s.store->read(scope, "log", {}, 0).get().empty());
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(a_page_is_bounded_in_bytes_and_has_room_for_any_two_values, Place, Places) {
+  const StoreIn<Place> s;
+  constexpr std::size_t room = limits::batch_size;
+  std::vector<std::size_t> sizes(20, 1);
+  sizes.append_range(std::array{room - 20, 0UZ, 1UZ});
+  sizes.append_range(std::array{2 * room, 2 * room});
+  sizes.append_range(std::array{room, room - 1});
+  std::vector<std::string> keys;
+  for (const std::size_t size : sizes) {
+    const std::string value(size, 'v');
+    s.write({Append{"log", value}, Put{keys.emplace_back(std::to_string(keys.size())), value}});
+  }
+
+  Position after;
+  for (std::size_t next = 0; const std::size_t length : {23, 2, 2}) {
+    const std::vector<LogEntry> entries = s.store->read(scope, "log", after, 100).get();
+    const Values values = s.store->get_page(scope, {keys.begin() + next, keys.end()}).get();
+    BOOST_REQUIRE_EQUAL(entries.size(), length);
+    BOOST_REQUIRE_EQUAL(values.size(), length);
+    for (std::size_t at = 0; at < length; ++at, ++next) {
+      BOOST_TEST(entries[at].value.size() == sizes[next]);
+      BOOST_TEST(values[at].value().size() == sizes[next]);
+    }
+    BOOST_TEST(is_full(entries, 100) == (next < sizes.size()));
+    after = entries.back().position;
+  }
+  BOOST_TEST(s.store->get(scope, keys).get().size() == keys.size());
+}
+
+BOOST_AUTO_TEST_CASE_TEMPLATE(a_page_of_small_values_has_all_that_was_asked_for, Place, Places) {
+  const StoreIn<Place> s;
+  constexpr std::size_t stored = 19;
+  for (std::size_t n = 0; n < stored; ++n) s.write({Append{"log", std::to_string(n)}});
+  s.write({Put{"1", ""}, Put{"9", "nine"}, Put{"10", "ten"}});
+  std::vector<std::string> keys;
+  for (std::size_t limit = 0; limit <= stored + 1; keys.push_back(std::to_string(limit++))) {
+    const std::vector<LogEntry> page = s.store->read(scope, "log", {}, limit).get();
+    BOOST_TEST(page.size() == std::min(limit, stored));
+    BOOST_TEST(is_full(page, limit) == (limit <= stored));
+    for (std::size_t at = 0; at < page.size(); ++at) BOOST_TEST(page[at].value == std::to_string(at));
+    BOOST_CHECK(s.store->get_page(scope, keys).get() == s.store->get(scope, keys).get());
+  }
 }
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(a_counted_entry_lies_at_its_tally_and_time, Place, Places) {

@@ -21,7 +21,13 @@ std::string Opened::value(const std::string& key) const {
 }
 
 std::vector<LogEntry> Opened::entries(const std::string& log, Position after) const {
-  return store->read(scope, log, after, SIZE_MAX).get();
+  std::vector<LogEntry> all;
+  for (bool more = true; more;) {
+    const auto page = store->read(scope, log, all.empty() ? after : all.back().position, SIZE_MAX).get();
+    more = is_full(page, SIZE_MAX);
+    all.append_range(page);
+  }
+  return all;
 }
 
 std::string Opened::log(const std::string& name, Position after) const {

@@ -31,7 +31,7 @@ Future<void> follow(std::shared_ptr<Tail> tail) {
         position = entries.back().position;
         tail->on_entries(entries);
       }
-      if (entries.size() == page_size) continue;
+      if (store::is_full(entries, page_size)) continue;
     } catch (const OutcomeUnknown&) {
       continue;
     } catch (const Error& error) {
