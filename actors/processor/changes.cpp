@@ -194,11 +194,11 @@ Future<void> grant_wishes(Changer changer, View view) {
     if (claims.empty() || (wish.kind() == Wish::CALL_RESET_HOOK && !changer.hook)) continue;
     const std::optional<Segment> lagging = lagging_half(view.header, view.records, wish);
     if (!lagging) {
-      const std::function<Future<void>()> body = [&] { return grant(changer, wish, claims); };
+      const auto body = [&] { return grant(changer, wish, claims); };
       co_await under_claims(changer, claims, body);
     } else if (view.records.at(lagging->id).failures() > 0) {
       // The other half must not wait for one that is stuck.
-      const std::function<bool(Header&)> drop = [&](Header& header) { return drop_wish(header, wish); };
+      const auto drop = [&](Header& header) { return drop_wish(header, wish); };
       co_await change_header(changer.services->store, changer.layout, drop);
     }
   }
@@ -211,14 +211,14 @@ Future<void> reset_processor(Changer changer, ResetOptions options) {
   const View view = co_await read_view(changer.services->store, changer.layout);
   if (!view.header.resettable())
     throw WrongState{fmt::format(R"(processor "{}" does not permit a reset)", changer.layout.name())};
-  const std::function<Future<void>()> body = [&] { return move_tokens(changer, options, true); };
+  const auto body = [&] { return move_tokens(changer, options, true); };
   co_await while_stopped(changer, "reset", body);
 }
 
 Future<void> remove_processor(Changer changer) {
   const StorePtr store = changer.services->store;
   const std::optional<View> view = co_await try_read_view(store, changer.layout);
-  const std::function<Future<void>()> body = [&] { return erase_processor(changer); };
+  const auto body = [&] { return erase_processor(changer); };
   if (view) co_await while_stopped(changer, "removed", body);
   const std::string& name = changer.layout.name();
   store::Commit commit{.scope = catalogue,

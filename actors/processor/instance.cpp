@@ -9,7 +9,7 @@
 namespace weir::processor {
 
 Future<void> enrol(SitePtr site) {
-  const std::function<bool(Header&)> adopt = [site](Header& header) {
+  const auto adopt = [site](Header& header) {
     const ProcessorOptions& options = site->options();
     if (!header.sequencing().empty() && header.sequencing() != options.sequencing.name) {
       throw Conflict{fmt::format(R"(processor "{}" has the sequencing "{}", and must be reset to have "{}")",
@@ -113,7 +113,7 @@ Future<Time> Instance::review() {
   const std::size_t most = capacity();
   lock.unlock();
 
-  const std::function<bool(Header&)> drop_granted = [&](Header& header) {
+  const auto drop_granted = [&](Header& header) {
     return std::ranges::count_if(granted, [&](const Wish& wish) { return drop_wish(header, wish); }) > 0;
   };
   if (!granted.empty()) co_await change_header(store, site_->layout, drop_granted);

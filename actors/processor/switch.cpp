@@ -1,6 +1,6 @@
 #include "actors/processor/switch.hpp"
 
-#include "actors/processor/operating.hpp"
+#include "actors/processor/monitoring.hpp"
 #include "controllers/processor/strategies.hpp"
 #include "controllers/processor/topology.hpp"
 #include "core/names.hpp"

@@ -10,6 +10,9 @@
 
 namespace weir::processor {
 
+/// Tokens move, and claims expire, without news.
+inline constexpr Duration look_interval = std::chrono::milliseconds{100};
+
 /// Lets a client's coroutine sleep until a log grows, or the client closes.
 class Vigil {
  public:

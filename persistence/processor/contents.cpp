@@ -100,6 +100,13 @@ Future<std::vector<EventLetter>> read_letters(StorePtr store, Layout layout, std
   co_return letters;
 }
 
+Future<std::vector<EventLetter>> read_first_letters(StorePtr store, Layout layout, std::string key,
+                                                    std::size_t limit) {
+  Positions positions = co_await read_sequence(store, layout, key);
+  positions.resize(std::min(positions.size(), limit));
+  co_return co_await read_letters(store, layout, key, positions);
+}
+
 void store_sequence(const Layout& layout, const std::string& key, const Positions& positions,
                     std::vector<store::Write>& writes) {
   if (positions.empty()) {

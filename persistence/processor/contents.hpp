@@ -21,6 +21,8 @@ Future<Sequences> read_sequences(StorePtr store, Layout layout, Segment segment)
 /// Those at these positions that are still there.
 Future<std::vector<EventLetter>> read_letters(StorePtr store, Layout layout, std::string key,
                                               std::vector<std::uint64_t> positions);
+Future<std::vector<EventLetter>> read_first_letters(StorePtr store, Layout layout, std::string key,
+                                                    std::size_t limit);
 Future<Positions> read_sequence(const StorePtr& store, const Layout& layout, const std::string& key);
 
 /// Adds the writes that leave the key with just these letters listed.
