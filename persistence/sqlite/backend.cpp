@@ -20,6 +20,8 @@ namespace {
 constexpr std::string_view in_memory = ":memory:";
 /// "Weir" in ASCII, which marks a file as ours.
 constexpr std::int64_t application_id = 0x57656972;
+/// Checkpoints are 32 MiB apart, so that a page which many commits change is copied once.
+constexpr int pages_per_checkpoint = 8192;
 
 using Steady = std::chrono::steady_clock;
 /// When a write by another process was last noticed.
@@ -56,10 +58,9 @@ bool is_blank(Database& database, const std::string& path) {
 
 void prepare(Database& database, const std::string& path) {
   const bool blank = is_blank(database, path);
-  // Checkpoints are 32 MiB apart, so that a page which many commits change is copied once.
   database.run_script(
       "PRAGMA synchronous = FULL; PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 67108864;"
-      "PRAGMA wal_autocheckpoint = 8192; PRAGMA cache_size = -32768; PRAGMA temp_store = MEMORY");
+      "PRAGMA cache_size = -32768; PRAGMA temp_store = MEMORY");
   if (!blank) return;
   database.run("BEGIN IMMEDIATE");
   // Another process may have got the lock first.
@@ -131,6 +132,8 @@ class SqliteBackend final : public Backend {
     try {
       auto database = std::make_unique<Database>(path_, stop);
       prepare(*database, path_);
+      database->leave_checkpoints_to_caller(wal_pages_);
+      if (path_ != in_memory) latch_.emplace(path_, stop);
       database_ = std::move(database);
     } catch (const Outage&) {
       throw;
@@ -142,6 +145,7 @@ class SqliteBackend final : public Backend {
   void execute(const Batch& batch) override {
     batch.meanwhile();
     isolate_failures(batch.calls);
+    if (std::exchange(wal_pages_, 0) >= pages_per_checkpoint) checkpoint();
   }
 
   std::unique_ptr<Feed> open_feed(const Signal& stop) const override {
@@ -194,6 +198,18 @@ class SqliteBackend final : public Backend {
     for (std::size_t i = 0; i < calls.size(); ++i) calls[i]->answer = std::move(answers[i]);
   }
 
+  /// Before SQLite 3.51.3, a commit that restarts the write-ahead log just as another process begins a
+  /// checkpoint can corrupt the file. So a second connection holds the write lock meanwhile. A full
+  /// checkpoint would take that itself, but would also wait for readers such as a backup.
+  void checkpoint() {
+    try {
+      latch_->run("BEGIN IMMEDIATE");
+      database_->run("PRAGMA wal_checkpoint(PASSIVE)");
+    } catch (const StoreError&) {  // NOLINT(bugprone-empty-catch): the next commit tries again.
+    }
+    latch_->roll_back();
+  }
+
   void note_company() {
     Rows rows = database_->query("PRAGMA data_version");
     rows.next();
@@ -223,7 +239,9 @@ class SqliteBackend final : public Backend {
   const std::string path_;
   const std::shared_ptr<Clock> clock_;
   const bool create_;
+  int wal_pages_ = 0;
   std::unique_ptr<Database> database_;
+  std::optional<Database> latch_;
   /// Changes when another connection has committed.
   std::optional<std::int64_t> data_version_;
   const std::shared_ptr<LastCompany> company_ = std::make_shared<LastCompany>();

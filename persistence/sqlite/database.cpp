@@ -52,6 +52,14 @@ void Database::roll_back() {
   if (::sqlite3_get_autocommit(handle_.get()) == 0) run("ROLLBACK");
 }
 
+void Database::leave_checkpoints_to_caller(int& pages) {
+  const auto note = [](void* noted, sqlite3* /*handle*/, const char* /*name*/, int length) {
+    *static_cast<int*>(noted) = length;
+    return SQLITE_OK;
+  };
+  ::sqlite3_wal_hook(handle_.get(), note, &pages);
+}
+
 void Database::check(int status) const {
   if (status == SQLITE_OK) return;
   if (status == SQLITE_BUSY || status == SQLITE_PROTOCOL)

@@ -66,6 +66,8 @@ class Database {
   void run_script(const std::string& sql);
   /// Undoes the open transaction, if SQLite has not already.
   void roll_back();
+  /// From now on each commit sets `pages` to the length of the write-ahead log, and begins no checkpoint.
+  void leave_checkpoints_to_caller(int& pages);
 
  private:
   friend class Rows;

@@ -36,6 +36,34 @@ class SmallDisk {
   }
 };
 
+/// While this exists, another program tries to write whenever a new connection begins a checkpoint.
+class Intruder {
+ public:
+  Intruder() { ::sqlite3_auto_extension(reinterpret_cast<void (*)()>(watch)); }
+  ~Intruder() { ::sqlite3_reset_auto_extension(); }
+
+  static inline std::atomic<int> kept_out = 0;
+  static inline std::atomic<int> let_in = 0;
+
+ private:
+  static int watch(sqlite3* connection, char**, const sqlite3_api_routines*) {
+    return ::sqlite3_trace_v2(connection, SQLITE_TRACE_STMT, intrude, connection);
+  }
+
+  static int intrude(unsigned, void* connection, void*, void* sql) {
+    if (!std::string_view{static_cast<const char*>(sql)}.contains("wal_checkpoint")) return 0;
+    Outsider outsider{::sqlite3_db_filename(static_cast<sqlite3*>(connection), "main")};
+    outsider.stop.raise();
+    try {
+      outsider.database.run("BEGIN IMMEDIATE");
+      ++let_in;
+    } catch (const Outage&) {
+      ++kept_out;
+    }
+    return 0;
+  }
+};
+
 }  // namespace
 
 // Runs only when named, which a test below does.
@@ -112,6 +140,18 @@ BOOST_AUTO_TEST_CASE(a_locked_file_is_an_outage_for_writes_and_none_for_reads) {
   BOOST_TEST(!result.ready());
   writer.database.run("COMMIT");
   BOOST_TEST(result.get().status == applied);
+}
+
+BOOST_AUTO_TEST_CASE(checkpoints_keep_other_writers_out_and_the_write_ahead_log_short) {
+  constexpr std::size_t size = 17 << 20;
+  const Intruder intruder;
+  const Opened s{url};
+  for (const char* key : {"a", "b", "c", "d"}) s.write({Put{key, std::string(size, 'v')}});
+  BOOST_TEST(Intruder::kept_out == 2);
+  BOOST_TEST(Intruder::let_in == 0);
+  BOOST_TEST(fs::file_size(url) > 4 * size);
+  BOOST_TEST(fs::file_size(url + "-wal") < 3 * size);
+  BOOST_TEST(Opened{url}.write({Erase{"a"}}) == applied);
 }
 
 BOOST_AUTO_TEST_CASE(a_full_disk_refuses_whole_commits_and_only_those_that_do_not_fit) {
