@@ -178,10 +178,11 @@ BOOST_FIXTURE_TEST_CASE(a_lease_that_ran_out_in_an_outage_is_left_to_its_holder_
                         StoreIn<Redis>) {
   const Fence fence = Opened{url}.acquire("one", 0s).fence.value();
   server.freeze();
-  const auto held_up = store->now();
-  BOOST_TEST(!held_up.wait_for(2500ms));
+  const auto grant = store->now().then([&](Time) { return store->acquire(scope, "lease", "two", 3s, {}); });
+  // In many parts, as the store cannot count a time in which this process stood still before it called.
+  for (int part = 0; part < 25; ++part) BOOST_REQUIRE(!grant.wait_for(100ms));
   server.thaw();
-  BOOST_CHECK(!held_up.then([&](Time) { return store->acquire(scope, "lease", "two", 3s, {}); }).get().fence);
+  BOOST_CHECK(!grant.get().fence);
   BOOST_CHECK(store->acquire(scope, "free", "two", 3s, {}).get().fence);
   BOOST_TEST(write_as({"lease", fence, 1}) == applied);
   BOOST_TEST(eventually([&] { return acquire("two", 3s).took_over; }));

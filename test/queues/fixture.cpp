@@ -73,6 +73,14 @@ bool Site::comes_to_expire(const MessageContext& context, Duration left) {
   });
 }
 
+std::string Site::take_and_die(Duration visibility) {
+  namespace layout = weir::queue::layout;
+  const auto store = store::open_store(url_, {.clock = clock_});
+  return got(store->transfer(
+                 {layout::scope_of(jobs.name()), {}, layout::lines(), layout::flight, 1, visibility}))
+      .members.at(0);
+}
+
 void Site::lose_lease(const std::string& id) {
   const auto store = store::open_store(url_);
   got(store->commit({.scope = weir::queue::layout::scope_of(jobs.name()),

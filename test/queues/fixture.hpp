@@ -75,6 +75,8 @@ class Site {
 
   /// Cuts the lease of a message from `hold` down to `left`, and says whether it then comes to be reclaimed.
   [[nodiscard]] bool comes_to_expire(const MessageContext& context, Duration left = 1ms);
+  /// Takes the next message as a consumer would that then dies, and gives its id.
+  std::string take_and_die(Duration visibility);
   /// Ends the lease of a message in flight behind its consumer's back, and deletes the message.
   void lose_lease(const std::string& id);
 

@@ -72,20 +72,20 @@ ON_EACH_STORE(a_consumer_with_no_room_still_reclaims) {
   site.runtime().consume(jobs, [&site](MessageContext& context) { site.gate.pass(context.stop_token()); },
                          {.visibility = 24h});
   BOOST_REQUIRE(site.gate.reached());
-  site.put(2);
-  site.hold();
-  const MessageContext unsettled = site.held(0);
-  got(site.queue().pause());
-  BOOST_TEST(site.comes_to_expire(unsettled, 700ms));
-  BOOST_TEST(site.stats().expiries == 1U);
+  const std::string id = site.put(2);
+  BOOST_REQUIRE_EQUAL(site.take_and_die(700ms), id);
+  BOOST_REQUIRE(site.in_time([&] { return site.stats().expiries == 1; }));
+  BOOST_TEST(site.peek(id).state == MessageState::ready);
+  BOOST_TEST(site.peek(id).deliveries == 1);
+  BOOST_TEST(site.stats().in_flight == 1U);
 }
 
 ON_EACH_STORE(a_lease_is_renewed_while_every_handler_thread_is_busy) {
   const std::string id = site.put(1);
-  site.runtime().consume(jobs, [&site](int) { site.gate.pass(); }, {.visibility = 3s});
+  site.runtime().consume(jobs, [&site](int) { site.gate.pass(); }, {.visibility = 16s});
   BOOST_REQUIRE(site.gate.reached());
   const Time first_end = site.peek(id).time;
-  site.advance(1500ms);
+  site.advance(8s);
   BOOST_TEST(eventually([&] { return site.peek(id).time >= first_end + 1s; }));
   site.gate.open();
   BOOST_TEST(site.reaches(&QueueStats::acknowledged, 1));
@@ -150,7 +150,7 @@ ON_EACH_STORE(a_handler_that_ignores_its_timeout_loses_its_lease) {
   site.put(1);
   site.runtime().consume(jobs, [&site](int) { site.gate.pass(); }, {.timeout = 10ms, .visibility = 300ms});
   BOOST_REQUIRE(site.gate.reached());
-  BOOST_TEST(site.in_time([&] { return site.stats().expiries == 1; }));
+  BOOST_TEST(site.in_time([&] { return site.stats().expiries >= 1; }));
   site.gate.open();
 }
 

@@ -60,7 +60,7 @@ ON_EACH_STORE(batches_fill_up_and_the_last_is_flushed) {
 ON_EACH_STORE(a_source_holds_no_more_than_it_is_told_and_flushes_a_batch_then) {
   site.put_all(10);
   Pipeline pipeline{"bounded"};
-  pipeline.from_queue("read", jobs, {.in_flight = 4, .visibility = 3s})
+  pipeline.from_queue("read", jobs, {.in_flight = 4, .visibility = 16s})
       .batch("gather", {.size = 100})
       .sink(
           "wait", [&site](TaskContext& context, const Ints&) { site.gate.pass(context.stop_token()); },
@@ -69,7 +69,7 @@ ON_EACH_STORE(a_source_holds_no_more_than_it_is_told_and_flushes_a_batch_then) {
   BOOST_REQUIRE(site.gate.reached());
   const auto lease_end = [&] { return got(site.queue().list(MessageState::in_flight)).messages.at(0).time; };
   const Time first_end = lease_end();
-  site.advance(1500ms);
+  site.advance(8s);
   BOOST_TEST(eventually([&] { return lease_end() > first_end; }));
   BOOST_TEST(site.stats().in_flight == 4U);
 

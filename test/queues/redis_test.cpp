@@ -32,7 +32,7 @@ struct OwnServer {
   /// Its deadline is so short that opening may miss it on a busy machine.
   std::unique_ptr<Runtime> impatient() {
     RuntimeOptions options = site.options();
-    options.deadline = 2s;
+    options.deadline = 4s;
     for (;;) {
       try {
         return std::make_unique<Runtime>(options);
@@ -171,16 +171,22 @@ BOOST_FIXTURE_TEST_CASE(an_automatic_acknowledgement_is_retried_without_another_
 BOOST_AUTO_TEST_CASE(an_expired_lease_that_nobody_reclaimed_still_works_after_an_outage) {
   RedisServer server;
   Gate gate;
-  Runtime runtime{{.store = server.url(), .lease = 2s, .log = [](LogLevel, std::string_view) {}}};
-  got(runtime.enqueue(jobs, 1));
-  runtime.consume(jobs, [&](int) { gate.pass(); }, {.visibility = 1500ms});
+  // Its clock stands still, so that it has no cause to look at the queue.
+  Runtime runtime{{.store = server.url(),
+                   .log = [](LogLevel, std::string_view) {},
+                   .clock = std::make_shared<ManualClock>()}};
+  const std::string id = got(runtime.enqueue(jobs, 1)).id;
+  const Consumer consumer = runtime.consume(jobs, [&](int) { gate.pass(); });
   BOOST_REQUIRE(gate.reached());
-  server.freeze();
+  consumer.pause();
+  BOOST_REQUIRE(server.command({"ZADD", "weir:{queue:jobs}i:flight", "XX", "CH", "1", id}) == "1");
+  server.kill();
   gate.open();
-  std::this_thread::sleep_for(1600ms);
-  server.thaw();
+  server.restart();
   got(runtime.queue(jobs.name()).drained());
-  BOOST_TEST(got(runtime.queue(jobs.name()).stats()).expiries == 0U);
+  const QueueStats stats = got(runtime.queue(jobs.name()).stats());
+  BOOST_TEST(stats.acknowledged == 1U);
+  BOOST_TEST(stats.expiries == 0U);
 }
 
 BOOST_AUTO_TEST_CASE(a_delivery_whose_taking_the_store_has_lost_settles_nothing) {
