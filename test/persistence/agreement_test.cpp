@@ -1,8 +1,12 @@
 #include <array>
 #include <sstream>
 
+// RapidCheck uses std::aligned_storage, which C++23 deprecates.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 #include <rapidcheck.h>
 #include <rapidcheck/detail/TestListenerAdapter.h>
+#pragma GCC diagnostic pop
 
 #include "test/persistence/fixtures.hpp"
 
