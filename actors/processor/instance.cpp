@@ -45,7 +45,7 @@ void Instance::Holding::dismiss() {
 Instance::Instance(SitePtr site, std::size_t max_segments)
     : site_{std::move(site)},
       spreader_{site_->services(), group_of(site_->layout), site_->node->name(), site_->node->lease_period(),
-                [bell = bell_] { bell->ring(); }},
+                ringer(bell_)},
       max_segments_{max_segments} {}
 
 Future<void> Instance::begin() {
@@ -74,7 +74,7 @@ Future<void> Instance::run(std::shared_ptr<Instance> self) {
       site.warn(fmt::format("it will look for segments again: {}", error.what()));
       next = not_before = later(clock.now(), site.error_delay(++failures));
     }
-    const Timer timer = clock.at(next, [bell = self->bell_] { bell->ring(); });
+    const Timer timer = clock.at(next, ringer(self->bell_));
     // What failed may itself have made news.
     for (bool waits = !self->stopping(); waits; waits = !self->stopping() && clock.now() < not_before)
       co_await self->bell_->next_ring();

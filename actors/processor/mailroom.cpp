@@ -32,7 +32,7 @@ void Mailroom::close() {
 
 Future<void> Mailroom::run(std::shared_ptr<Mailroom> self) {
   const Site& site = *self->site_;
-  const auto ring = [bell = self->bell_] { bell->ring(); };
+  const auto ring = ringer(self->bell_);
   const store::Watch watch = site.store().watch(site.layout.scope(), site.layout.outbox(), ring);
   for (std::uint32_t failures = 0;;) {
     const bool last = self->closed_;

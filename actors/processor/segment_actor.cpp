@@ -262,10 +262,8 @@ class SegmentActor final : public Actor<Message> {
                             claim_.until != no_end, failure_.value_or("")};
   }
 
-  /// Stop callbacks are users' code.
   void raise_stop_token() const {
-    if (!bench_->stop.stop_requested())
-      site_.services()->callbacks.run([stop = bench_->stop]() mutable { stop.request_stop(); });
+    if (!bench_->stop.stop_requested()) site_.services()->callbacks.raise(bench_->stop);
   }
 
   /// One timer serves every deadline, so that a batch costs none.

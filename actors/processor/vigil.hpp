@@ -18,17 +18,15 @@ class Vigil {
  public:
   Vigil(std::shared_ptr<Services> services, const store::Scope& scope, const std::string& log)
       : services_{std::move(services)},
-        watch_{services_->store->watch(scope, log, [bell = bell_] { bell->ring(); })},
-        // Rung from the pool, as the coroutine may end, and destroy the callback, within the ring.
-        on_close_{services_->closing.get_token(),
-                  [bell = bell_, pool = services_->callbacks] { pool.run([bell] { bell->ring(); }); }} {}
+        watch_{services_->store->watch(scope, log, ringer(bell_))},
+        on_close_{services_->closing.get_token(), ringer(bell_, services_->callbacks)} {}
 
   const std::shared_ptr<Doorbell>& bell() const { return bell_; }
 
   /// For at most `limit` of real time. It may end for no reason.
   Future<void> sleep(Duration limit = forever) {
     if (services_->closing.stop_requested()) throw ShutDown{"the client was closed"};
-    if (limit != forever) timer_ = services_->real_clock->poll(limit, [bell = bell_] { bell->ring(); });
+    if (limit != forever) timer_ = services_->real_clock->poll(limit, ringer(bell_));
     return bell_->next_ring();
   }
 

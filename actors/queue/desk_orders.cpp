@@ -208,9 +208,7 @@ std::stop_token Desk::stop_token(Delivery& delivery) {
 void Desk::raise(Delivery& delivery, StopReason reason) {
   if (delivery.stop_reason != StopReason::none) return;
   delivery.stop_reason = reason;
-  // Raising the token runs users' callbacks.
-  if (delivery.stop_)
-    services_->callbacks.run([source = *delivery.stop_]() mutable { source.request_stop(); });
+  if (delivery.stop_) services_->callbacks.raise(*delivery.stop_);
 }
 
 }  // namespace weir::queue

@@ -90,10 +90,7 @@ Future<std::size_t> purge_messages(StorePtr store, store::Scope scope, MessageSt
 Future<void> await_drained(ServicesPtr services, store::Scope scope) {
   using namespace std::chrono_literals;
   const auto bell = std::make_shared<Doorbell>();
-  // Rung from the pool, as this coroutine may end, and destroy the callback, within the ring.
-  const std::stop_callback on_close{services->closing.get_token(), [bell, pool = services->callbacks] {
-                                      pool.run([bell] { bell->ring(); });
-                                    }};
+  const std::stop_callback on_close{services->closing.get_token(), ringer(bell, services->callbacks)};
   for (Duration pause = 1ms;; pause = std::min<Duration>(2 * pause, 50ms)) {
     try {
       const Future<Remainder> looked = read_remainder(services->store, scope);
@@ -101,7 +98,7 @@ Future<void> await_drained(ServicesPtr services, store::Scope scope) {
     } catch (const OutcomeUnknown&) {
       continue;
     }
-    const Timer timer = services->real_clock->poll(pause, [bell] { bell->ring(); });
+    const Timer timer = services->real_clock->poll(pause, ringer(bell));
     co_await bell->next_ring();
   }
 }
