@@ -74,8 +74,8 @@ BOOST_FIXTURE_TEST_CASE(single_enqueues_share_commits, OwnServer) {
 }
 
 BOOST_FIXTURE_TEST_CASE(a_full_server_refuses_enqueues_and_still_drains, OwnServer) {
-  site.put_all(100, {.group = "g"});
-  site.put_all(100);
+  site.put_all(20, {.group = "g"});
+  site.put_all(180);
   server.command({"CONFIG", "SET", "maxmemory", "1"});
   BOOST_CHECK_THROW(site.put(1), StoreFull);
   BOOST_CHECK_THROW(site.put(1, {.group = "g", .deduplicate = "k"}), StoreFull);
