@@ -28,6 +28,7 @@ struct Overload {
   void (*apply)(Runtime&, const std::stop_token&, Takings&);
 };
 
-extern const std::array<Overload, 5> overloads;
+/// Pipelines have two: the items of one long run, and many short runs.
+extern const std::array<Overload, 6> overloads;
 
 }  // namespace weir::bench

@@ -21,6 +21,9 @@ constexpr Duration handling_time = 20ms;
 constexpr Duration nagging = 100ms;
 const Retry prompt_retry{.attempts = 3, .delay = 10ms};
 
+/// For work of which many pieces run at once. They do not all end together.
+Duration long_handling_time(Count number) { return 2s + number % 100 * handling_time; }
+
 bool is_doomed(Count number) { return number % 100 == 7; }
 bool stumbles(Count number) { return number % 50 == 3; }
 
@@ -62,7 +65,7 @@ Count keep_open(Count backlog, const std::stop_token& stop, const std::function<
 }
 
 /// One run, whose source is held back by the queues between its tasks.
-void overload_pipeline(Runtime& runtime, const std::stop_token& stop, Takings& takings) {
+void overload_stream(Runtime& runtime, const std::stop_token& stop, Takings& takings) {
   const auto offered = std::make_shared<std::atomic<Count>>(0);
   Pipeline pipeline{fresh_name("soak")};
   const auto source = [stop, offered](ResumableSink<Count, Count>& out) {
@@ -85,9 +88,42 @@ void overload_pipeline(Runtime& runtime, const std::stop_token& stop, Takings& t
   check_fates(takings, *offered);
 }
 
+Future<void> see_run_through(const Client* client, std::string pipeline, Count number, Takings* takings) {
+  const std::string id = fmt::format("{}-{}", pipeline, number);
+  const Params params{{"number", std::to_string(number)}};
+  co_await client->start(pipeline, id, params);
+  const Outcome outcome = co_await client->result(id);
+  note_end(*takings, number, outcome.completed());
+  co_await client->remove(id);
+}
+
+/// There are more runs than a process carries out at once. Each has a checkpoint and a nested run.
+void overload_runs(Runtime& runtime, const std::stop_token& stop, Takings& takings) {
+  Pipeline child{fresh_name("soak")};
+  const auto handle = [](TaskContext& context) {
+    const Count number = std::stoll(context.param("number"));
+    attempt_piece(number, context.attempt(), long_handling_time(number));
+  };
+  child.task("handle", handle, {.retry = prompt_retry});
+  Pipeline pipeline{fresh_name("soak")};
+  const auto source = [](ResumableSink<Count, Count>& out) {
+    out.put(1);
+    out.checkpoint(1);
+  };
+  const Task prepared = pipeline.resumable_source<Count, Count>("offer", source)
+                            .sink("drop", [](Count /*item*/) {}, {.stateless = true});
+  pipeline.nest("delegate", child).needs(prepared);
+  runtime.host(pipeline);
+
+  const Count offered = keep_open(limits::hosted_runs + 16, stop, [&](Count number) {
+    return see_run_through(&runtime, pipeline.name(), number, &takings);
+  });
+  check_fates(takings, offered);
+}
+
 const Channel<Count> go_ahead{"go"};
 
-Future<void> see_through(FlowHandle<Count, Count> run, Count number, Takings* takings) {
+Future<void> see_flow_through(FlowHandle<Count, Count> run, Count number, Takings* takings) {
   co_await run.start(number);
   const Future<FlowOutcome> ending = run.outcome();
   co_await run.publish(go_ahead, number);
@@ -118,7 +154,7 @@ void overload_flow(Runtime& runtime, const std::stop_token& stop, Takings& takin
   runtime.host(parent);
 
   const Count offered = keep_open(200, stop, [&](Count number) {
-    return see_through(runtime.flow(parent, std::to_string(number)), number, &takings);
+    return see_flow_through(runtime.flow(parent, std::to_string(number)), number, &takings);
   });
   check_fates(takings, offered);
   const auto is_gone = [&](const auto& type) {
@@ -218,7 +254,7 @@ void overload_processor(Runtime& runtime, const std::stop_token& stop, Takings& 
 }
 
 /// An instance that fails is restarted, once.
-Future<void> see_through(const Client* client, std::string job, Count number, Takings* takings) {
+Future<void> see_job_through(const Client* client, std::string job, Count number, Takings* takings) {
   const JobInstance instance = client->job(fmt::format("{}-{}", job, number));
   Params parameters{{"number", std::to_string(number)}, {"attempt", "1"}};
   co_await instance.start(job, parameters);
@@ -242,19 +278,20 @@ void overload_job(Runtime& runtime, const std::stop_token& stop, Takings& taking
     const JobContext whole = context.job();
     const Params& parameters = whole.params();
     const Count number = std::stoll(parameters.at("number"));
-    attempt_piece(number, std::stoi(parameters.at("attempt")), 2s + number % 100 * handling_time);
+    attempt_piece(number, std::stoi(parameters.at("attempt")), long_handling_time(number));
   });
   runtime.host(job);
 
   const Count offered = keep_open(limits::hosted_runs + 16, stop, [&](Count number) {
-    return see_through(&runtime, job.name(), number, &takings);
+    return see_job_through(&runtime, job.name(), number, &takings);
   });
   check_fates(takings, offered);
 }
 
 }  // namespace
 
-const std::array<Overload, 5> overloads{{{"items", overload_pipeline},
+const std::array<Overload, 6> overloads{{{"items", overload_stream},
+                                         {"runs", overload_runs},
                                          {"flows", overload_flow},
                                          {"messages", overload_queue},
                                          {"events", overload_processor},
