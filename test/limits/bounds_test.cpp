@@ -114,14 +114,14 @@ BOOST_AUTO_TEST_CASE(only_so_many_failures_are_stored_with_a_run) {
 BOOST_AUTO_TEST_CASE(a_long_cause_is_cut_by_every_kind_of_work) {
   for (const std::size_t size : around(limits::failure_message_size, 1024)) {
     const Caps caps{192 * mebibyte};
-    const auto give_up = [=](auto& /*context*/) { throw PermanentError{filler(size)}; };
+    const auto give_up = [=](auto& /*context*/) -> Text { throw PermanentError{filler(size)}; };
     const Text kept = filler(limits::failure_message_size);
     Site pipelines;
     BOOST_CHECK_THROW(pipelines.in_task(give_up), Error);
     BOOST_CHECK(pipelines->status("run").get().failures.at(0).message == kept);
 
     Site jobs;
-    BOOST_CHECK_THROW(jobs.in_batchlet([=](StepContext& context) { return give_up(context), ""; }), Error);
+    BOOST_CHECK_THROW(jobs.in_batchlet(give_up), Error);
     BOOST_CHECK(jobs->job("run").latest().get().steps.at(0).failure.value().message == kept);
 
     Site site;

@@ -92,8 +92,9 @@ BOOST_AUTO_TEST_CASE(values_of_flows_are_held_to_their_limits) {
        .ask =
            [](Site& site, std::size_t n) {
              site.in_step([=](Context& in) {
-               for (std::size_t left = n, size = 0; left > 0; left -= size)
-                 in.publish(Channel<Text>{"c"}, filler(size = std::min(left, 12 * mebibyte)));
+               constexpr std::size_t piece = 12 * mebibyte;
+               for (std::size_t done = 0; done < n; done += piece)
+                 in.publish(Channel<Text>{"c"}, filler(std::min(n - done, piece)));
              });
            },
        .overhead = 3 * (64 + std::size("1:c") - 1) + 64},

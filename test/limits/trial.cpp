@@ -23,7 +23,7 @@ void check_refused(const Trial& trial, Site& site, std::size_t amount) {
 
 void check_refusals(const Trial& trial) {
   const std::size_t usual =
-      trial.limit.unit == "bytes" ? std::max(16 * mebibyte, 4 * trial.limit.most) : INT_MAX;
+      trial.limit.unit == "bytes" ? std::max(16 * mebibyte, 3 * trial.limit.most) : INT_MAX;
   const TempDir folder;
   {
     Site site{folder / "weir.db"};
