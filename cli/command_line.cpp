@@ -2,19 +2,18 @@
 
 #include <algorithm>
 #include <cstdio>
-#include <cstdlib>
-#include <limits>
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <fmt/core.h>
 
+#include <weir/settings.hpp>
 #include <weir/version.hpp>
 
 #include "cli/manual.hpp"
 #include "cli/watch.hpp"
-#include "config/refusal.hpp"
+#include "config/words.hpp"
 
 namespace weir::cli {
 namespace {
@@ -28,11 +27,6 @@ Exit codes:
   0 completed, 1 failed, 2 refused (usage, file or store), 3 cancelled, 128+N after signal N
 
 See `weir VERB --help` for each verb.)";
-
-std::string environment(const char* name, const std::string& otherwise) {
-  const char* value = std::getenv(name);
-  return value != nullptr && *value != '\0' ? value : otherwise;
-}
 
 std::string describe(const CLI::App& app, const CLI::ParseError& error) {
   if (const auto chosen = app.get_subcommands(); !chosen.empty()) {
@@ -82,35 +76,36 @@ struct Verb::Parse {
   /// Declaring every verb's options would take a third of the command's start-up, so those of a verb that no
   /// argument names are left out, unless they are to be described.
   bool may_choose(const CLI::App& verb) const {
-    const auto is_named = [this](std::string_view name) {
-      return std::ranges::find(arguments, name) != arguments.end();
-    };
+    const auto is_named = [this](std::string_view name) { return std::ranges::contains(arguments, name); };
     return verb.get_parent() == nullptr || is_named(verb.get_name()) || is_named("manual") ||
            is_named("completion");
   }
 
+  void apply_settings() {
+    common.settings = settings_from_environment();
+    common.store_given = store.has_value();
+    if (store) common.settings.store = *store;
+    if (lease) common.settings.lease = *lease;
+  }
+
   std::vector<std::string_view> arguments;
-  Common common{.store = environment("WEIR_STORE", Common{}.store)};
-  std::string lease = environment("WEIR_LEASE", "");
+  Common common = {};
+  std::optional<std::string> store = {};
+  std::optional<Duration> lease = {};
   bool watches = false;
   int exit_code = exit_code::completed;
 };
 
 Verb::Verb(Parse& parse, CLI::App& app, std::string path)
     : parse_{&parse}, app_{&app}, path_{std::move(path)} {
-  const auto take = [&common = parse.common](const std::string& url) {
-    common.store = url;
-    common.store_given = true;
-  };
-  option("--store", "URL", take, "A SQLite file or a Redis URL (else WEIR_STORE, else weir.db)");
+  text("--store", "URL", parse.store, "A SQLite file or a Redis URL (else WEIR_STORE, else weir.db)");
 }
 
 Verb Verb::verb(const char* name, const char* description, const std::string& help, Action action) const {
   CLI::App* const added = app_->add_subcommand(name, description)->group("Verbs")->footer(help);
   if (action) {
-    added->callback([parse = parse_, added, action = std::move(action)] {
-      if (!parse->lease.empty() && added->get_option_no_throw("--lease") != nullptr)
-        parse->common.lease = parse_duration_option("--lease or WEIR_LEASE", parse->lease);
+    added->callback([parse = parse_, action = std::move(action)] {
+      parse->apply_settings();
       if (parse->watches) watch(parse->common, action);
       parse->exit_code = action(parse->common);
     });
@@ -163,20 +158,24 @@ const Verb& Verb::repeated(const char* name, const char* kind, Take take, const 
   return *this;
 }
 
-const Verb& Verb::read_number(const char* name, int least, const std::function<void(int)>& take,
-                              const char* description) const {
-  if (!parse_->may_choose(*app_)) return *this;
-  app_->add_option_function<int>(name, take, description)
-      ->type_name("N")
-      ->check(CLI::Range(least, std::numeric_limits<int>::max()).description(""));
-  return *this;
+const Verb& Verb::list(const char* name, const char* kind, std::vector<std::string>& target,
+                       const char* description) const {
+  return repeated(name, kind, [&target](const std::string& word) { target.push_back(word); }, description);
+}
+
+const Verb& Verb::settings(const char* name, Params& target, const char* description) const {
+  const auto take = [name, &target](const std::string& word) {
+    auto [setting, value] = parse_setting(name, word);
+    target[setting] = std::move(value);
+  };
+  return repeated(name, "NAME=VALUE", take, description);
 }
 
 const Verb& Verb::read_choice(const char* name, const std::vector<std::string>& words, const Take& take,
                               const char* description) const {
   if (!parse_->may_choose(*app_)) return *this;
   app_->add_option_function<std::string>(name, take, description)
-      ->transform(CLI::IsMember(words, CLI::ignore_case))
+      ->transform(CLI::IsMember(words, config::folded))
       ->type_name("")
       ->required(*name != '-');
   return *this;
@@ -188,8 +187,8 @@ const Verb& Verb::with_paging() const {
 }
 
 const Verb& Verb::with_lease() const {
-  return text("--lease", "DURATION", parse_->lease,
-              "The wait before a crashed process's work can resume (else WEIR_LEASE, else 10s)");
+  return duration("--lease", parse_->lease,
+                  "The wait before a crashed process's work can resume (else WEIR_LEASE, else 10s)");
 }
 
 const Verb& Verb::with_watch() const {

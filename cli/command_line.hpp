@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "cli/common.hpp"
+#include "cli/option_values.hpp"
 
 namespace CLI {  // NOLINT(readability-identifier-naming)
 class App;
@@ -45,23 +46,26 @@ class Verb {
   const Verb& text(const char* name, const char* kind, Target& target, const char* description) const {
     return option(name, kind, [&target](const std::string& word) { target = word; }, description);
   }
-  template <class Target>
-  const Verb& duration(const char* name, Target& target, const char* description) const {
-    const auto take = [&target, name](const std::string& word) {
-      target = parse_duration_option(name, word);
+  /// Sets the target to `parse(name, word)`.
+  const Verb& parsed(const char* name, const char* kind, auto& target, auto parse,
+                     const char* description) const {
+    return option(
+        name, kind, [&target, name, parse](const std::string& word) { target = parse(name, word); },
+        description);
+  }
+  const Verb& duration(const char* name, auto& target, const char* description) const {
+    return parsed(name, "DURATION", target, parse_duration_option, description);
+  }
+  const Verb& time(const char* name, auto& target, const char* description) const {
+    return parsed(name, "TIME", target, parse_time_option, description);
+  }
+  const Verb& number(const char* name, unsigned least, auto& target, const char* description) const {
+    const auto parse = [least](std::string_view option, const std::string& word) {
+      return static_cast<int>(parse_whole(option, word, least));
     };
-    return option(name, "DURATION", take, description);
+    return parsed(name, "N", target, parse, description);
   }
-  template <class Target>
-  const Verb& time(const char* name, Target& target, const char* description) const {
-    const auto take = [&target, name](const std::string& word) { target = parse_time_option(name, word); };
-    return option(name, "TIME", take, description);
-  }
-  template <class Target>
-  const Verb& number(const char* name, int least, Target& target, const char* description) const {
-    return read_number(name, least, [&target](int value) { target = value; }, description);
-  }
-  /// In any letter case. As an operand, it is required.
+  /// In any letter case, and with "-" or "_". As an operand, it is required.
   template <class Value, class Target>
   const Verb& choice(const char* name, Target& target, const char* description,
                      const std::vector<std::pair<std::string, Value>>& choices) const {
@@ -73,6 +77,21 @@ class Verb {
     std::ranges::transform(choices, words.begin(), &Choice::first);
     return read_choice(name, words, take, description);
   }
+
+  /// Adds --state, with the states up to `last`.
+  template <class AnyState>
+  const Verb& state(std::optional<AnyState>& target, AnyState last, const char* description) const {
+    std::vector<std::pair<std::string, AnyState>> states;
+    for (int one = 0; one <= std::to_underlying(last); ++one)
+      states.emplace_back(to_string(AnyState{one}), AnyState{one});
+    return choice("--state", target, description, states);
+  }
+
+  // These may be repeated.
+  const Verb& list(const char* name, const char* kind, std::vector<std::string>& target,
+                   const char* description) const;
+  /// Each is NAME=VALUE.
+  const Verb& settings(const char* name, Params& target, const char* description) const;
 
   // These read into Common.
 
@@ -87,8 +106,6 @@ class Verb {
   struct Parse;
 
   Verb(Parse& parse, CLI::App& app, std::string path);
-  const Verb& read_number(const char* name, int least, const std::function<void(int)>& take,
-                          const char* description) const;
   const Verb& read_choice(const char* name, const std::vector<std::string>& words, const Take& take,
                           const char* description) const;
 

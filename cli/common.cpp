@@ -1,18 +1,13 @@
 #include "cli/common.hpp"
 
-#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <system_error>
 #include <utility>
 
 #include <fmt/core.h>
-#include <google/protobuf/util/time_util.h>
 
-#include "cli/tables.hpp"
 #include "cli/text.hpp"
-#include "config/duration.hpp"
-#include "config/refusal.hpp"
 
 namespace weir::cli {
 namespace {
@@ -20,6 +15,12 @@ namespace {
 thread_local std::optional<std::string> captured;
 
 }  // namespace
+
+Client connect(const Common& common, MissingStore missing) {
+  ClientOptions options = common.settings.for_client();
+  options.create_store = missing == MissingStore::made;
+  return Client{std::move(options)};
+}
 
 std::string capture(const std::function<void()>& prints) {
   captured.emplace();
@@ -42,29 +43,5 @@ void print(const std::string& text) {
 }
 
 void tell(const std::string& text) { fmt::print(stderr, "weir: {}\n", printable(text)); }
-
-Duration parse_duration_option(std::string_view option, const std::string& text) {
-  try {
-    return config::parse_duration(text);
-  } catch (const InvalidArgument& error) {
-    throw InvalidArgument{fmt::format("{}: {}", option, error.what())};
-  }
-}
-
-Time parse_time_option(std::string_view option, const std::string& text) {
-  using google::protobuf::util::TimeUtil;
-  if (google::protobuf::Timestamp time; TimeUtil::FromString(text, &time)) {
-    return Time{std::chrono::microseconds{TimeUtil::TimestampToMicroseconds(time)}};
-  }
-  try {
-    const Time now = current_time();
-    const Duration ago = std::min<Duration>(config::parse_duration(text), now.time_since_epoch());
-    return now - std::chrono::round<Time::duration>(ago);
-  } catch (const InvalidArgument&) {
-    throw InvalidArgument{
-        fmt::format("{} takes a time such as 2027-01-02T15:04:05Z, or an age such as 2h, not {}", option,
-                    config::quote(text))};
-  }
-}
 
 }  // namespace weir::cli

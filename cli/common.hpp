@@ -23,14 +23,19 @@ constexpr int after_signal(int signal) { return 128 + signal; }
 
 /// The options that many verbs take.
 struct Common {
-  std::string store = RuntimeOptions{}.store;
-  /// Whether it came from --store, so that a command which is suggested must repeat it.
+  /// From the environment, --store and --lease.
+  RuntimeOptions settings = {};
+  /// Whether the store came from --store, so that a command which is suggested must repeat it.
   bool store_given = false;
   bool json = false;
-  Duration lease = RuntimeOptions{}.lease;
   std::size_t limit = ListOptions{}.limit;
   std::string page = {};
 };
+
+/// Whether a SQLite file that does not exist is made. Only verbs that add or host work do that.
+enum class MissingStore { refused, made };
+
+Client connect(const Common& common, MissingStore missing = MissingStore::refused);
 
 /// Writes to standard output, and flushes it. Throws if that fails.
 void print(const std::string& text);
@@ -38,10 +43,5 @@ void print(const std::string& text);
 std::string capture(const std::function<void()>& prints);
 /// Writes a line to standard error.
 void tell(const std::string& text);
-
-/// Reads an option that takes a duration. Throws InvalidArgument, naming the option.
-Duration parse_duration_option(std::string_view option, const std::string& text);
-/// The same for one that takes an RFC 3339 time, or an age.
-Time parse_time_option(std::string_view option, const std::string& text);
 
 }  // namespace weir::cli

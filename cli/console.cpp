@@ -1,12 +1,13 @@
 #include "cli/console.hpp"
 
 #include <cerrno>
-#include <cstdlib>
 
 #include <fmt/core.h>
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
+
+#include "tasks/environment.hpp"
 
 namespace weir::cli {
 namespace {
@@ -15,18 +16,13 @@ constexpr std::size_t most_waiting_bytes = 1 << 16;
 
 constexpr std::string_view erase_below = "\r\x1b[J";
 
-std::string_view variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
-
 }  // namespace
 
 bool is_terminal(int descriptor) { return ::isatty(descriptor) == 1; }
 
-bool is_screen(int descriptor) { return is_terminal(descriptor) && variable("TERM") != "dumb"; }
+bool is_screen(int descriptor) { return is_terminal(descriptor) && tasks::variable("TERM") != "dumb"; }
 
-bool takes_colour(int descriptor) { return is_screen(descriptor) && variable("NO_COLOR").empty(); }
+bool takes_colour(int descriptor) { return is_screen(descriptor) && tasks::variable("NO_COLOR").empty(); }
 
 Window window_of(int descriptor) {
   Window window{.colour = takes_colour(descriptor)};

@@ -35,12 +35,8 @@ void EachCommand::run(std::vector<std::string> arguments, Params variables, cons
   tasks::Spool held;
   tasks::Framer framer{tasks::Framing::whole_lines, [&](const tasks::Chunk& chunk) { held.add(chunk); }};
   const auto report = [&](std::string_view line) {
-    try {
-      errors_.print(
-          {}, (is_terminal(STDERR_FILENO) ? error_line_for_terminal(line) : std::string{line}) + '\n', stop);
-    } catch (const Error&) {
-      return;  // Work does not fail for want of a place to put its messages.
-    }
+    errors_.print_message(is_terminal(STDERR_FILENO) ? error_line_for_terminal(line) : std::string{line},
+                          stop);
   };
   tasks::run_in_shell(
       {.text = text_, .arguments = std::move(arguments), .variables = std::move(variables), .stop = stop},

@@ -5,6 +5,8 @@
 
 #include <unistd.h>
 
+#include <weir/detail/text.hpp>
+
 #include "tasks/descriptor.hpp"
 
 namespace weir::cli {
@@ -41,19 +43,17 @@ class LineCutter {
   std::vector<InputLine> take() { return std::exchange(lines_, {}); }
 
  private:
-  static constexpr std::string_view utf8_mark = "\xEF\xBB\xBF";
-
   void hold(std::string_view text) {
     line_.size += text.size();
-    if (line_.size <= longest_ + utf8_mark.size() + 1) line_.text += text;
+    if (line_.size <= longest_ + detail::byte_order_mark.size() + 1) line_.text += text;
   }
 
   static void drop_byte_order_mark(InputLine& line) {
-    if (line.text.starts_with("\xFF\xFE") || line.text.starts_with("\xFE\xFF"))
+    if (detail::is_utf16(line.text))
       throw InvalidArgument{"standard input is UTF-16; pass it through `iconv -f UTF-16 -t UTF-8`"};
-    if (!line.text.starts_with(utf8_mark)) return;
-    line.text.erase(0, utf8_mark.size());
-    line.size -= utf8_mark.size();
+    if (!line.text.starts_with(detail::byte_order_mark)) return;
+    line.text.erase(0, detail::byte_order_mark.size());
+    line.size -= detail::byte_order_mark.size();
   }
 
   const std::size_t longest_;

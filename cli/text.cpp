@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <ctime>
+#include <utility>
 
 #include <boost/algorithm/string/predicate.hpp>
 #include <boost/algorithm/string/replace.hpp>
@@ -37,7 +38,7 @@ Style style_of_state(std::string_view cell) {
        {Style::green, " completed COMPLETED up "}}};
   const std::string word = fmt::format(" {} ", cell.substr(0, cell.find_first_of(" ,")));
   for (const auto& [style, states] : words) {
-    if (states.find(word) != std::string_view::npos) return style;
+    if (states.contains(word)) return style;
   }
   return Style::plain;
 }
@@ -69,8 +70,8 @@ std::string shell_word(std::string_view text) {
   return fmt::format("$'{}'", printable(replace(replace(text, "\\", R"(\\)"), "'", R"(\')")));
 }
 
-std::string counted(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+std::string next_page_hint(const std::string& next) {
+  return next.empty() ? "" : fmt::format("for more, add --page {}\n", shell_word(next));
 }
 
 std::string format_duration(Duration duration) {
@@ -105,7 +106,7 @@ std::string format_time(Time time) {
 
 std::string styled(std::string text, Style style) {
   return style == Style::plain ? std::move(text)
-                               : fmt::format("\x1b[{}m{}\x1b[0m", static_cast<int>(style), text);
+                               : fmt::format("\x1b[{}m{}\x1b[0m", std::to_underlying(style), text);
 }
 
 std::string error_line_for_terminal(std::string_view line) {

@@ -10,7 +10,10 @@
 
 namespace weir::cli {
 
+using detail::counted;
 using detail::fit;
+using detail::in_quotes;
+using detail::lower_case;
 using detail::printable;
 using detail::valid_utf8;
 using detail::width;
@@ -27,8 +30,8 @@ std::string styled(std::string text, Style style);
 /// The text as one printable word of a bash command.
 std::string shell_word(std::string_view text);
 
-/// Such as "1 task" and "2 tasks".
-std::string counted(std::size_t count, std::string_view noun);
+/// A line that says how to get the page with this token. Nothing after the last page.
+std::string next_page_hint(const std::string& next);
 
 /// Such as "250ms", "1.5s" and "2m05s".
 std::string format_duration(Duration duration);

@@ -1,11 +1,14 @@
 #include "config/duration.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <utility>
 #include <vector>
 
-#include "config/refusal.hpp"
+#include <fmt/core.h>
+
+#include <weir/error.hpp>
+
+#include "config/words.hpp"
 
 namespace weir::config {
 namespace {
@@ -29,8 +32,8 @@ Duration length_of(std::string_view unit) {
   };
   std::vector<std::string_view> valid;
   for (const auto& [length, names] : units) {
-    if (std::ranges::find(names, unit) != names.end()) return length;
-    valid.insert(valid.end(), names.begin(), names.end());
+    if (std::ranges::contains(names, unit)) return length;
+    valid.append_range(names);
   }
   throw InvalidArgument{unknown_name("unit", unit, valid)};
 }
@@ -45,15 +48,14 @@ Duration parse_duration(std::string_view text) {
   do {
     const std::string_view digits = take(rest, "0123456789.");
     const std::string_view unit = take(rest, "abcdefghijklmnopqrstuvwxyz");
-    double count = 0;
-    const auto [end, error] = std::from_chars(digits.begin(), digits.end(), count);
-    if (error != std::errc{} || end != digits.end() || (unit.empty() && !rest.empty())) {
-      throw InvalidArgument{fmt::format("{} is not a duration, such as 30s, 1.5m or 1h30m", quote(text))};
+    const std::optional<double> count = detail::parse_number<double>(digits);
+    if (!count || (unit.empty() && !rest.empty())) {
+      throw InvalidArgument{fmt::format("{} is not a duration, such as 30s, 1.5m or 1h30m", in_quotes(text))};
     }
     if (unit.empty()) {
-      throw InvalidArgument{fmt::format("the duration {} needs a unit: ms, s, m, h or d", quote(text))};
+      throw InvalidArgument{fmt::format("the duration {} needs a unit: ms, s, m, h or d", in_quotes(text))};
     }
-    total += count * length_of(unit);
+    total += *count * length_of(unit);
   } while (!rest.empty());
   return total;
 }

@@ -1,9 +1,9 @@
 #include "config/field.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <limits>
+#include <ranges>
 #include <unordered_map>
 
 #include "config/duration.hpp"
@@ -13,12 +13,9 @@ namespace weir::config {
 namespace {
 
 template <class Number>
-std::optional<Number> parse_number(std::string_view text) {
+std::optional<Number> parse_signed(std::string_view text) {
   if (text.starts_with('+')) text.remove_prefix(1);
-  Number number{};
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  if (error != std::errc{} || end != text.end()) return std::nullopt;
-  return number;
+  return detail::parse_number<Number>(text);
 }
 
 }  // namespace
@@ -47,13 +44,13 @@ bool Field::flag() const {
 }
 
 int Field::positive_integer() const {
-  const int integer = parse_number<int>(value_->text).value_or(0);
+  const int integer = parse_signed<int>(value_->text).value_or(0);
   if (integer < 1) mismatch(fmt::format("a whole number from 1 to {}", std::numeric_limits<int>::max()));
   return integer;
 }
 
 double Field::number() const {
-  const auto number = parse_number<double>(value_->text);
+  const auto number = parse_signed<double>(value_->text);
   if (!number || !std::isfinite(*number)) mismatch("a number");
   return *number;
 }
@@ -86,7 +83,7 @@ std::vector<Field> Field::entries(Fold fold) const {
     const Field entry{Field{"a key", key.line, key}.filled_text(), key.line, *value_->children[index + 1]};
     const auto [first, fresh] = lines.emplace(fold(entry.name_), entry.line_);
     if (!fresh)
-      refuse(entry.line_, "the key {} repeats the one on line {}", quote(entry.name_), first->second);
+      refuse(entry.line_, "the key {} repeats the one on line {}", in_quotes(entry.name_), first->second);
     if (entry.name_ == "<<") {
       merged = entry.items();
     } else {
@@ -108,17 +105,15 @@ void Field::read(const std::vector<Key>& keys) const {
       key->read({key->name, entry.line_, *entry.value_});
       continue;
     }
-    std::vector<std::string_view> valid(keys.size());
-    std::ranges::transform(keys, valid.begin(), &Key::name);
     // This is what the end of {run: cut -d, -f1} looks like.
     const bool stray = entry.value_->kind == Yaml::Kind::null && entry.line_ == value_->line;
-    refuse(entry.line_, "{}{}", unknown_name("key", entry.name_, valid),
+    refuse(entry.line_, "{}{}", unknown_name("key", entry.name_, std::views::transform(keys, &Key::name)),
            stray ? " (inside {...}, a value with a comma needs quotes)" : "");
   }
 }
 
 void Field::mismatch(std::string_view expected) const {
-  const std::string scalar = value_->text.empty() ? "empty" : quote(value_->text);
+  const std::string scalar = value_->text.empty() ? "empty" : in_quotes(value_->text);
   refuse(line_, "{} must be {}, not {}", name_, expected,
          is_map()          ? "a map"
          : is_collection() ? "a list"

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <map>
+#include <ranges>
 
 #include <weir/limits.hpp>
 #include <weir/pipeline_file.hpp>
@@ -99,23 +100,20 @@ class Loader {
   std::size_t open_files_ = 0;
 };
 
-void check_params(const PipelineFile& file, const Params& given) {
-  const Params& declared = file.commands->options.params;
-  for (const auto& [name, value] : given) {
-    if (declared.contains(name)) continue;
-    std::vector<std::string_view> valid;
-    for (const auto& param : declared) valid.push_back(param.first);
-    throw Refusal{file.params_line, unknown_name("param", name, valid)};
+}  // namespace
+
+void check_params(const Params& given, const Params& declared) {
+  for (const std::string& name : std::views::keys(given)) {
+    if (!declared.contains(name))
+      throw InvalidArgument{unknown_name("param", name, std::views::keys(declared))};
   }
 }
-
-}  // namespace
 
 std::shared_ptr<const tasks::CommandPipeline> load_commands(const std::string& path, const Params& given,
                                                             const JobLoading& jobs) {
   try {
     const PipelineFile file = Loader{jobs}.load(path, 1).file;
-    check_params(file, given);
+    at_line(file.params_line, [&] { check_params(given, file.commands->options.params); });
     return file.commands;
   } catch (const Refusal& refusal) {
     throw refusal.in(path);

@@ -16,6 +16,9 @@ struct JobLoading {
   bool complete = false;
 };
 
+/// Throws InvalidArgument for a param that is not declared.
+void check_params(const Params& given, const Params& declared);
+
 /// Reads and checks a pipeline file and those that it includes, and checks that it declares each of the
 /// `given` params. Throws FileError.
 std::shared_ptr<const tasks::CommandPipeline> load_commands(const std::string& path, const Params& given = {},

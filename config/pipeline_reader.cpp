@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <ranges>
 #include <set>
 #include <unordered_map>
 
@@ -26,7 +27,7 @@ Params read_variables(const Field& field) {
   for (const Field& entry : field.entries()) {
     if (!is_variable_name(entry.name())) {
       refuse(entry.line(), "{} cannot name a variable: use letters, digits and _, and no digit first",
-             quote(entry.name()));
+             in_quotes(entry.name()));
     }
     at_line(entry.line(), [&] { limits::name_size.check(entry.name().size(), "a variable's name"); });
     variables.emplace(entry.name(), entry.text());
@@ -44,7 +45,7 @@ Labels read_labels(const Field& field) {
   Labels labels;
   for (const Field& item : field.items()) {
     if (item.filled_text().find(',') != std::string::npos)
-      refuse(item.line(), "the label {} has a comma (write a list as [a, b])", quote(item.text()));
+      refuse(item.line(), "the label {} has a comma (write a list as [a, b])", in_quotes(item.text()));
     labels.push_back(item.text());
   }
   if (labels.empty()) field.mismatch("a label, or a list of labels");
@@ -118,7 +119,8 @@ class PipelineReader {
     const auto work_of_kind = [&](CommandKind kind) {
       return [&, kind](const Field& value) {
         if (work)
-          refuse(value.line(), "task {} has both {} and {}", quote(task.name), work->name(), value.name());
+          refuse(value.line(), "task {} has both {} and {}", in_quotes(task.name), work->name(),
+                 value.name());
         work = value;
         task.kind = kind;
       };
@@ -162,7 +164,8 @@ class PipelineReader {
     field.read(keys);
 
     if (!work)
-      refuse(field.line(), "task {} needs one of run, each, pipeline, job, queue and log", quote(task.name));
+      refuse(field.line(), "task {} needs one of run, each, pipeline, job, queue and log",
+             in_quotes(task.name));
     if (artifacts && task.kind != CommandKind::job)
       refuse(artifacts->line(), "only a job task can have artifacts");
     const bool is_source = (task.kind == CommandKind::queue || task.kind == CommandKind::log) &&
@@ -191,10 +194,9 @@ class PipelineReader {
     std::vector<TaskId> links;
     for (const Field& item : field.items()) {
       if (!lines_.contains(item.filled_text())) {
-        std::vector<std::string_view> valid(declared_.size());
-        std::ranges::transform(declared_, valid.begin(), &Field::name);
         const bool meant_a_list = item.text().find(',') != std::string::npos;
-        refuse(item.line(), "{}{}", unknown_name("task", item.text(), valid),
+        refuse(item.line(), "{}{}",
+               unknown_name("task", item.text(), std::views::transform(declared_, &Field::name)),
                meant_a_list ? " (write a list as [a, b])" : "");
       }
       links.push_back(item.text());
@@ -212,7 +214,7 @@ class PipelineReader {
 
   static void check_keys_agree(const CommandTask& task, int line) {
     const auto require = [&](bool condition, std::string_view complaint) {
-      if (!condition) refuse(line, "task {} {}", quote(task.name), complaint);
+      if (!condition) refuse(line, "task {} {}", in_quotes(task.name), complaint);
     };
     const bool has_input = task.reads_standard_input || !task.from.empty();
     require(!task.reads_standard_input || task.from.empty(),

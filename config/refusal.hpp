@@ -3,12 +3,13 @@
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 #include <fmt/core.h>
 
 #include <weir/error.hpp>
 #include <weir/pipeline_file.hpp>
+
+#include "config/words.hpp"
 
 namespace weir::config {
 
@@ -38,15 +39,5 @@ auto at_line(int line, Function function) {
     throw Refusal{line, error.what()};
   }
 }
-
-/// Says that `name` is not a known `what`, and which of the `valid` names is nearest to it.
-std::string unknown_name(std::string_view what, std::string_view name,
-                         const std::vector<std::string_view>& valid);
-
-/// The text in quotes, cut short if it would swamp a message.
-std::string quote(std::string_view text);
-
-/// Changes ASCII letters only, whatever the locale.
-std::string lower_case(std::string_view text);
 
 }  // namespace weir::config

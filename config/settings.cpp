@@ -1,4 +1,3 @@
-#include <cstdlib>
 
 #include <boost/algorithm/string.hpp>
 
@@ -10,6 +9,7 @@
 #include "config/field.hpp"
 #include "config/read_file.hpp"
 #include "config/refusal.hpp"
+#include "tasks/environment.hpp"
 
 namespace weir {
 namespace {
@@ -41,8 +41,7 @@ void read_settings(const config::Field& document, RuntimeOptions& options) {
 
 template <class Take>
 void read_variable(const char* name, Take take) {
-  const char* const given = std::getenv(name);
-  const std::string value = without_spaces(given != nullptr ? given : "");
+  const std::string value = without_spaces(tasks::variable(name));
   try {
     if (!value.empty()) take(value);
   } catch (const InvalidArgument& error) {

@@ -64,18 +64,18 @@ class TreeBuilder {
     const std::string_view text{reinterpret_cast<const char*>(scalar.value), scalar.length};
     if (text.find('\0') != std::string_view::npos) refuse(line_, "a value cannot hold a NUL character");
     constexpr std::array<std::string_view, 5> nulls{"", "~", "null", "Null", "NULL"};
-    const bool null = scalar.plain_implicit != 0 && std::ranges::find(nulls, text) != nulls.end();
+    const bool null = scalar.plain_implicit != 0 && std::ranges::contains(nulls, text);
     add({std::make_shared<Yaml>(Yaml{null ? Yaml::Kind::null : Yaml::Kind::scalar, line_, std::string{text}}),
          std::string{text_of(scalar.anchor)}, text.size() + 1});
   }
 
   void add_alias(const std::string& anchor) {
-    if (std::ranges::find(open_, anchor, &Subtree::anchor) != open_.end()) {
+    if (std::ranges::contains(open_, anchor, &Subtree::anchor)) {
       refuse(line_, "an alias cannot be inside the value that it names");
     }
     const auto found = anchors_.find(anchor);
     if (found == anchors_.end()) {
-      refuse(line_, "no anchor is named {}; put a value that begins with * in quotes", quote(anchor));
+      refuse(line_, "no anchor is named {}; put a value that begins with * in quotes", in_quotes(anchor));
     }
     aliased_size_ += found->second.size;
     at_line(line_, [&] { limits::file_size.check(aliased_size_, "the text that aliases stand for"); });

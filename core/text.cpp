@@ -72,4 +72,21 @@ std::size_t width(std::string_view text) {
   return columns;
 }
 
+std::string in_quotes(std::string_view text) {
+  constexpr std::size_t longest = 80;
+  return fmt::format(R"("{}{}")", text.substr(0, longest), text.size() > longest ? "..." : "");
+}
+
+std::string counted(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string lower_case(std::string_view text) {
+  std::string lowered{text};
+  for (char& letter : lowered) {
+    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
+  }
+  return lowered;
+}
+
 }  // namespace weir::detail

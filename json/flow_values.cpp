@@ -14,8 +14,8 @@
 #include <google/protobuf/wrappers.pb.h>
 
 #include <weir/codec.hpp>
+#include <weir/detail/text.hpp>
 
-#include "config/refusal.hpp"
 #include "json/parts.hpp"
 
 namespace weir::json {
@@ -112,7 +112,7 @@ std::string describe(FlowPart::Kind kind, const std::string& name) {
   constexpr std::array kinds{"the input", "the output",         "the input of step",   "attribute", "channel",
                              "stream",    "the request of RPC", "the response of RPC", "event"};
   const std::string what = kinds.at(static_cast<std::size_t>(kind));
-  return name.empty() ? what : fmt::format("{} {}", what, config::quote(name));
+  return name.empty() ? what : fmt::format("{} {}", what, detail::in_quotes(name));
 }
 
 }  // namespace
@@ -227,7 +227,7 @@ Json FlowValues::show(Kind kind, const std::string& name, const std::string& byt
 
 std::string FlowValues::read(Kind kind, const std::string& name,
                              const std::optional<std::string>& json) const {
-  const std::string what = fmt::format("{} of flow {}", describe(kind, name), config::quote(type_));
+  const std::string what = fmt::format("{} of flow {}", describe(kind, name), detail::in_quotes(type_));
   if (!knows(kind, name)) {
     throw InvalidArgument{
         fmt::format("the type of {} is not known, as no host has declared or used it; check the names, or {}",
@@ -255,7 +255,7 @@ std::string from_base64(const std::string& text) {
   try {
     return parse<protobuf::BytesValue>(to_text(json_string(text))).value();
   } catch (const InvalidArgument&) {
-    throw InvalidArgument{fmt::format("{} is not base64", config::quote(text))};
+    throw InvalidArgument{fmt::format("{} is not base64", detail::in_quotes(text))};
   }
 }
 

@@ -1,9 +1,5 @@
 #include "json/flows.hpp"
 
-#include <algorithm>
-
-#include <fmt/core.h>
-
 namespace weir::json {
 namespace {
 
@@ -114,31 +110,6 @@ output::FlowReceipt receipt(const AnyFlow& flow, bool accepted) {
   auto out = about<output::FlowReceipt>(flow);
   out.set_accepted(accepted);
   return out;
-}
-
-/// A page's token is the type's name after its length, and then that type's token.
-FlowPage list_all_types(std::vector<std::string> types, FlowQuery query, const TypeLister& list_type,
-                        std::string_view page_option) {
-  const auto prefix = [](const std::string& type) { return fmt::format("{}:{}:", type.size(), type); };
-  std::ranges::sort(types);
-  auto type = types.begin();
-  if (!query.page.empty()) {
-    type = std::ranges::find_if(
-        types, [&](const std::string& name) { return query.page.starts_with(prefix(name)); });
-    if (type == types.end())
-      throw InvalidArgument{fmt::format("{} is not a token from a list of all types", page_option)};
-    query.page.erase(0, prefix(*type).size());
-  }
-  FlowPage all;
-  while (type != types.end() && query.limit > 0) {
-    const FlowPage page = list_type(*type, query);
-    all.runs.insert(all.runs.end(), page.runs.begin(), page.runs.end());
-    query.limit -= page.runs.size();
-    query.page = page.next;
-    if (page.next.empty()) ++type;
-  }
-  if (type != types.end()) all.next = prefix(*type) + query.page;
-  return all;
 }
 
 }  // namespace weir::json

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -25,10 +24,5 @@ output::FlowStart flow_start(const AnyFlow& flow, const Started& started,
                              const std::optional<FlowOutcome>& outcome, const FlowValues& values);
 output::FlowValue flow_value(const Json& value);
 output::FlowReceipt receipt(const AnyFlow& flow, bool accepted);
-
-using TypeLister = std::function<FlowPage(const std::string& type, const FlowQuery&)>;
-/// One page of a listing that goes through the types by name. An error calls its token `page_option`.
-FlowPage list_all_types(std::vector<std::string> types, FlowQuery query, const TypeLister& list_type,
-                        std::string_view page_option);
 
 }  // namespace weir::json

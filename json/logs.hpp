@@ -10,8 +10,6 @@
 
 namespace weir::json {
 
-inline constexpr const char* change_waits = "the request stands, and waits for an instance of the processor";
-
 const SegmentStatus& furthest_behind(const ProcessorStatus& status);
 
 output::LoggedEvent of(const Event<std::string>& event);

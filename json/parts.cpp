@@ -54,6 +54,12 @@ protobuf::Timestamp timestamp(Time time) {
   return protobuf::util::TimeUtil::MicrosecondsToTimestamp(std::min(time, last).time_since_epoch().count());
 }
 
+std::optional<Time> parse_time(const std::string& text) {
+  protobuf::Timestamp time;
+  if (!protobuf::util::TimeUtil::FromString(text, &time)) return std::nullopt;
+  return Time{std::chrono::microseconds{protobuf::util::TimeUtil::TimestampToMicroseconds(time)}};
+}
+
 output::Failure of(const Failure& failure) {
   constexpr std::array kinds{"error",     "timeout",    "stop_timeout", "early_exit",
                              "cancelled", "controller", "conflict"};

@@ -3,6 +3,7 @@
 // What all of the JSON has in common. The command and the server print the same messages.
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include <google/protobuf/util/json_util.h>
@@ -25,6 +26,8 @@ std::string line(const google::protobuf::Message& message);
 /// Protobuf would print a 64-bit integer as a string.
 inline double number(std::uint64_t count) { return static_cast<double>(count); }
 google::protobuf::Timestamp timestamp(Time time);
+/// Nothing unless it is RFC 3339.
+std::optional<Time> parse_time(const std::string& text);
 output::Failure of(const Failure& failure);
 void fill(google::protobuf::Map<std::string, std::string>& out, const Params& texts);
 

@@ -1,9 +1,5 @@
 #include "json/queues.hpp"
 
-#include <algorithm>
-
-#include "config/refusal.hpp"
-
 namespace weir::json {
 namespace {
 
@@ -24,13 +20,6 @@ void fill_limits(output::QueueLimits& out, const QueueSettings& settings) {
 }
 
 }  // namespace
-
-void check_queue(const std::string& name, const std::vector<std::string>& names,
-                 const std::function<QueueStats()>& read_stats) {
-  if (std::ranges::find(names, name) != names.end()) return;
-  if (const QueueStats stats = read_stats(); stats.depth() + stats.dead + stats.acknowledged > 0) return;
-  throw NotFound{config::unknown_name("queue", name, {names.begin(), names.end()})};
-}
 
 output::QueueFigures of(const std::string& name, const QueueStats& stats) {
   output::QueueFigures out;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <functional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -12,11 +11,6 @@
 #include "messages/queue_output.pb.h"
 
 namespace weir::json {
-
-/// Throws NotFound unless the queue is among `names` or has been used, so that a misspelt name does not pass
-/// for an empty queue.
-void check_queue(const std::string& name, const std::vector<std::string>& names,
-                 const std::function<QueueStats()>& read_stats);
 
 output::QueueFigures of(const std::string& name, const QueueStats& stats);
 output::QueueList of(const std::vector<std::pair<std::string, QueueStats>>& queues);

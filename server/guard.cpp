@@ -10,7 +10,8 @@
 #include <openssl/sha.h>
 #include <unistd.h>
 
-#include "config/refusal.hpp"
+#include <weir/detail/text.hpp>
+
 #include "server/responses.hpp"
 
 namespace weir::server {
@@ -31,7 +32,7 @@ std::string host_name(std::string_view host) {
   const bool bracketed = host.starts_with('[');
   host = bracketed ? host.substr(1, host.find(']') - 1) : host.substr(0, host.find(':'));
   if (host.ends_with('.')) host.remove_suffix(1);
-  return config::lower_case(host);
+  return detail::lower_case(host);
 }
 
 std::string machine_name() {
@@ -50,7 +51,7 @@ std::string digest_of(std::string_view token) {
 std::optional<std::string_view> find_header(const HttpRequest& request, std::string_view name) {
   std::optional<std::string_view> found;
   for (const auto& [given, value] : request.headers) {
-    if (given.size() != name.size() || config::lower_case(given) != name) continue;
+    if (given.size() != name.size() || detail::lower_case(given) != name) continue;
     if (found) throw Refusal{400, "invalid", fmt::format("the header {} is given twice", given)};
     found = value;
   }
@@ -63,8 +64,8 @@ bool is_cross_site(const HttpRequest& request) {
     return site != "same-origin" && site != "none";
   const std::optional<std::string_view> origin = find_header(request, "origin");
   if (!origin) return false;
-  const std::string host = config::lower_case(find_header(request, "host").value_or(""));
-  const std::string from = config::lower_case(*origin);
+  const std::string host = detail::lower_case(find_header(request, "host").value_or(""));
+  const std::string from = detail::lower_case(*origin);
   return from != "http://" + host && from != "https://" + host;
 }
 
@@ -80,7 +81,7 @@ Guard::Guard(const ServerOptions& options) : hosts_{"localhost"}, read_only_{opt
   for (const std::string& host : options.hosts) {
     if (host_name(host).empty() || host.find_first_of("/* ,") != std::string::npos)
       throw InvalidArgument{
-          fmt::format("{} is not a host's name, as weir.example.com is", config::quote(host))};
+          fmt::format("{} is not a host's name, as weir.example.com is", detail::in_quotes(host))};
     hosts_.push_back(host_name(host));
   }
   const std::string& token = options.token;
@@ -106,17 +107,17 @@ void Guard::check_peer_and_host(const HttpRequest& request) const {
   if (!host) throw Refusal{400, "invalid", "the request has no Host header"};
   const std::string name = host_name(*host);
   if (has_token ? parse_address(name).has_value() : is_loopback(name)) return;
-  if (std::ranges::find(hosts_, name) != hosts_.end()) return;
+  if (std::ranges::contains(hosts_, name)) return;
   throw Refusal{403, "forbidden",
                 fmt::format("the Host {} is not this server's; if it is, name it with --host or in `hosts`",
-                            config::quote(name))};
+                            detail::in_quotes(name))};
 }
 
 void Guard::check_token(const HttpRequest& request) const {
   if (digest_.empty()) return;
   constexpr std::string_view scheme = "bearer ";
   const std::string_view given = find_header(request, "authorization").value_or("");
-  if (config::lower_case(given.substr(0, scheme.size())) != scheme)
+  if (detail::lower_case(given.substr(0, scheme.size())) != scheme)
     throw Refusal{401, "unauthorized", "this needs the server's token, as Authorization: Bearer TOKEN"};
   if (::CRYPTO_memcmp(digest_of(given.substr(scheme.size())).data(), digest_.data(), digest_.size()) != 0)
     throw Refusal{401, "unauthorized", "the token is wrong"};

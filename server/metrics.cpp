@@ -11,7 +11,7 @@
 
 #include "json/logs.hpp"
 #include "json/runs.hpp"
-#include "server/survey.hpp"
+#include "json/survey.hpp"
 
 namespace weir::server {
 namespace {
@@ -107,10 +107,10 @@ void expose_processor(Exposition& out, const ProcessorStatus& status) {
   }
 }
 
-void expose_store(Exposition& out, const Client& client, StoreWatch& watch) {
-  watch.check();
-  Survey survey{client, watch, limits::surveyed_names};
-  for (const auto& [state, count] : watch.await(client.count_runs()))
+void expose_store(Exposition& out, const json::Asker& asker) {
+  const Client& client = asker.client;
+  json::Survey survey{asker, limits::surveyed_names};
+  for (const auto& [state, count] : asker.await(client.count_runs()))
     out.add("runs", "Stored runs of pipelines and jobs.", {{"state", to_string(state)}}, count);
   for (const auto& [run, figures] : survey.running()) expose_running(out, run, figures);
   for (const auto& [name, instances] : survey.jobs())
@@ -127,7 +127,7 @@ void expose_store(Exposition& out, const Client& client, StoreWatch& watch) {
   }
   for (const auto& [name, status] : survey.processors()) expose_processor(out, status);
 
-  std::vector<ScheduleStatus> schedules = watch.await(client.schedules());
+  std::vector<ScheduleStatus> schedules = asker.await(client.schedules());
   const bool too_many = schedules.size() > limits::surveyed_names;
   if (too_many) schedules.resize(limits::surveyed_names);
   for (const ScheduleStatus& schedule : schedules) {
@@ -136,7 +136,7 @@ void expose_store(Exposition& out, const Client& client, StoreWatch& watch) {
   }
   const char* const about_nodes = "Processes that host work.";
   out.add("nodes", about_nodes, {{"state", "up"}}, 0);
-  for (const NodeStatus& node : watch.await(client.nodes()))
+  for (const NodeStatus& node : asker.await(client.nodes()))
     out.add("nodes", about_nodes, {{"state", json::state_of(node)}}, 1);
   out.add("metrics_abridged", "Whether some names are left out, as there are too many.", {},
           survey.abridged() || too_many);
@@ -144,11 +144,12 @@ void expose_store(Exposition& out, const Client& client, StoreWatch& watch) {
 
 }  // namespace
 
-std::string scrape(const Client& client, StoreWatch& watch) {
+std::string scrape(StoreWatch& watch) {
   Exposition out;
   bool is_up = true;
   try {
-    expose_store(out, client, watch);
+    watch.check();
+    expose_store(out, watch.asker());
   } catch (const StoreError&) {
     out = {};
     is_up = false;

@@ -4,13 +4,14 @@
 #include <cmath>
 
 #include <fmt/format.h>
-#include <google/protobuf/util/time_util.h>
 
 #include <weir/client.hpp>
+#include <weir/detail/text.hpp>
 #include <weir/limits.hpp>
 
 #include "config/duration.hpp"
-#include "config/refusal.hpp"
+#include "config/words.hpp"
+#include "json/parts.hpp"
 
 namespace weir::server {
 namespace {
@@ -34,19 +35,14 @@ std::string percent_decoded(std::string_view text) {
       decoded += text[at] == '+' ? ' ' : text[at];
       continue;
     }
-    unsigned char byte = 0;
-    if (at + 2 >= text.size() || !parse_number(text.substr(at + 1, 2), byte, 16))
-      throw InvalidArgument{fmt::format("{} is not percent-encoded; write % as %25", config::quote(text))};
-    decoded += static_cast<char>(byte);
+    const auto byte = detail::parse_number<unsigned char>(text.substr(at + 1, 2), 16);
+    if (at + 2 >= text.size() || !byte)
+      throw InvalidArgument{
+          fmt::format("{} is not percent-encoded; write % as %25", detail::in_quotes(text))};
+    decoded += static_cast<char>(*byte);
     at += 2;
   }
   return decoded;
-}
-
-std::string folded(std::string_view word) {
-  std::string lower = config::lower_case(word);
-  std::ranges::replace(lower, '-', '_');
-  return lower;
 }
 
 }  // namespace
@@ -56,7 +52,7 @@ Query::Query(std::string_view encoded, std::string_view known) {
   for (const std::string_view part : split(encoded, '&')) {
     const std::size_t equals = std::min(part.find('='), part.size());
     std::string name = percent_decoded(part.substr(0, equals));
-    if (std::ranges::find(names, name) == names.end())
+    if (!std::ranges::contains(names, name))
       throw InvalidArgument{config::unknown_name("parameter", name, names)};
     values_.emplace(std::move(name), percent_decoded(part.substr(std::min(equals + 1, part.size()))));
   }
@@ -68,7 +64,7 @@ void Query::throw_missing(std::string_view name) {
 
 void Query::throw_unfit(std::string_view name, std::string_view takes, std::string_view given) {
   throw InvalidArgument{
-      fmt::format(R"(the parameter "{}" takes {}, not {})", name, takes, config::quote(given))};
+      fmt::format(R"(the parameter "{}" takes {}, not {})", name, takes, detail::in_quotes(given))};
 }
 
 std::vector<std::string> Query::all(std::string_view name) const {
@@ -88,9 +84,9 @@ std::string Query::text(std::string_view name) const { return required(name, fin
 Params Query::pairs(std::string_view name) const {
   Params found;
   for (const std::string& pair : all(name)) {
-    const std::size_t equals = pair.find('=');
-    if (equals == std::string::npos) throw_unfit(name, "NAME=VALUE", pair);
-    found[pair.substr(0, equals)] = pair.substr(equals + 1);
+    auto setting = config::split_setting(pair);
+    if (!setting) throw_unfit(name, "NAME=VALUE", pair);
+    found[setting->first] = std::move(setting->second);
   }
   return found;
 }
@@ -98,7 +94,8 @@ Params Query::pairs(std::string_view name) const {
 std::optional<Duration> Query::duration(std::string_view name) const {
   const std::optional<std::string> given = find(name);
   if (!given) return std::nullopt;
-  if (double seconds = 0; parse_number(*given, seconds) && std::isfinite(seconds) && seconds >= 0)
+  if (const double seconds = detail::parse_number<double>(*given).value_or(-1);
+      std::isfinite(seconds) && seconds >= 0)
     return Duration{seconds};
   try {
     return config::parse_duration(*given);
@@ -108,23 +105,20 @@ std::optional<Duration> Query::duration(std::string_view name) const {
 }
 
 std::optional<Time> Query::time(std::string_view name) const {
-  using google::protobuf::util::TimeUtil;
   std::optional<std::string> given = find(name);
   if (!given) return std::nullopt;
   // A zone's "+" that was not encoded has become a space.
   if (given->size() > 6 && (*given)[given->size() - 6] == ' ') (*given)[given->size() - 6] = '+';
-  google::protobuf::Timestamp parsed;
-  if (!TimeUtil::FromString(*given, &parsed))
-    throw_unfit(name, "a time such as 2027-01-02T15:04:05Z", *given);
-  return Time{std::chrono::microseconds{TimeUtil::TimestampToMicroseconds(parsed)}};
+  if (const std::optional<Time> time = json::parse_time(*given)) return time;
+  throw_unfit(name, "a time such as 2027-01-02T15:04:05Z", *given);
 }
 
 std::optional<std::uint64_t> Query::whole_up_to(std::string_view name, std::uint64_t most) const {
   const std::optional<std::string> given = find(name);
   if (!given) return std::nullopt;
-  std::uint64_t number = 0;
-  if (!parse_number(*given, number)) throw_unfit(name, "a whole number", *given);
-  if (number > most) throw_unfit(name, fmt::format("a number up to {}", most), *given);
+  const auto number = detail::parse_number<std::uint64_t>(*given);
+  if (!number) throw_unfit(name, "a whole number", *given);
+  if (*number > most) throw_unfit(name, fmt::format("a number up to {}", most), *given);
   return number;
 }
 
@@ -132,7 +126,7 @@ std::optional<std::size_t> Query::choice(std::string_view name,
                                          const std::vector<std::string_view>& words) const {
   const std::optional<std::string> given = find(name);
   if (!given) return std::nullopt;
-  const auto found = std::ranges::find(words, folded(*given), folded);
+  const auto found = std::ranges::find(words, config::folded(*given), config::folded);
   if (found == words.end()) throw_unfit(name, fmt::format("one of {}", fmt::join(words, ", ")), *given);
   return static_cast<std::size_t>(found - words.begin());
 }

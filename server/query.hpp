@@ -1,6 +1,5 @@
 #pragma once
 
-#include <charconv>
 #include <cstdint>
 #include <limits>
 #include <map>
@@ -33,8 +32,9 @@ class Query {
 
   template <class Number>
   std::optional<Number> whole(std::string_view name) const {
-    const std::optional<std::uint64_t> found = whole_up_to(name, std::numeric_limits<Number>::max());
-    return found ? std::optional{static_cast<Number>(*found)} : std::nullopt;
+    return whole_up_to(name, std::numeric_limits<Number>::max()).transform([](auto found) {
+      return static_cast<Number>(found);
+    });
   }
 
   /// An index into `words`. Letter case does not matter, nor does "-" for "_".
@@ -45,8 +45,7 @@ class Query {
     std::vector<std::string_view> words;
     for (int one = 0; one <= static_cast<int>(last); ++one)
       words.push_back(to_string(static_cast<AnyState>(one)));
-    const std::optional<std::size_t> found = choice("state", words);
-    return found ? std::optional{static_cast<AnyState>(*found)} : std::nullopt;
+    return choice("state", words).transform([](auto found) { return static_cast<AnyState>(found); });
   }
 
   std::size_t limit() const;
@@ -65,12 +64,5 @@ class Query {
 
   std::multimap<std::string, std::string, std::less<>> values_;
 };
-
-/// Whether all of the text is such a number.
-template <class Number>
-bool parse_number(std::string_view text, Number& number, auto... base) {
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number, base...);
-  return error == std::errc{} && end == text.data() + text.size();
-}
 
 }  // namespace weir::server

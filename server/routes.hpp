@@ -7,25 +7,20 @@
 
 #include <weir/client.hpp>
 
+#include "json/asking.hpp"
 #include "json/parts.hpp"
 #include "server/query.hpp"
-#include "server/store_watch.hpp"
 
 namespace weir::server {
 
 namespace output = messages::output;
 
+inline Time wall_time() { return std::chrono::floor<Time::duration>(std::chrono::system_clock::now()); }
+
 /// One request, for a route to answer.
-struct Call {
-  const Client& client;
-  StoreWatch& watch;
+struct Call : json::Asker {
   const Query& query;
   const std::string& body;
-
-  template <class T>
-  T await(const Future<T>& future) const {
-    return watch.await(future);
-  }
 };
 
 struct Route {

@@ -1,20 +1,21 @@
 #include "server/site.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include <fmt/core.h>
 
+#include <weir/detail/text.hpp>
 #include <weir/limits.hpp>
 #include <weir/version.hpp>
 
-#include "config/refusal.hpp"
+#include "config/words.hpp"
 #include "messages/server_output.pb.h"
 #include "server/assets.hpp"
 #include "server/guard.hpp"
 #include "server/metrics.hpp"
 #include "server/responses.hpp"
 #include "server/routes.hpp"
-#include "server/survey.hpp"
 
 namespace weir::server {
 namespace {
@@ -26,7 +27,7 @@ std::string checked_prefix(std::string prefix) {
   const auto is_odd = [](char c) { return c <= ' ' || c > '~' || c == '?' || c == '#' || c == '\\'; };
   if (!prefix.empty() &&
       (!prefix.starts_with('/') || prefix.starts_with("//") || std::ranges::any_of(prefix, is_odd)))
-    throw InvalidArgument{fmt::format("the prefix {} is not a path, as /weir is", config::quote(prefix))};
+    throw InvalidArgument{fmt::format("the prefix {} is not a path, as /weir is", detail::in_quotes(prefix))};
   return prefix;
 }
 
@@ -83,8 +84,8 @@ class Site::Parts {
     if (changes ? request.method != "POST" : request.method != "GET" && request.method != "HEAD") {
       if (target.route == nullptr && target.path.starts_with("/api/")) throw_not_found(target.path);
       throw Refusal{405, "wrong_method",
-                    fmt::format("{} takes {}, not {}", config::quote(target.path), changes ? "POST" : "GET",
-                                config::quote(request.method))};
+                    fmt::format("{} takes {}, not {}", detail::in_quotes(target.path),
+                                changes ? "POST" : "GET", detail::in_quotes(request.method))};
     }
     if (changes) guard_.check_change(request);
     return target;
@@ -94,7 +95,7 @@ class Site::Parts {
     limits::request_body_size.check(body.size(), "the request's body");
     if (target.route != nullptr) return respond(200, json_type, call(*target.route, target.query, body));
     if (target.path == "/api/info") return respond(200, json_type, json::line(info()));
-    if (target.path == "/metrics") return respond(200, metrics_type, scrape(client_, watch));
+    if (target.path == "/metrics") return respond(200, metrics_type, scrape(watch));
     if (target.path == "/healthz") return report(client_.health());
     if (target.path == "/readyz") return report(client_.readiness().get());
     if (target.path.empty()) {
@@ -117,7 +118,7 @@ class Site::Parts {
     const std::size_t mark = std::min(whole.find('?'), whole.size());
     Target target{whole.substr(0, mark), whole.substr(std::min(mark + 1, whole.size()))};
     if (target.path != prefix && !target.path.starts_with(prefix + '/'))
-      throw NotFound{fmt::format("{} is not under {}/", config::quote(target.path), prefix)};
+      throw NotFound{fmt::format("{} is not under {}/", detail::in_quotes(target.path), prefix)};
     target.path.remove_prefix(prefix.size());
     const auto found = routes_.by_path().find(target.path);
     if (found != routes_.by_path().end()) target.route = &found->second;
@@ -126,10 +127,8 @@ class Site::Parts {
 
   [[noreturn]] void throw_not_found(std::string_view path) const {
     if (!path.starts_with("/api/"))
-      throw NotFound{fmt::format("there is nothing at {}", config::quote(path))};
-    std::vector<std::string_view> paths;
-    for (const auto& [known, route] : routes_.by_path()) paths.push_back(known);
-    throw NotFound{config::unknown_name("route", path, paths)};
+      throw NotFound{fmt::format("there is nothing at {}", detail::in_quotes(path))};
+    throw NotFound{config::unknown_name("route", path, std::views::keys(routes_.by_path()))};
   }
 
   std::string call(const Route& route, std::string_view encoded_query, const std::string& body) {
@@ -140,7 +139,7 @@ class Site::Parts {
     try {
       watch.check();
       may_have_changed = route.changes;
-      return route.answer({client_, watch, query, body});
+      return route.answer({watch.asker(), query, body});
     } catch (const OutcomeUnknown& error) {
       if (may_have_changed) throw;
       throw Refusal{503, "store_down", error.what()};

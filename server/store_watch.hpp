@@ -7,6 +7,8 @@
 
 #include <weir/client.hpp>
 
+#include "json/asking.hpp"
+
 namespace weir::server {
 
 /// Tells a store that is away from a call that is slow, long before the call's deadline. All requests share
@@ -18,11 +20,9 @@ class StoreWatch {
   /// Throws OutcomeUnknown unless the store has answered of late, or soon does.
   void check();
 
-  /// The future's value, for as long as the store answers and nobody calls `give_up`.
-  template <class T>
-  T await(const Future<T>& future) {
-    while (!future.wait_for(std::chrono::milliseconds{250})) check();
-    return future.get();
+  /// Waits for as long as the store answers and nobody calls `give_up`.
+  json::Asker asker() {
+    return {client_, [this] { check(); }};
   }
 
   void give_up() { given_up_ = true; }

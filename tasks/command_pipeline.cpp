@@ -43,9 +43,6 @@ TaskOptions engine_options(const PlannedTask& task, Versions& versions) {
 
 void add_task(Pipeline& pipeline, const std::shared_ptr<Handlers>& handlers, const TaskOptions& options) {
   const PlannedTask& task = handlers->task();
-  const auto add_needs = [&](const auto& stage) {
-    for (const TaskId& need : task.needs) stage.needs(need);
-  };
   const Stream<Chunk> input = pipeline.from<Chunk>(task.from);
 
   if (task.kind == CommandKind::queue) {
@@ -58,39 +55,30 @@ void add_task(Pipeline& pipeline, const std::shared_ptr<Handlers>& handlers, con
         handlers->print_line(context, line, printer);
       };
     };
-    add_needs(input.sink(task.name, per_worker(make_handler), options));
+    task.add_needs_to(input.sink(task.name, per_worker(make_handler), options));
   } else if (task.kind == CommandKind::each) {
     const auto handler = [=](TaskContext& context, const Chunk& line) {
       return handlers->handle_line(context, line);
     };
-    add_needs(input.flat_map(task.name, handler, options));
+    task.add_needs_to(input.flat_map(task.name, handler, options));
   } else if (task.from.empty() && task.prints()) {
     const auto handler = [=](TaskContext& context) { handlers->handle_stream(context, nullptr, nullptr); };
-    add_needs(pipeline.task(task.name, handler, options));
+    task.add_needs_to(pipeline.task(task.name, handler, options));
   } else if (task.from.empty()) {
     const auto handler = [=](TaskContext& context, Out& out) {
       handlers->handle_stream(context, nullptr, &out);
     };
-    add_needs(pipeline.source<Chunk>(task.name, handler, options));
+    task.add_needs_to(pipeline.source<Chunk>(task.name, handler, options));
   } else if (task.prints()) {
     const auto handler = [=](TaskContext& context, In& in) {
       handlers->handle_stream(context, &in, nullptr);
     };
-    add_needs(input.consume(task.name, handler, options));
+    task.add_needs_to(input.consume(task.name, handler, options));
   } else {
     const auto handler = [=](TaskContext& context, In& in, Out& out) {
       handlers->handle_stream(context, &in, &out);
     };
-    add_needs(input.transform<Chunk>(task.name, handler, options));
-  }
-}
-
-void print_error_line(Printer& printer, const TaskContext& context, const TaskId& task,
-                      std::string_view line) {
-  try {
-    printer.print({}, fmt::format("[{}] {}\n", task, line), context.stop_token());
-  } catch (const Error&) {
-    return;  // Work does not fail for want of a place to put its messages.
+    task.add_needs_to(input.transform<Chunk>(task.name, handler, options));
   }
 }
 
@@ -102,7 +90,13 @@ Pipeline make_pipeline_in(const CommandPipeline& commands, Surroundings surround
   Versions versions;
   for (PlannedTask& task : plan(commands, shared->printing)) {
     const TaskOptions options = engine_options(task, versions);
-    add_task(pipeline, std::make_shared<Handlers>(std::move(task), shared), options);
+    const auto handlers = std::make_shared<Handlers>(std::move(task), shared);
+    try {
+      add_task(pipeline, handlers, options);
+    } catch (const InvalidArgument& error) {
+      const TaskId& name = handlers->task().name;
+      throw InvalidPipeline{fmt::format("task \"{}\": {}", name, error.what()), {name}};
+    }
   }
   return pipeline;
 }
@@ -110,7 +104,8 @@ Pipeline make_pipeline_in(const CommandPipeline& commands, Surroundings surround
 Pipeline make_pipeline(const CommandPipeline& commands, const StandardStreams& streams) {
   auto on_error_line = [report = streams.on_error_line, printer = std::make_shared<Printer>(STDERR_FILENO)](
                            const TaskContext& context, const TaskId& task, std::string_view line) {
-    report ? report(task, line) : print_error_line(*printer, context, task, line);
+    report ? report(task, line)
+           : printer->print_message(fmt::format("[{}] {}", task, line), context.stop_token());
   };
   return make_pipeline_in(commands, {.input = std::make_shared<const int>(streams.input),
                                      .output = std::make_shared<Printer>(streams.output),

@@ -27,25 +27,17 @@ std::optional<Event<std::string>> event_of_line(const Chunk& chunk) {
 }  // namespace
 
 void add_log_task(Pipeline& pipeline, const PlannedTask& task, TaskOptions options) {
-  const auto add_needs = [&](const auto& stage) {
-    for (const TaskId& need : task.needs) stage.needs(need);
-  };
   const Log<std::string> log{task.command};
-  // The lines that wait here make the next commit.
-  options.capacity = 512;
-  try {
-    if (!task.from.empty())
-      return add_needs(
-          pipeline.from<Chunk>(task.from).to_log(task.name, log, event_of_line, std::move(options)));
-    LogSourceOptions reading = task.reading;
-    reading.drain = task.taking.drain;
-    if (reading.processor.empty()) reading.processor = pipeline.name() + '/' + task.name;
-    const TaskOptions formatting{.capacity = options.capacity, .stateless = true, .finally = options.finally};
-    add_needs(pipeline.from_log(task.name + " (events)", log, reading, std::move(options))
-                  .map(task.name, line_of_event, formatting));
-  } catch (const InvalidArgument& error) {
-    throw InvalidPipeline{"task \"" + task.name + "\": " + error.what(), {task.name}};
-  }
+  options.capacity = lines_per_commit;
+  if (!task.from.empty())
+    return task.add_needs_to(
+        pipeline.from<Chunk>(task.from).to_log(task.name, log, event_of_line, std::move(options)));
+  LogSourceOptions reading = task.reading;
+  reading.drain = task.taking.drain;
+  if (reading.processor.empty()) reading.processor = pipeline.name() + '/' + task.name;
+  const TaskOptions formatting{.capacity = options.capacity, .stateless = true, .finally = options.finally};
+  task.add_needs_to(pipeline.from_log(task.name + " (events)", log, reading, std::move(options))
+                        .map(task.name, line_of_event, formatting));
 }
 
 }  // namespace weir::tasks

@@ -30,10 +30,17 @@ struct PlannedTask : CommandTask {
   /// with it.
   bool tracked = false;
 
+  void add_needs_to(const auto& stage) const {
+    for (const TaskId& need : needs) stage.needs(need);
+  }
+
   bool prints() const { return !has_subscribers; }
   /// Such a task waits for the standard output inside its calls. That wait is no part of its timeout.
   bool prints_per_line() const { return kind == CommandKind::each && prints(); }
 };
+
+/// The capacity of a queue's or a log's task, whose waiting lines make its next commit.
+inline constexpr int lines_per_commit = 512;
 
 /// What a pipeline's parent asks of the tasks that print.
 struct Printing {

@@ -41,6 +41,14 @@ void Printer::finish(Writer writer, const std::stop_token& stop) {
   if (shared_ && has_open_line()) write("\n", stop);
 }
 
+void Printer::print_message(std::string line, const std::stop_token& stop) {
+  try {
+    print({}, line += '\n', stop);
+  } catch (const Error&) {
+    return;
+  }
+}
+
 void Printer::write(std::string_view bytes, const std::stop_token& stop) {
   std::string_view left = bytes;
   const auto note_written = [&](std::size_t size) {

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <mutex>
 #include <stop_token>
+#include <string>
 #include <string_view>
 
 #include "tasks/descriptor.hpp"
@@ -27,6 +28,10 @@ class Printer {
   void print(Writer writer, std::string_view bytes, const std::stop_token& stop);
   /// Ends the writer's last line, if another has printed too. Throws as `print` does.
   void finish(Writer writer, const std::stop_token& stop);
+
+  /// Adds a line to a command's messages. Work does not fail for want of a place to put those, so it throws
+  /// nothing if the line cannot be written.
+  void print_message(std::string line, const std::stop_token& stop);
 
  private:
   class Turn;

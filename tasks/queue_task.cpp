@@ -14,20 +14,12 @@ struct weir::Codec<weir::tasks::Chunk> {
 namespace weir::tasks {
 
 void add_queue_task(Pipeline& pipeline, const PlannedTask& task, TaskOptions options) {
-  const auto add_needs = [&](const auto& stage) {
-    for (const TaskId& need : task.needs) stage.needs(need);
-  };
   const Queue<Chunk> queue{task.command};
-  try {
-    if (task.from.empty())
-      return add_needs(pipeline.from_queue(task.name, queue, task.taking, std::move(options)));
-    // The lines that wait here make the next commit.
-    options.capacity = 512;
-    const auto message = [queue](const Chunk& line) { return queue.message(line); };
-    add_needs(pipeline.from<Chunk>(task.from).to_queue(task.name, queue, message, std::move(options)));
-  } catch (const InvalidArgument& error) {
-    throw InvalidPipeline{"task \"" + task.name + "\": " + error.what(), {task.name}};
-  }
+  if (task.from.empty())
+    return task.add_needs_to(pipeline.from_queue(task.name, queue, task.taking, std::move(options)));
+  options.capacity = lines_per_commit;
+  const auto message = [queue](const Chunk& line) { return queue.message(line); };
+  task.add_needs_to(pipeline.from<Chunk>(task.from).to_queue(task.name, queue, message, std::move(options)));
 }
 
 }  // namespace weir::tasks

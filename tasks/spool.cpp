@@ -10,6 +10,7 @@
 #include <weir/limits.hpp>
 
 #include "tasks/descriptor.hpp"
+#include "tasks/environment.hpp"
 
 namespace weir::tasks {
 namespace {
@@ -17,8 +18,7 @@ namespace {
 constexpr std::string_view writing = "hold the output in a temporary file";
 
 std::FILE* open_temporary_file() {
-  const char* const chosen = std::getenv("TMPDIR");
-  const std::string_view folder = chosen != nullptr && *chosen != '\0' ? chosen : "/tmp";
+  const std::string folder = temporary_folder();
   const std::string action = fmt::format("{} in \"{}\"", writing, folder);
   std::string path = fmt::format("{}/weir-XXXXXX", folder);
   const int descriptor = ::mkostemp(path.data(), O_CLOEXEC);

@@ -1,12 +1,13 @@
 #include "testing/wording.hpp"
 
 #include <array>
-#include <charconv>
 #include <cmath>
 #include <utility>
 
 #include <boost/algorithm/string/trim.hpp>
 #include <fmt/format.h>
+
+#include <weir/detail/text.hpp>
 
 namespace weir::testing {
 
@@ -17,11 +18,8 @@ Command::Command(const std::string& text) : verb{boost::trim_copy(text)} {
 }
 
 double Command::number() const {
-  double value = 0;
-  const auto [end, error] = std::from_chars(rest.data(), rest.data() + rest.size(), value);
-  if (error != std::errc{} || end != rest.data() + rest.size() || std::isnan(value) || value < 0 ||
-      value >= 1e9)
-    refuse("it takes a number from 0 to a billion");
+  const double value = weir::detail::parse_number<double>(rest).value_or(-1);
+  if (std::isnan(value) || value < 0 || value >= 1e9) refuse("it takes a number from 0 to a billion");
   return value;
 }
 

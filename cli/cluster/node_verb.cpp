@@ -10,9 +10,9 @@
 #include "cli/each_command.hpp"
 #include "cli/job/job_files.hpp"
 #include "cli/signals.hpp"
+#include "cli/text.hpp"
 #include "config/job/job_loader.hpp"
 #include "config/pipeline_loader.hpp"
-#include "config/refusal.hpp"
 
 namespace weir::cli {
 namespace {
@@ -41,11 +41,10 @@ class DeclaredParamsOnly final : public DefaultPipelineController {
   explicit DeclaredParamsOnly(Params declared) : declared_{std::move(declared)} {}
 
   PipelineActions on_pipeline_started(const PipelineView& view) override {
-    for (const auto& [name, value] : view.params()) {
-      if (declared_.contains(name)) continue;
-      std::vector<std::string_view> valid;
-      for (const auto& param : declared_) valid.push_back(param.first);
-      return {Fail{{config::unknown_name("param", name, valid)}}};
+    try {
+      config::check_params(view.params(), declared_);
+    } catch (const InvalidArgument& error) {
+      return {Fail{{error.what()}}};
     }
     return DefaultPipelineController::on_pipeline_started(view);
   }
@@ -98,12 +97,11 @@ int run_node(const Common& common, const NodeArguments& arguments) {
   for (const std::string& file : arguments.files) {
     const auto [entry, is_new] = hostables.insert(load_hostable(file, arguments, streams));
     if (!is_new)
-      throw FileError{fmt::format("{}: an earlier file is named {} too", file, config::quote(entry->first))};
+      throw FileError{fmt::format("{}: an earlier file is named {} too", file, in_quotes(entry->first))};
   }
-  Runtime runtime{{.store = common.store,
-                   .lease = common.lease,
-                   .log = [progress](LogLevel level, std::string_view text) { progress->log(level, text); },
-                   .labels = arguments.labels}};
+  RuntimeOptions options = Progress::logging_to(progress, common.settings);
+  if (!arguments.labels.empty()) options.labels = arguments.labels;
+  Runtime runtime{options};
   signals::queue();
   for (auto& [name, hostable] : hostables) {
     const auto host = [&, listener = teller_of_failures(progress, name)](auto& definition) {
@@ -129,16 +127,12 @@ void add_node_verb(const Verb& weir) {
   const auto arguments = std::make_shared<NodeArguments>();
   weir.verb("node", "Host pipeline and job files as one node of a cluster, until stopped", node_help,
             [arguments](const Common& common) { return run_node(common, *arguments); })
-      .repeated(
-          "FILE", "", [arguments](const std::string& file) { arguments->files.push_back(file); },
-          "Pipeline files, and jobs in JSL")
-      .repeated(
-          "--label", "LABEL", [arguments](const std::string& label) { arguments->labels.push_back(label); },
-          "What this node has, for the tasks that ask with `on`; may be repeated")
+      .list("FILE", "", arguments->files, "Pipeline files, and jobs in JSL")
+      .list("--label", "LABEL", arguments->labels,
+            "What this node has, for the tasks that ask with `on` (else WEIR_LABELS); may be repeated")
       .duration("--drain", arguments->drain, "How long a stop lets the runs in progress go on (else 0s)")
       .text("--artifacts", "FILE", arguments->artifacts, "A YAML map from the jobs' refs to commands")
-      .repeated("--system-property", "NAME=VALUE",
-                setting_taker("--system-property", arguments->system_properties),
+      .settings("--system-property", arguments->system_properties,
                 "Give the jobs a system property; may be repeated")
       .with_lease();
 }

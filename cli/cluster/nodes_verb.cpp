@@ -3,7 +3,7 @@
 #include <weir/nodes.hpp>
 
 #include "cli/cluster/cluster_verbs.hpp"
-#include "cli/tables.hpp"
+#include "cli/text.hpp"
 #include "json/runs.hpp"
 
 namespace weir::cli {
@@ -37,8 +37,7 @@ void add_nodes_verb(const Verb& weir) {
   weir.printing_verb("nodes", "List the nodes that are alive, with what each hosts and holds",
                      "--json | jq '.nodes[].name'",
                      [](const Common& common) {
-                       const auto nodes =
-                           Client{{.store = common.store, .create_store = false}}.nodes().get();
+                       const auto nodes = connect(common).nodes().get();
                        print(common.json ? json::line(json::of(nodes)) : nodes_table(nodes));
                        return exit_code::completed;
                      })

@@ -1,4 +1,3 @@
-#include <cstdlib>
 
 #include <boost/algorithm/string/trim.hpp>
 #include <fmt/core.h>
@@ -7,8 +6,9 @@
 
 #include "cli/cluster/cluster_verbs.hpp"
 #include "cli/signals.hpp"
+#include "cli/text.hpp"
 #include "config/read_file.hpp"
-#include "config/refusal.hpp"
+#include "tasks/environment.hpp"
 
 namespace weir::cli {
 namespace {
@@ -27,20 +27,17 @@ struct ServeArguments {
 
 /// No option takes the token itself, as every user of the machine could read it there.
 std::string find_token(const std::optional<std::string>& file) {
-  const char* const variable = std::getenv("WEIR_TOKEN");
-  if (!file) return boost::trim_copy(std::string{variable != nullptr ? variable : ""});
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  std::string token = config::read_file(*file);
-  if (token.starts_with(byte_order_mark)) token.erase(0, byte_order_mark.size());
+  if (!file) return boost::trim_copy(tasks::variable("WEIR_TOKEN"));
+  std::string token{detail::without_byte_order_mark(config::read_file(*file))};
   boost::trim(token);
-  if (token.empty()) throw InvalidArgument{fmt::format("the token file {} is empty", config::quote(*file))};
+  if (token.empty()) throw InvalidArgument{fmt::format("the token file {} is empty", in_quotes(*file))};
   return token;
 }
 
 int serve(const Common& common, ServeArguments arguments) {
   signals::exit_at_once();
   arguments.options.token = find_token(arguments.token_file);
-  const Client client{{.store = common.store, .create_store = false}};
+  const Client client = connect(common);
   const Server server{client, arguments.options};
   signals::queue();
   tell("serving " + server.url());
@@ -59,9 +56,7 @@ void add_serve_verb(const Verb& weir) {
       .text("--address", "IP", options.address, "The address to listen on (else 127.0.0.1)")
       .text("--token-file", "FILE", arguments->token_file, "Holds the token that requests must send")
       .flag("--read-only", options.read_only, "Refuse every change")
-      .repeated(
-          "--host", "NAME", [&options](const std::string& name) { options.hosts.push_back(name); },
-          "A name by which it is reached; may be repeated")
+      .list("--host", "NAME", options.hosts, "A name by which it is reached; may be repeated")
       .text("--prefix", "PATH", options.prefix, "Begins every path, for a proxy that passes on /PATH");
 }
 

@@ -34,7 +34,7 @@ bool lacks_host(const Client& client, const std::string& name) {
 
 int start_run(const Common& common, const StartArguments& arguments) {
   signals::exit_at_once();
-  const Client client{{.store = common.store}};
+  const Client client = connect(common, MissingStore::made);
   const std::string id = arguments.id.value_or(new_run_id());
   messages::output::Submission submission;
   submission.set_id(valid_utf8(id));
@@ -68,8 +68,7 @@ void add_start_verb(const Verb& weir) {
                      [arguments](const Common& common) { return start_run(common, *arguments); })
       .operand("NAME", arguments->name, "The pipeline's or job's name")
       .text("--id", "ID", arguments->id, "The run's id (else a new one). A known one starts nothing")
-      .repeated("--set", "NAME=VALUE", setting_taker("--set", arguments->params),
-                "Give a param a value; may be repeated")
+      .settings("--set", arguments->params, "Give a param a value; may be repeated")
       .flag("--wait", arguments->wait, "Wait for its end, and exit as `weir run` would");
 }
 

@@ -59,8 +59,8 @@ std::string store_table(const StoreDescription& store) {
 void add_store_verb(const Verb& weir) {
   const auto replicas = std::make_shared<std::optional<unsigned>>();
   const auto act = [replicas](const Common& common) {
-    if (*replicas) require_replicas(common.store, *std::exchange(*replicas, std::nullopt));
-    const StoreDescription store = describe_store(common.store);
+    if (*replicas) require_replicas(common.settings.store, *std::exchange(*replicas, std::nullopt));
+    const StoreDescription store = describe_store(common.settings.store);
     print(common.json ? store_json(store) : store_table(store));
     return exit_code::completed;
   };

@@ -31,17 +31,14 @@ Examples:
         .text("--request-id", "ID", arguments->request_id, "A repeat with this id gets the first answer");
   };
 
-  std::vector<std::pair<std::string, FlowState>> states;
-  for (int state = 0; state <= static_cast<int>(FlowState::timed_out); ++state)
-    states.emplace_back(to_string(FlowState{state}), FlowState{state});
   with_base64(add_any("list", &FlowVerbs::list, "List runs of one type or of each, newest first",
                       R"(order --state running --from 2h --attribute 'status="charged"')"))
       .text("TYPE", "", arguments->listed_type, "The flow's type")
-      .choice("--state", arguments->state, "Only the runs in this state", states)
+      .state(arguments->state, FlowState::timed_out, "Only the runs in this state")
       .time("--from", arguments->from, "Started no earlier: an RFC 3339 time, or an age such as 2h")
       .time("--to", arguments->to, "Started no later")
-      .text("--attribute", "NAME=JSON", arguments->attribute,
-            "Only the runs whose indexed attribute has this value")
+      .parsed("--attribute", "NAME=JSON", arguments->attribute, parse_setting,
+              "Only the runs whose indexed attribute has this value")
       .with_paging()
       .with_watch();
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "cli/tables.hpp"
+#include "cli/pipeline/run_output.hpp"
 #include "cli/text.hpp"
 
 namespace weir::cli {
@@ -35,9 +35,7 @@ std::string flow_list_table(const FlowPage& page) {
     rows.push_back({run.type, run.id, std::string{to_string(run.state)}, format_time(run.started),
                     run.ended ? format_duration(*run.ended - run.started) : "", run.reason});
   }
-  const std::string more =
-      page.next.empty() ? "" : fmt::format("for more, add --page {}\n", shell_word(page.next));
-  return format_table(std::move(rows)) + more;
+  return format_table(std::move(rows)) + next_page_hint(page.next);
 }
 
 std::string flow_status_table(const FlowStatus& status, const FlowValues& values) {

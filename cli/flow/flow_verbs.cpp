@@ -1,18 +1,17 @@
 #include "cli/flow/flow_verbs.hpp"
 
-#include <functional>
-
 #include <fmt/core.h>
 
 #include "cli/flow/flow_output.hpp"
-#include "cli/tables.hpp"
 #include "cli/text.hpp"
-#include "config/refusal.hpp"
+#include "json/asking.hpp"
 
 namespace weir::cli {
 namespace {
 
 using Kind = FlowPart::Kind;
+
+constexpr auto raw_option = "--base64";
 
 int exit_code_of(FlowState state) {
   if (state == FlowState::completed) return exit_code::completed;
@@ -23,16 +22,13 @@ int exit_code_of(FlowState state) {
 }  // namespace
 
 FlowVerbs::FlowVerbs(Common common, FlowArguments arguments)
-    : common_{std::move(common)},
-      arguments_{std::move(arguments)},
-      client_{{.store = common_.store, .create_store = false}} {}
+    : common_{std::move(common)}, arguments_{std::move(arguments)}, client_{connect(common_)} {}
 
 std::string FlowVerbs::title() const { return fmt::format("{} {}", arguments_.type, arguments_.id); }
 
-FlowValues FlowVerbs::values(const std::string& type) const {
-  return {type, client_.flow_parts(type).get(), "--base64"};
+FlowValues FlowVerbs::values() const {
+  return {arguments_.type, client_.flow_parts(arguments_.type).get(), raw_option};
 }
-FlowValues FlowVerbs::values() const { return values(arguments_.type); }
 
 std::string FlowVerbs::encode(const FlowValues& known, Kind kind, const std::string& name,
                               const std::optional<std::string>& value) const {
@@ -50,27 +46,10 @@ int FlowVerbs::list() const {
                         .to = arguments_.to,
                         .limit = common_.limit,
                         .page = common_.page};
-  const FlowPage page = arguments_.listed_type
-                            ? list_type(*arguments_.listed_type, query)
-                            : json::list_all_types(client_.flow_types().get(), query,
-                                                   std::bind_front(&FlowVerbs::list_type, this), "--page");
+  const FlowPage page = json::find_flows({client_}, {arguments_.listed_type, query, arguments_.attribute,
+                                                     arguments_.base64, raw_option, "--page"});
   print(common_.json ? json::line(json::of(page)) : flow_list_table(page));
   return exit_code::completed;
-}
-
-FlowPage FlowVerbs::list_type(const std::string& type, FlowQuery query) const {
-  query.type = type;
-  if (const std::optional<std::string>& filter = arguments_.attribute) {
-    const std::size_t equals = filter->find('=');
-    if (equals == std::string::npos) {
-      throw InvalidArgument{fmt::format("--attribute takes NAME=VALUE, not {}", config::quote(*filter))};
-    }
-    const std::string name = filter->substr(0, equals);
-    const FlowValues known = values(type);
-    if (!arguments_.listed_type && !known.knows(Kind::attribute, name)) return {};
-    query.attribute = {name, encode(known, Kind::attribute, name, filter->substr(equals + 1))};
-  }
-  return client_.list_flows(query).get();
 }
 
 // Types are read after values, since a host may tell a part's type only when it first uses the part.

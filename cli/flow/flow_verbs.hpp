@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include <weir/client.hpp>
 
@@ -31,8 +32,7 @@ struct FlowArguments {
   std::optional<FlowState> state = {};
   std::optional<Time> from = {};
   std::optional<Time> to = {};
-  /// NAME=VALUE.
-  std::optional<std::string> attribute = {};
+  std::optional<std::pair<std::string, std::string>> attribute = {};
 };
 
 /// The verbs of `weir flow`. Each returns the exit code, and throws if it is refused.
@@ -60,13 +60,11 @@ class FlowVerbs {
   AnyFlow flow() const { return client_.flow(arguments_.type, arguments_.id); }
   /// Names the run in a message.
   std::string title() const;
-  FlowValues values(const std::string& type) const;
   FlowValues values() const;
   std::string encode(const FlowValues& known, FlowPart::Kind kind, const std::string& name,
                      const std::optional<std::string>& value) const;
   void print_value(const FlowValues& known, FlowPart::Kind kind, const std::string& bytes) const;
 
-  FlowPage list_type(const std::string& type, FlowQuery query) const;
   int await_end(const Started& started) const;
   int steer(const Future<void>& committed, std::string_view request) const;
   int end(const Future<void>& committed, std::string_view request) const;

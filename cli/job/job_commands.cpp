@@ -1,12 +1,11 @@
-#include <charconv>
 
 #include <fmt/core.h>
 
 #include "cli/commands.hpp"
 #include "cli/job/job_output.hpp"
 #include "cli/pipeline/verbs.hpp"
+#include "cli/surveying.hpp"
 #include "cli/text.hpp"
-#include "config/refusal.hpp"
 #include "json/jobs.hpp"
 
 namespace weir::cli {
@@ -17,7 +16,7 @@ struct JobArguments {
   std::string name = {};
   std::optional<State> state = {};
   std::optional<std::uint64_t> execution = {};
-  Params parameters = {};
+  Params params = {};
 };
 
 /// Each gives what to print.
@@ -28,8 +27,7 @@ class JobVerbs {
   std::string names() const {
     messages::output::JobNames out;
     std::vector<Row> rows{{"JOB", "INSTANCES"}};
-    for (const std::string& name : client_.job_names().get()) {
-      const std::size_t instances = client_.count_jobs(name).get();
+    for (const auto& [name, instances] : survey(client_, &json::Survey::jobs)) {
       rows.push_back({name, std::to_string(instances)});
       *out.add_jobs() = json::job_name(name, instances);
     }
@@ -49,7 +47,7 @@ class JobVerbs {
   }
 
   std::string restart() const {
-    const std::uint64_t execution = instance().restart(arguments_.parameters, arguments_.execution).get();
+    const std::uint64_t execution = instance().restart(arguments_.params, arguments_.execution).get();
     return receipt(fmt::format("is ready for a host, as execution {}", execution), execution);
   }
 
@@ -79,7 +77,7 @@ class JobVerbs {
 
   const Common& common_;
   const JobArguments& arguments_;
-  const Client client_{{.store = common_.store, .create_store = false}};
+  const Client client_ = connect(common_);
 };
 
 }  // namespace
@@ -103,17 +101,14 @@ Examples:
   const auto about_run = [&](auto... what) -> Verb {
     return add(what...).operand("ID", arguments->id, "The run's id");
   };
-  const auto take_execution = [arguments](const std::string& word) {
-    const auto [end, error] =
-        std::from_chars(word.data(), word.data() + word.size(), arguments->execution.emplace());
-    if (error != std::errc{} || end != word.data() + word.size())
-      throw InvalidArgument{fmt::format("--execution takes an execution's id, not {}", config::quote(word))};
+  const auto parse_execution = [](std::string_view option, const std::string& word) {
+    return parse_whole(option, word, 0, std::numeric_limits<std::uint64_t>::max());
   };
 
   add("names", &JobVerbs::names, "List the jobs that have instances, and how many", "--json").with_watch();
   add("list", &JobVerbs::list, "List instances of one job or of all, newest first", "nightly --state running")
       .text("JOB", "", arguments->name, "The job's name")
-      .choice("--state", arguments->state, "Only the instances in this state", run_states())
+      .state(arguments->state, State::cancelled, "Only the instances in this state")
       .with_paging()
       .with_watch();
   about_run("executions", &JobVerbs::executions, "Show each execution of an instance, with its steps",
@@ -122,11 +117,11 @@ Examples:
   about_run("stop", &JobVerbs::stop, "Ask the running execution to stop", "monday");
   about_run("restart", &JobVerbs::restart, "Submit a restart to whichever process hosts the job",
             "monday --set day=2")
-      .repeated("--set", "NAME=VALUE", setting_taker("--set", arguments->parameters),
-                "Give a parameter; may be repeated")
-      .option("--execution", "NUMBER", take_execution, "Only if this is the latest execution");
+      .settings("--set", arguments->params, "Give a parameter; may be repeated")
+      .parsed("--execution", "N", arguments->execution, parse_execution,
+              "Only if this is the latest execution");
   about_run("abandon", &JobVerbs::abandon, "Mark an execution never to be restarted", "monday")
-      .option("--execution", "NUMBER", take_execution, "This execution (else the latest)");
+      .parsed("--execution", "N", arguments->execution, parse_execution, "This execution (else the latest)");
   about_run("remove", &JobVerbs::remove, "Delete an instance that is not running", "monday");
 }
 

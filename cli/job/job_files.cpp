@@ -8,6 +8,7 @@
 
 #include "cli/text.hpp"
 #include "json/jobs.hpp"
+#include "tasks/environment.hpp"
 
 namespace weir::cli {
 namespace {
@@ -40,8 +41,7 @@ void set_system_properties(Job& job, const Params& given) {
   for (const auto& [name, variable] : {std::pair{"user.home", "HOME"}, std::pair{"user.name", "USER"}}) {
     if (const char* const value = std::getenv(variable)) job.system_property(name, value);
   }
-  const char* const temporary = std::getenv("TMPDIR");
-  job.system_property("java.io.tmpdir", temporary != nullptr ? temporary : "/tmp");
+  job.system_property("java.io.tmpdir", tasks::temporary_folder());
   for (const auto& [name, value] : given) job.system_property(name, value);
 }
 

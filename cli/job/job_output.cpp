@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "cli/tables.hpp"
+#include "cli/pipeline/run_output.hpp"
 #include "json/jobs.hpp"
 
 namespace weir::cli {

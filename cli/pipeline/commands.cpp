@@ -1,9 +1,6 @@
 #include "cli/commands.hpp"
 
-#include <fmt/core.h>
-
 #include "cli/pipeline/verbs.hpp"
-#include "config/refusal.hpp"
 
 namespace weir::cli {
 namespace {
@@ -30,32 +27,14 @@ void add_run(const Verb& weir) {
             [arguments](const Common& common) { return run(arguments->with(common)); })
       .operand("FILE", arguments->file, "A pipeline file, or a job in JSL")
       .option("--id", "ID", take_id, "The run's id (else a new one)")
-      .repeated("--set", "NAME=VALUE", setting_taker("--set", arguments->params),
-                "Give a param a value; may be repeated")
+      .settings("--set", arguments->params, "Give a param a value; may be repeated")
       .text("--artifacts", "FILE", arguments->artifacts, artifacts_help)
-      .repeated("--system-property", "NAME=VALUE",
-                setting_taker("--system-property", arguments->system_properties),
+      .settings("--system-property", arguments->system_properties,
                 "Give a job a system property; may be repeated")
       .with_lease();
 }
 
 }  // namespace
-
-std::function<void(const std::string&)> setting_taker(const char* option, Params& values) {
-  return [option, &values](const std::string& setting) {
-    const std::size_t equals = setting.find('=');
-    if (equals == std::string::npos)
-      throw InvalidArgument{fmt::format("{} takes NAME=VALUE, not {}", option, config::quote(setting))};
-    values[setting.substr(0, equals)] = setting.substr(equals + 1);
-  };
-}
-
-std::vector<std::pair<std::string, State>> run_states() {
-  std::vector<std::pair<std::string, State>> states;
-  for (const State state : {State::ready, State::running, State::completed, State::failed, State::cancelled})
-    states.emplace_back(to_string(state), state);
-  return states;
-}
 
 void add_pipeline_verbs(const Verb& weir) {
   add_run(weir);
@@ -83,13 +62,15 @@ void add_pipeline_verbs(const Verb& weir) {
 
   about_run("status", status, "Show a run and its tasks or steps", "monday --json | jq .state").with_watch();
   add("list", list, "List runs, newest first", "--state failed --limit 10")
-      .choice("--state", arguments->state, "Only the runs in this state", run_states())
+      .state(arguments->state, State::cancelled, "Only the runs in this state")
       .with_paging()
       .with_watch();
   about_run("history", history, "Show what has happened in a run", "monday").with_watch();
 
   about_run("cancel", cancel, "Cancel a run, wherever it is", "monday")
       .flag("--terminate", arguments->terminate, "End it without its controller or its finally tasks");
+  about_run("retry", retry, "Offer a run that failed or was cancelled to the nodes again", "monday");
+  about_run("remove", remove, "Delete a pipeline's run that has ended, and free its id", "monday");
   about_run("breaker", breaker, "Force a task's circuit breaker open, or reset it", "monday upload open")
       .operand("TASK", arguments->task, "The task's name")
       .choice<BreakerCommand>("ACTION", arguments->breaker,

@@ -5,7 +5,7 @@
 
 #include <fmt/core.h>
 
-#include "cli/tables.hpp"
+#include "cli/pipeline/run_output.hpp"
 #include "cli/text.hpp"
 
 namespace weir::cli {

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "cli/pipeline/live_view.hpp"
-#include "cli/tables.hpp"
+#include "cli/pipeline/run_output.hpp"
 #include "cli/text.hpp"
 
 namespace weir::cli {
@@ -39,8 +39,11 @@ StandardStreams Progress::streams(const std::shared_ptr<Progress>& progress) {
 
 void Progress::say(std::string_view text) { console_.write(fmt::format("weir: {}\n", printable(text))); }
 
-void Progress::log(LogLevel level, std::string_view text) {
-  if (level >= LogLevel::info) say(text);
+RuntimeOptions Progress::logging_to(const std::shared_ptr<Progress>& progress, RuntimeOptions options) {
+  options.log = [progress](LogLevel level, std::string_view text) {
+    if (level >= LogLevel::info) progress->say(text);
+  };
+  return options;
 }
 
 void Progress::error_line(const TaskId& task, std::string_view line) {

@@ -26,9 +26,11 @@ class Progress {
   /// Where commands write. They share `progress`, since a worker that was abandoned may outlive the run.
   static StandardStreams streams(const std::shared_ptr<Progress>& progress);
 
+  /// Has a Runtime log there.
+  static RuntimeOptions logging_to(const std::shared_ptr<Progress>& progress, RuntimeOptions options);
+
   /// A line of weir's own.
   void say(std::string_view text);
-  void log(LogLevel level, std::string_view text);
   void error_line(const TaskId& task, std::string_view line);
   void hear(const Notice& notice);
 

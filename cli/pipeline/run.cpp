@@ -46,9 +46,9 @@ std::string resume_command(const Arguments& arguments) {
       fmt::format("weir run {} --id {}", shell_word(arguments.file), shell_word(arguments.id));
   if (!arguments.artifacts.empty()) command += " --artifacts " + shell_word(arguments.artifacts);
   if (!arguments.store_given) return command;
-  const bool may_hold_password = arguments.store.find_first_of("@%") != std::string::npos ||
-                                 arguments.store.find("password") != std::string::npos;
-  return command + " --store " + (may_hold_password ? "URL" : shell_word(arguments.store));
+  const std::string& store = arguments.settings.store;
+  const bool may_hold_password = store.find_first_of("@%") != std::string::npos || store.contains("password");
+  return command + " --store " + (may_hold_password ? "URL" : shell_word(store));
 }
 
 /// It does not show their values, which may be secrets.
@@ -130,9 +130,7 @@ int run(Arguments arguments) {
   const Runnable runnable =
       config::is_jsl(arguments.file) ? runnable_job(arguments) : runnable_pipeline(arguments);
   const std::shared_ptr<Progress>& progress = runnable.progress;
-  Runtime runtime{{.store = arguments.store,
-                   .lease = arguments.lease,
-                   .log = [progress](LogLevel level, std::string_view text) { progress->log(level, text); }}};
+  Runtime runtime{Progress::logging_to(progress, arguments.settings)};
   if (arguments.id.empty()) {
     // Made here and not by the Runtime, so that the user has it before anything can be stored under it.
     arguments.id = new_run_id();

@@ -6,7 +6,7 @@
 
 #include "cli/job/job_files.hpp"
 #include "cli/job/job_output.hpp"
-#include "cli/tables.hpp"
+#include "cli/pipeline/run_output.hpp"
 #include "cli/text.hpp"
 #include "config/job/job_loader.hpp"
 #include "config/pipeline_loader.hpp"
@@ -15,10 +15,6 @@
 
 namespace weir::cli {
 namespace {
-
-Client connect(const Arguments& arguments) {
-  return Client{{.store = arguments.store, .create_store = false}};
-}
 
 std::string receipt(const Arguments& arguments, bool accepted, std::string_view request) {
   if (arguments.json) return json::line(json::receipt(arguments.id, accepted));
@@ -29,10 +25,7 @@ std::string receipt(const Arguments& arguments, bool accepted, std::string_view 
 }  // namespace
 
 std::string show_runs(const RunPage& page, bool as_json) {
-  if (as_json) return json::line(json::of(page));
-  if (!page.next.empty())
-    return list_table(page) + fmt::format("for more, add --page {}\n", shell_word(page.next));
-  return list_table(page);
+  return as_json ? json::line(json::of(page)) : list_table(page) + next_page_hint(page.next);
 }
 
 std::string check(const Arguments& arguments) {
@@ -77,6 +70,17 @@ std::string cancel(const Arguments& arguments) {
   const Client client = connect(arguments);
   if (arguments.terminate) return receipt(arguments, client.terminate(arguments.id).get(), "terminate");
   return receipt(arguments, client.cancel(arguments.id).get(), "cancel");
+}
+
+std::string retry(const Arguments& arguments) {
+  connect(arguments).retry(arguments.id).get();
+  return receipt(arguments, true, "retry");
+}
+
+std::string remove(const Arguments& arguments) {
+  connect(arguments).remove(arguments.id).get();
+  return arguments.json ? json::line(json::receipt(arguments.id, true))
+                        : fmt::format("run {} has been removed\n", printable(arguments.id));
 }
 
 std::string breaker(const Arguments& arguments) {

@@ -1,9 +1,6 @@
 #pragma once
 
-#include <functional>
 #include <string>
-#include <utility>
-#include <vector>
 
 #include "cli/common.hpp"
 
@@ -30,10 +27,6 @@ struct Arguments : Common {
   }
 };
 
-/// Reads NAME=VALUE into `values`, for an option of that name.
-std::function<void(const std::string&)> setting_taker(const char* option, Params& values);
-/// By name.
-std::vector<std::pair<std::string, State>> run_states();
 std::string show_runs(const RunPage& page, bool as_json);
 
 // Each takes a pipeline or a job, and throws if it is refused.
@@ -48,6 +41,8 @@ std::string status(const Arguments& arguments);
 std::string list(const Arguments& arguments);
 std::string history(const Arguments& arguments);
 std::string cancel(const Arguments& arguments);
+std::string retry(const Arguments& arguments);
+std::string remove(const Arguments& arguments);
 std::string breaker(const Arguments& arguments);
 
 }  // namespace weir::cli

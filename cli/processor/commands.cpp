@@ -1,11 +1,7 @@
 #include "cli/commands.hpp"
 
-#include <charconv>
-
-#include <fmt/core.h>
-
 #include "cli/processor/verbs.hpp"
-#include "config/refusal.hpp"
+#include "cli/text.hpp"
 
 namespace weir::cli {
 namespace {
@@ -16,22 +12,16 @@ constexpr const char* place_help =
     "`beginning`, `end`, the position to go on after, an RFC 3339 time, or an age such as 2h";
 
 Token parse_position(std::string_view option, const std::string& text) {
-  return Token{parse_whole(option, text, std::numeric_limits<std::int64_t>::max())};
+  return Token{parse_whole(option, text, 0, std::numeric_limits<std::int64_t>::max())};
 }
 
 LogStart parse_place(std::string_view option, const std::string& text) {
-  const std::string word = config::lower_case(text);
+  const std::string word = lower_case(text);
   if (word == "beginning" || word == "start") return LogStart::beginning();
   if (word == "end") return LogStart::end();
   if (word.find_first_not_of("0123456789") == std::string::npos)
     return LogStart::after(parse_position(option, word));
   return LogStart::at(parse_time_option(option, text));
-}
-
-/// Sets `target` to what `parse` makes of the option's word.
-template <class Target, class Parse>
-Verb::Take parsed(const char* option, Target& target, Parse parse) {
-  return [option, &target, parse](const std::string& word) { target = parse(option, word); };
 }
 
 Verb::Action action_of(LogVerb* verb, const LogArgumentsPtr& arguments) {
@@ -48,7 +38,7 @@ void add_run_options(const Verb& run, LogArguments& arguments) {
       .text("--each", "COMMAND", arguments.command, "For bash, with the key as $1 and the payload as $2")
       .number("--segments", 1, options.segments,
               "The first time: the commands that can run at once (else 16)")
-      .option("--from", "PLACE", parsed("--from", arguments.from, parse_place), place_help)
+      .parsed("--from", "PLACE", arguments.from, parse_place, place_help)
       .number("--max-segments", 0, options.max_segments, "The most that this process holds")
       .number("--batch", 1, options.batch_size, "The events that share a commit, and a retry (else 1)")
       .duration("--timeout", options.timeout, "Stop a batch that takes longer, as a failure")
@@ -64,15 +54,6 @@ void add_run_options(const Verb& run, LogArguments& arguments) {
 
 }  // namespace
 
-std::uint64_t parse_whole(std::string_view what, const std::string& text, std::uint64_t most) {
-  std::uint64_t number = 0;
-  const char* const end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, number);
-  if (error == std::errc{} && stop == end && number <= most) return number;
-  throw InvalidArgument{
-      fmt::format("{} takes a whole number up to {}, not {}", what, most, config::quote(text))};
-}
-
 void add_log_verbs(const Verb& weir) {
   const Verb log = weir.group("log", "Append to event logs, and read and trim them", R"(Examples:
   printf 'account-7\t100\n' | weir log append payments
@@ -84,7 +65,7 @@ void add_log_verbs(const Verb& weir) {
         .operand("NAME", arguments->name, "The log's name");
   };
   const auto reading = [&](const Verb& verb) {
-    verb.option("--from", "PLACE", parsed("--from", arguments->from, parse_place), place_help)
+    verb.parsed("--from", "PLACE", arguments->from, parse_place, place_help)
         .number("--limit", 1, arguments->limit, "Exit after so many events");
   };
 
@@ -97,8 +78,7 @@ void add_log_verbs(const Verb& weir) {
   add("status", log_verbs::status, "Show a log's extent and its processors", "payments").with_watch();
   add("trim", log_verbs::trim, "Drop the oldest events, as far as every processor has come",
       "payments --before 168h")
-      .option("--through", "POSITION", parsed("--through", arguments->trim.through, parse_position),
-              "No further than this")
+      .parsed("--through", "POSITION", arguments->trim.through, parse_position, "No further than this")
       .time("--before", arguments->trim.before, "Only older events: an RFC 3339 time, or an age such as 2h")
       .flag("--force", arguments->trim.force, "Also pass processors, which then halt until they are reset");
 }
@@ -134,7 +114,7 @@ void add_processor_verbs(const Verb& weir) {
                   "mailer 3 --for 1m")
       .duration("--for", arguments->ban, "How long that process leaves it alone (else 10s)");
   add("reset", processor_verbs::reset, "Move a stopped processor's position", "mailer --to 2h")
-      .option("--to", "PLACE", parsed("--to", arguments->reset.to, parse_place), place_help)
+      .parsed("--to", "PLACE", arguments->reset.to, parse_place, place_help)
       .text("--context", "TEXT", arguments->reset.context,
             "For the reset hook, and the handlers of replayed events")
       .flag("--keep-state", arguments->reset.keep_state,
@@ -151,8 +131,7 @@ void add_processor_verbs(const Verb& weir) {
       .text("KEY", "", arguments->key, "Left out, each key in turn");
   add("discard", processor_verbs::discard, "Delete a key's parked events", "mailer order-7 --position 1042")
       .operand("KEY", arguments->discarded_key, "Their key")
-      .option("--position", "POSITION", parsed("--position", arguments->event, parse_position),
-              "Only this one");
+      .parsed("--position", "POSITION", arguments->event, parse_position, "Only this one");
 }
 
 }  // namespace weir::cli

@@ -1,9 +1,11 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "cli/console.hpp"
 #include "cli/input_lines.hpp"
 #include "cli/processor/verbs.hpp"
 #include "cli/text.hpp"
+#include "json/asking.hpp"
 #include "json/logs.hpp"
 
 namespace weir::cli {
@@ -65,7 +67,7 @@ class LineAppender {
 };
 
 void print_events(const AnyLog::Events& events, bool json) {
-  const bool on_terminal = ::isatty(STDOUT_FILENO) == 1;
+  const bool on_terminal = is_terminal(STDOUT_FILENO);
   std::string text;
   for (const Event<std::string>& event : events) {
     if (json) {
@@ -80,11 +82,9 @@ void print_events(const AnyLog::Events& events, bool json) {
 }
 
 int print_from(const Common& common, const LogArguments& arguments, bool follows) {
-  const Client client{{.store = common.store, .create_store = follows}};
+  const Client client = connect(common, follows ? MissingStore::made : MissingStore::refused);
   const AnyLog log = client.log(Log<std::string>{arguments.name});
-  const Token end = log.status().get().end;
-  if (!follows && end == Token{})
-    throw NotFound{fmt::format(R"(there is no log named "{}")", arguments.name)};
+  const Token end = follows ? Token{} : json::status_of_known({client}, log).end;
   Token after = log.find(arguments.from.value_or(LogStart::beginning())).get();
   std::size_t left = arguments.limit.value_or(std::numeric_limits<std::size_t>::max());
   if (!follows) left = std::min<std::size_t>(left, end.position - std::min(end, after).position);
@@ -102,10 +102,8 @@ int print_from(const Common& common, const LogArguments& arguments, bool follows
   return exit_code::completed;
 }
 
-int print_extent(const Common& common, const AnyLog& log) {
-  const LogStatus status = log.status().get();
-  if (status.end == Token{} && status.processors.empty())
-    throw NotFound{fmt::format(R"(there is no log named "{}")", log.name())};
+int print_extent(const Common& common, const Client& client, const AnyLog& log) {
+  const LogStatus status = json::status_of_known({client}, log);
   print(common.json ? json::line(json::of(log.name(), status))
                     : format_table({{"events", std::to_string(status.end.position - status.trimmed.position)},
                                     {"trimmed through", std::to_string(status.trimmed.position)},
@@ -117,7 +115,7 @@ int print_extent(const Common& common, const AnyLog& log) {
 }  // namespace
 
 int append(const Common& common, const LogArguments& arguments) {
-  const Client client{{.store = common.store}};
+  const Client client = connect(common, MissingStore::made);
   LineAppender appender{client.log(Log<std::string>{arguments.name}), arguments.keyless};
   bool refused = false;
   try {
@@ -148,18 +146,18 @@ int follow(const Common& common, const LogArguments& arguments) {
 }
 
 int status(const Common& common, const LogArguments& arguments) {
-  const Client client{{.store = common.store, .create_store = false}};
-  return print_extent(common, client.log(Log<std::string>{arguments.name}));
+  const Client client = connect(common);
+  return print_extent(common, client, client.log(Log<std::string>{arguments.name}));
 }
 
 int trim(const Common& common, const LogArguments& arguments) {
-  const Client client{{.store = common.store, .create_store = false}};
+  const Client client = connect(common);
   const AnyLog log = client.log(Log<std::string>{arguments.name});
   const TrimOptions& options = arguments.trim;
   if (!options.through && !options.before && (options.force || log.status().get().processors.empty()))
     throw InvalidArgument{"this would drop every event, read or not: say how far with --through or --before"};
   log.trim(options).get();
-  return print_extent(common, log);
+  return print_extent(common, client, log);
 }
 
 }  // namespace log_verbs

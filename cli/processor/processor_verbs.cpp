@@ -1,8 +1,10 @@
 #include <fmt/format.h>
 
 #include "cli/each_command.hpp"
+#include "cli/option_values.hpp"
 #include "cli/processor/verbs.hpp"
 #include "cli/signals.hpp"
+#include "cli/surveying.hpp"
 #include "cli/text.hpp"
 #include "json/logs.hpp"
 
@@ -13,7 +15,7 @@ namespace printed = messages::output;
 
 struct Opened {
   Opened(const Common& common, const LogArguments& arguments)
-      : client{{.store = common.store, .create_store = false}}, processor{client.processor(arguments.name)} {}
+      : client{connect(common)}, processor{client.processor(arguments.name)} {}
 
   Client client;
   AnyProcessor processor;
@@ -21,17 +23,20 @@ struct Opened {
 
 std::uint32_t segment_of(const LogArguments& arguments) {
   return static_cast<std::uint32_t>(
-      parse_whole("SEGMENT", arguments.number, std::numeric_limits<std::uint32_t>::max()));
+      parse_whole("SEGMENT", arguments.number, 0, std::numeric_limits<std::uint32_t>::max()));
+}
+
+int print_answer(const Common& common, const printed::ProcessorAnswer& answer) {
+  print(common.json ? json::line(answer) : printable(answer.message()) + '\n');
+  return answer.done() ? exit_code::completed : exit_code::failed;
 }
 
 int answer(const Common& common, bool done, const std::string& message) {
-  print(common.json ? json::line(json::answer(done, message)) : printable(message) + '\n');
-  return done ? exit_code::completed : exit_code::failed;
+  return print_answer(common, json::answer(done, message));
 }
 
-int answer_change(const Common& common, const AnyProcessor& processor, const Future<bool>& change) {
-  if (!change.get()) return answer(common, false, json::change_waits);
-  return answer(common, true, "now " + counted(processor.status().get().segments.size(), "segment"));
+int answer_change(const Common& common, const Opened& opened, const Future<bool>& change) {
+  return print_answer(common, json::await_change({opened.client}, opened.processor, change));
 }
 
 std::string lag_of(const SegmentStatus& segment) {
@@ -69,7 +74,7 @@ int run(const Common& common, const LogArguments& arguments) {
   options.start = arguments.from.value_or(LogStart::beginning());
   options.max_error_delay = std::max(options.max_error_delay, options.error_delay);
 
-  Runtime runtime{{.store = common.store, .lease = common.lease}};
+  Runtime runtime{common.settings};
   signals::queue();
   const Processor processor =
       runtime.process(arguments.name, Log<std::string>{arguments.log}, handler, options);
@@ -77,11 +82,9 @@ int run(const Common& common, const LogArguments& arguments) {
 }
 
 int list(const Common& common, const LogArguments& /*arguments*/) {
-  const Client client{{.store = common.store, .create_store = false}};
   printed::ProcessorReports reports;
   std::vector<Row> rows{{"PROCESSOR", "LOG", "SEGMENTS", "INSTANCES", "LAG", "FAILING"}};
-  for (const std::string& name : client.processors().get()) {
-    const ProcessorStatus status = client.processor(name).status().get();
+  for (const auto& [name, status] : survey(connect(common), &json::Survey::processors)) {
     *reports.add_processors() = json::of(status);
     rows.push_back({name, status.log, std::to_string(status.segments.size()),
                     std::to_string(status.instances.size()), lag_of(json::furthest_behind(status)),
@@ -113,24 +116,24 @@ int status(const Common& common, const LogArguments& arguments) {
 
 int split(const Common& common, const LogArguments& arguments) {
   const Opened opened{common, arguments};
-  return answer_change(common, opened.processor, opened.processor.split(segment_of(arguments)));
+  return answer_change(common, opened, opened.processor.split(segment_of(arguments)));
 }
 
 int merge(const Common& common, const LogArguments& arguments) {
   const Opened opened{common, arguments};
-  return answer_change(common, opened.processor, opened.processor.merge(segment_of(arguments)));
+  return answer_change(common, opened, opened.processor.merge(segment_of(arguments)));
 }
 
 int scale(const Common& common, const LogArguments& arguments) {
   const Opened opened{common, arguments};
-  const std::size_t count = parse_whole("SEGMENTS", arguments.number, limits::segments.most);
-  return answer_change(common, opened.processor, opened.processor.scale(count));
+  const std::size_t count = parse_whole("SEGMENTS", arguments.number, 1, limits::segments.most);
+  return answer_change(common, opened, opened.processor.scale(count));
 }
 
 int release(const Common& common, const LogArguments& arguments) {
-  const bool was_held =
-      Opened{common, arguments}.processor.release(segment_of(arguments), arguments.ban).get();
-  return answer(common, true, was_held ? "released" : "nobody holds it");
+  const Opened opened{common, arguments};
+  return print_answer(common,
+                      json::release({opened.client}, opened.processor, segment_of(arguments), arguments.ban));
 }
 
 int reset(const Common& common, const LogArguments& arguments) {
@@ -163,8 +166,7 @@ int letters(const Common& common, const LogArguments& arguments) {
 
 int retry(const Common& common, const LogArguments& arguments) {
   const Opened opened{common, arguments};
-  if (arguments.key && opened.processor.letters(*arguments.key, 1).get().empty())
-    throw NotFound{fmt::format(R"(the key "{}" has no letters)", *arguments.key)};
+  if (arguments.key) json::check_has_letters({opened.client}, opened.processor, *arguments.key);
   const std::vector<std::string> keys = keys_of(opened.processor, arguments);
   std::size_t emptied = 0;
   for (const std::string& key : keys) emptied += opened.processor.retry_letters(key).get() ? 1 : 0;
@@ -173,9 +175,9 @@ int retry(const Common& common, const LogArguments& arguments) {
 }
 
 int discard(const Common& common, const LogArguments& arguments) {
-  if (!Opened{common, arguments}.processor.discard_letters(arguments.discarded_key, arguments.event).get())
-    throw NotFound{"there is no such letter"};
-  return answer(common, true, "discarded");
+  const Opened opened{common, arguments};
+  return print_answer(
+      common, json::discard({opened.client}, opened.processor, arguments.discarded_key, arguments.event));
 }
 
 }  // namespace weir::cli::processor_verbs

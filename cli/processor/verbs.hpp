@@ -37,9 +37,6 @@ struct LogArguments {
 /// Gives the exit code, and throws if it is refused.
 using LogVerb = int(const Common& common, const LogArguments& arguments);
 
-/// Throws InvalidArgument, naming `what`, unless it is a whole number up to `most`.
-std::uint64_t parse_whole(std::string_view what, const std::string& text, std::uint64_t most);
-
 namespace log_verbs {
 
 LogVerb append;

@@ -1,20 +1,15 @@
 #include "cli/commands.hpp"
 
-#include <charconv>
-
 #include <fmt/core.h>
 
 #include "cli/queue/queue_verbs.hpp"
-#include "config/refusal.hpp"
+#include "cli/text.hpp"
 
 namespace weir::cli {
 namespace {
 
 int parse_count(std::string_view option, std::string_view text) {
-  int count = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), count);
-  if (error == std::errc{} && end == text.end() && count >= 1) return count;
-  throw InvalidArgument{fmt::format("{} takes a whole number from 1, not {}", option, config::quote(text))};
+  return static_cast<int>(parse_whole(option, text, 1));
 }
 
 /// A count and a time, as in "100/s" and "5/10m".
@@ -22,7 +17,7 @@ Rate parse_rate(std::string_view option, const std::string& text) {
   const std::size_t slash = text.find('/');
   if (slash == std::string::npos || slash + 1 == text.size())
     throw InvalidArgument{
-        fmt::format("{} takes the likes of 100/s and 5/10m, not {}", option, config::quote(text))};
+        fmt::format("{} takes the likes of 100/s and 5/10m, not {}", option, in_quotes(text))};
   const std::string period = text.substr(slash + 1);
   const bool bare_unit = period.find_first_of("0123456789") == std::string::npos;
   return {parse_count(option, std::string_view{text}.substr(0, slash)),
@@ -30,13 +25,8 @@ Rate parse_rate(std::string_view option, const std::string& text) {
 }
 
 void add_put_options(const Verb& put, QueueArguments& arguments) {
-  const auto take_attribute = [&arguments](const std::string& pair) {
-    const std::size_t equals = pair.find('=');
-    if (equals == std::string::npos)
-      throw InvalidArgument{fmt::format("--attribute takes NAME=VALUE, not {}", config::quote(pair))};
-    arguments.put.attributes[pair.substr(0, equals)] = pair.substr(equals + 1);
-  };
   put.duration("--delay", arguments.put.delay, "The wait before the messages are ready")
+      .parsed("--due", "TIME", arguments.put.due, parse_exact_time, "In place of a delay: an RFC 3339 time")
       .number("--priority", 0, arguments.put.priority, "From 0, which is served first, to 9 (else 5)")
       .text("--group", "NAME", arguments.put.group,
             "The messages of a group are handled one at a time, in order")
@@ -49,7 +39,7 @@ void add_put_options(const Verb& put, QueueArguments& arguments) {
                 "Hold the key for this long, and not until the message ends")
       .flag("--debounce", arguments.put.debounce, "Let a duplicate replace the message while it is delayed")
       .number("--max-deliveries", 1, arguments.put.max_deliveries, "In place of the consumer's")
-      .repeated("--attribute", "NAME=VALUE", take_attribute, "An attribute of each message");
+      .settings("--attribute", arguments.put.attributes, "An attribute of each message");
 }
 
 void add_work_options(const Verb& work, QueueArguments& arguments) {
@@ -71,8 +61,7 @@ template <class Value, class Parse>
 void add_setting(const Verb& set, QueueArguments& arguments, const char* name, const char* kind,
                  Value QueueSettings::* setting, Parse parse, const char* description) {
   const auto take = [&arguments, name, setting, parse](const std::string& word) {
-    const Value value =
-        config::lower_case(word) == "none" ? QueueSettings{}.*setting : Value(parse(name, word));
+    const Value value = lower_case(word) == "none" ? QueueSettings{}.*setting : Value(parse(name, word));
     arguments.changes.emplace_back([setting, value](QueueSettings& settings) { settings.*setting = value; });
   };
   set.option(name, kind, take, description);
@@ -119,13 +108,7 @@ void add_queue_verbs(const Verb& weir) {
     return verb.operand("NAME", arguments->name, "The queue's name");
   };
   const auto add = [&](auto... what) { return named(add_for_any(what...)); };
-  const auto take_id = [arguments](const std::string& id) {
-    arguments->ids.push_back(config::lower_case(id));
-  };
-  const std::vector<std::pair<std::string, MessageState>> states{{"ready", MessageState::ready},
-                                                                 {"delayed", MessageState::delayed},
-                                                                 {"in_flight", MessageState::in_flight},
-                                                                 {"dead", MessageState::dead}};
+  const auto take_id = [arguments](const std::string& id) { arguments->ids.push_back(lower_case(id)); };
 
   add_put_options(
       add("put", queue_verbs::put, "Enqueue each line of standard input", "mail --delay 5m < addresses.txt"),
@@ -141,7 +124,7 @@ void add_queue_verbs(const Verb& weir) {
       .with_watch();
   add_for_any("list", queue_verbs::list, "List a queue's messages, or the queues", "mail --state dead")
       .text("NAME", "", arguments->name, "The queue's name")
-      .choice("--state", arguments->state, "Only the messages in this state", states)
+      .state(arguments->state, MessageState::dead, "Only the messages in this state")
       .with_paging()
       .with_watch();
   add("peek", queue_verbs::peek, "Show a message without taking it", "mail")
@@ -157,16 +140,13 @@ void add_queue_verbs(const Verb& weir) {
   add("redrive", queue_verbs::redrive, "Make dead messages ready again", "mail --rate 10/s")
       .repeated("ID", "", take_id, "Left out, all that are dead")
       .flag("--all", arguments->all, "The same as no ids")
-      .option(
-          "--rate", "N/DURATION",
-          [arguments](const std::string& word) { arguments->rate = parse_rate("--rate", word); },
-          "Spread them out");
+      .parsed("--rate", "N/DURATION", arguments->rate, parse_rate, "Spread them out");
   add("remove", queue_verbs::remove, "Delete messages, and stop the handlers of those in flight",
       "mail 1k3v8w0qz5d7h2m9c4x6tb")
       .repeated("ID", "", take_id, "The messages' ids");
   add("purge", queue_verbs::purge, "Delete all messages that are waiting, or in one state",
       "mail --state dead")
-      .choice("--state", arguments->state, "In place of the ready and the delayed", states);
+      .state(arguments->state, MessageState::dead, "In place of the ready and the delayed");
 }
 
 }  // namespace weir::cli

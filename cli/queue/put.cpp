@@ -113,7 +113,7 @@ void check_put(const QueueArguments& arguments) {
 
 int put(const Common& common, const QueueArguments& arguments) {
   check_put(arguments);
-  const Client client{{.store = common.store}};
+  const Client client = connect(common, MissingStore::made);
   const QueueHandle queue = client.queue(arguments.name);
   // Even no lines make the queue known.
   queue.enqueue_all({});

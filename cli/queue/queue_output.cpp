@@ -31,7 +31,7 @@ void add_limits(std::vector<Row>& rows, const QueueSettings& settings) {
     rows.push_back({"max size", counted(settings.max_size, "byte")});
   add("max depth", settings.max_depth);
   add("max in flight", settings.max_in_flight);
-  add("max per key", settings.max_in_flight_per_key);
+  add("max in flight per key", settings.max_in_flight_per_key);
   if (const auto& rate = settings.rate)
     rows.push_back({"rate", fmt::format("{}/{}", rate->count, format_duration(rate->per))});
   if (const auto& breaker = settings.key_breaker) {
@@ -103,8 +103,7 @@ std::string messages_text(const MessagePage& page, bool json) {
         {message.id, standing(message), format_time(message.time), std::to_string(message.deliveries),
          message.abridged ? "(large)" : excerpt(message.payload.value_or("")), excerpt(message.last_error)});
   }
-  return format_table(std::move(rows)) +
-         (page.next.empty() ? "" : fmt::format("for more, add --page {}\n", shell_word(page.next)));
+  return format_table(std::move(rows)) + next_page_hint(page.next);
 }
 
 std::string change_text(const std::string& queue, std::string_view done, std::size_t messages, bool json) {

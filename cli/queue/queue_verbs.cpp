@@ -10,20 +10,11 @@
 
 #include "cli/console.hpp"
 #include "cli/queue/queue_output.hpp"
+#include "cli/surveying.hpp"
 #include "cli/text.hpp"
-#include "config/refusal.hpp"
-#include "json/queues.hpp"
 
 namespace weir::cli::queue_verbs {
 namespace {
-
-Client open_existing(const Common& common) { return Client{{.store = common.store, .create_store = false}}; }
-
-QueueHandle known_queue(const Client& client, const std::string& name) {
-  QueueHandle queue = client.queue(name);
-  json::check_queue(name, client.queues().get(), [&] { return queue.stats().get(); });
-  return queue;
-}
 
 int show(const Common& common, const QueueHandle& queue) {
   print(queue_text({queue.name(), queue.stats().get()}, common.json));
@@ -31,13 +22,7 @@ int show(const Common& common, const QueueHandle& queue) {
 }
 
 int show_all(const Common& common) {
-  const Client client = open_existing(common);
-  std::vector<std::pair<std::string, Future<QueueStats>>> asked;
-  for (const std::string& name : client.queues().get()) asked.emplace_back(name, client.queue(name).stats());
-  std::vector<NamedStats> queues;
-  queues.reserve(asked.size());
-  for (const auto& [name, stats] : asked) queues.emplace_back(name, stats.get());
-  print(queues_text(queues, common.json));
+  print(queues_text(survey(connect(common), &json::Survey::queues), common.json));
   return exit_code::completed;
 }
 
@@ -50,14 +35,14 @@ MessagePage list_any_state(const QueueHandle& queue, std::size_t limit, const st
                                     : std::ranges::find(states, token.substr(0, slash),
                                                         [](MessageState one) { return to_string(one); });
   if (state == states.end() || (slash == std::string::npos) != token.empty())
-    throw InvalidArgument{fmt::format("{} is not a page that a listing gave", config::quote(token))};
+    throw InvalidArgument{fmt::format("{} is not a page that a listing gave", in_quotes(token))};
 
   MessagePage all;
   for (std::string page = token.substr(slash + 1); state != states.end() && all.next.empty();
        ++state, page.clear()) {
     const std::size_t room = limit - all.messages.size();
     const MessagePage part = queue.list(*state, std::max<std::size_t>(room, 1), page).get();
-    if (room > 0) all.messages.insert(all.messages.end(), part.messages.begin(), part.messages.end());
+    if (room > 0) all.messages.append_range(part.messages);
     if (room > 0 ? !part.next.empty() : !part.messages.empty())
       all.next = fmt::format("{}/{}", to_string(*state), room > 0 ? part.next : "");
   }
@@ -77,15 +62,15 @@ int report_change(const Common& common, const QueueArguments& arguments, std::st
 
 int stats(const Common& common, const QueueArguments& arguments) {
   if (arguments.name.empty()) return show_all(common);
-  const Client client = open_existing(common);
-  return show(common, known_queue(client, arguments.name));
+  const Client client = connect(common);
+  return show(common, json::known_queue({client}, arguments.name));
 }
 
 int list(const Common& common, const QueueArguments& arguments) {
   if (arguments.name.empty() && arguments.state) throw InvalidArgument{"--state needs a queue's name"};
   if (arguments.name.empty()) return show_all(common);
-  const Client client = open_existing(common);
-  const QueueHandle queue = known_queue(client, arguments.name);
+  const Client client = connect(common);
+  const QueueHandle queue = json::known_queue({client}, arguments.name);
   print(messages_text(arguments.state ? queue.list(*arguments.state, common.limit, common.page).get()
                                       : list_any_state(queue, common.limit, common.page),
                       common.json));
@@ -93,13 +78,13 @@ int list(const Common& common, const QueueArguments& arguments) {
 }
 
 int peek(const Common& common, const QueueArguments& arguments) {
-  const Client client = open_existing(common);
-  const QueueHandle queue = known_queue(client, arguments.name);
+  const Client client = connect(common);
+  const QueueHandle queue = json::known_queue({client}, arguments.name);
   std::vector<std::string> ids = arguments.ids;
   if (ids.empty()) {
     const MessagePage next = queue.list(MessageState::ready, 1).get();
     if (next.messages.empty())
-      throw NotFound{fmt::format("queue {} has no ready message", config::quote(arguments.name))};
+      throw NotFound{fmt::format("queue {} has no ready message", in_quotes(arguments.name))};
     ids.push_back(next.messages.front().id);
   }
   const MessageInfo message = queue.peek(ids.front()).get();
@@ -114,7 +99,7 @@ int peek(const Common& common, const QueueArguments& arguments) {
 
 int set(const Common& common, const QueueArguments& arguments) {
   if (arguments.changes.empty()) throw InvalidArgument{"nothing to set; see `weir queue set --help`"};
-  const Client client{{.store = common.store}};
+  const Client client = connect(common, MissingStore::made);
   const QueueHandle queue = client.queue(arguments.name);
   queue
       .reconfigure([changes = arguments.changes](QueueSettings& settings) {
@@ -125,23 +110,23 @@ int set(const Common& common, const QueueArguments& arguments) {
 }
 
 int pause(const Common& common, const QueueArguments& arguments) {
-  const Client client = open_existing(common);
-  const QueueHandle queue = known_queue(client, arguments.name);
+  const Client client = connect(common);
+  const QueueHandle queue = json::known_queue({client}, arguments.name);
   (arguments.pause_for ? queue.suspend(*arguments.pause_for) : queue.pause()).get();
   return show(common, queue);
 }
 
 int resume(const Common& common, const QueueArguments& arguments) {
-  const Client client = open_existing(common);
-  const QueueHandle queue = known_queue(client, arguments.name);
+  const Client client = connect(common);
+  const QueueHandle queue = json::known_queue({client}, arguments.name);
   queue.resume().get();
   return show(common, queue);
 }
 
 int redrive(const Common& common, const QueueArguments& arguments) {
   if (arguments.all && !arguments.ids.empty()) throw InvalidArgument{"give ids or --all, not both"};
-  const Client client = open_existing(common);
-  const QueueHandle queue = known_queue(client, arguments.name);
+  const Client client = connect(common);
+  const QueueHandle queue = json::known_queue({client}, arguments.name);
   const auto redriven = arguments.ids.empty() ? queue.redrive_all(arguments.rate)
                                               : queue.redrive(arguments.ids, arguments.rate);
   return report_change(common, arguments, "redrove", redriven.get(), "dead message");
@@ -149,14 +134,14 @@ int redrive(const Common& common, const QueueArguments& arguments) {
 
 int remove(const Common& common, const QueueArguments& arguments) {
   if (arguments.ids.empty()) throw InvalidArgument{"name the messages to delete, or use `weir queue purge`"};
-  const Client client = open_existing(common);
+  const Client client = connect(common);
   return report_change(common, arguments, "deleted",
-                       known_queue(client, arguments.name).remove(arguments.ids).get(), "message");
+                       json::known_queue({client}, arguments.name).remove(arguments.ids).get(), "message");
 }
 
 int purge(const Common& common, const QueueArguments& arguments) {
-  const Client client = open_existing(common);
-  const QueueHandle queue = known_queue(client, arguments.name);
+  const Client client = connect(common);
+  const QueueHandle queue = json::known_queue({client}, arguments.name);
   // The delayed go first, as they may become ready meanwhile.
   std::size_t purged = queue.purge(arguments.state.value_or(MessageState::delayed)).get();
   if (!arguments.state) purged += queue.purge(MessageState::ready).get();

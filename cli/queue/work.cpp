@@ -40,7 +40,7 @@ int work(const Common& common, const QueueArguments& arguments) {
 
   ConsumerOptions options = arguments.work;
   options.retry.max_delay = std::max(options.retry.max_delay, options.retry.delay);
-  Runtime runtime{{.store = common.store, .lease = common.lease}};
+  Runtime runtime{common.settings};
   const QueueHandle queue = runtime.queue(arguments.name);
   signals::queue();
   runtime.consume(Queue<std::string>{arguments.name}, handler, options);

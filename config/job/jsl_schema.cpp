@@ -81,16 +81,14 @@ const Shape& shape_of(std::string_view element) {
   return shapes.at(element);
 }
 
-bool is_among(const Names& names, std::string_view name) { return std::ranges::count(names, name) > 0; }
-
 void check_attributes(const Xml& element, const Shape& shape) {
   Names valid = shape.required;
-  valid.insert(valid.end(), shape.optional.begin(), shape.optional.end());
+  valid.append_range(shape.optional);
   for (const auto& [space, name, value] : element.attributes) {
     if (space == "http://www.w3.org/2001/XMLSchema-instance") continue;
     if (!space.empty())
-      refuse(element.line, "the attribute {} of <{}> cannot have a prefix", quote(name), element.name);
-    if (!is_among(valid, name))
+      refuse(element.line, "the attribute {} of <{}> cannot have a prefix", in_quotes(name), element.name);
+    if (!std::ranges::contains(valid, name))
       refuse(element.line, "<{}>: {}", element.name, unknown_name("attribute", name, valid));
   }
   for (const std::string_view name : shape.required) {
@@ -106,12 +104,13 @@ void check_element(const Xml& element) {
   auto reached = shape.slots.begin();
   for (const Xml& child : element.children) {
     if (child.space != element.space)
-      refuse(child.line, "<{}> is in the namespace {}, and not in the job's", child.name, quote(child.space));
-    const auto slot =
-        std::ranges::find_if(shape.slots, [&](const Slot& each) { return is_among(each.names, child.name); });
+      refuse(child.line, "<{}> is in the namespace {}, and not in the job's", child.name,
+             in_quotes(child.space));
+    const auto slot = std::ranges::find_if(
+        shape.slots, [&](const Slot& each) { return std::ranges::contains(each.names, child.name); });
     if (slot == shape.slots.end()) {
       Names valid;
-      for (const Slot& each : shape.slots) valid.insert(valid.end(), each.names.begin(), each.names.end());
+      for (const Slot& each : shape.slots) valid.append_range(each.names);
       refuse(child.line, "in <{}>: {}", element.name, unknown_name("element", child.name, valid));
     }
     if (previous != nullptr && slot < reached)
@@ -124,7 +123,7 @@ void check_element(const Xml& element) {
   }
   for (const Slot& slot : shape.slots) {
     if (slot.count == Slot::Count::one &&
-        std::ranges::count(element.children, slot.names.front(), &Xml::name) == 0)
+        !std::ranges::contains(element.children, slot.names.front(), &Xml::name))
       refuse(element.line, "<{}> needs a <{}>", element.name, slot.names.front());
   }
 }
@@ -142,7 +141,7 @@ void check_jsl_schema(const Xml& root) {
   const std::string_view version = root.space == first ? "1.0" : "2.0";
   if (*root.attribute("version") != version)
     refuse(root.line, "the version that goes with {} is {}, not {}", root.space, version,
-           quote(*root.attribute("version")));
+           in_quotes(*root.attribute("version")));
 }
 
 }  // namespace weir::config

@@ -58,7 +58,7 @@ class XmlBuilder {
       handle(from, [&](XmlBuilder& self) {
         if (type != XML_INTERNAL_GENERAL_ENTITY)
           refuse(self.line(), "the entity {} is external or a parameter, and none such is read",
-                 quote(view_of(name)));
+                 in_quotes(view_of(name)));
         xmlSAX2EntityDecl(from, name, type, public_id, system_id, content);
       });
     };
@@ -144,7 +144,7 @@ class XmlBuilder {
     text.remove_prefix(first);
     refuse(std::max(line() - static_cast<int>(std::ranges::count(text, '\n')), path_.back()->line),
            "<{}> cannot hold the text {}", path_.back()->name,
-           quote(text.substr(0, text.find_first_of("\r\n"))));
+           in_quotes(text.substr(0, text.find_first_of("\r\n"))));
   }
 
   xmlParserCtxt& parser_;

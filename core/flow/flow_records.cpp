@@ -152,6 +152,8 @@ FlowSummary summary_of(const std::string& type, const std::string& run, const me
 
 ExecutionStatus status_of(const messages::Execution& execution) {
   constexpr std::array stages{"wait-for", "waiting", "execute"};
+  if (!messages::Execution::Stage_IsValid(execution.stage()))
+    throw DecodeError{"a stored execution has an unknown stage"};
   ExecutionStatus status{execution_id(execution), execution.step(), stages.at(execution.stage()),
                          execution.attempt(), execution.input()};
   if (execution.not_before() != 0) status.not_before = time_of(execution.not_before());

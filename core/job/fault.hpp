@@ -6,9 +6,12 @@
 
 #include <fmt/core.h>
 
+#include <weir/detail/text.hpp>
 #include <weir/job.hpp>
 
 namespace weir::job {
+
+using detail::in_quotes;
 
 /// Something wrong in a job's document. Whoever knows the job makes an InvalidJob of it.
 struct Fault : InvalidArgument {
@@ -21,12 +24,6 @@ template <class... Arguments>
 [[noreturn]] void blame(const jsl::Text& text, fmt::format_string<Arguments...> cause,
                         Arguments&&... arguments) {
   throw Fault{text.line, fmt::format(cause, std::forward<Arguments>(arguments)...)};
-}
-
-/// In quotes, and cut short if it would swamp a message.
-inline std::string in_quotes(std::string_view text) {
-  constexpr std::size_t longest = 80;
-  return fmt::format(R"("{}{}")", text.substr(0, longest), text.size() > longest ? "..." : "");
 }
 
 /// Such as `step "load"`.

@@ -1,8 +1,5 @@
 #include "core/job/settings.hpp"
 
-#include <charconv>
-
-#include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/trim.hpp>
 
 #include <weir/limits.hpp>
@@ -24,11 +21,10 @@ std::uint64_t number_in(const jsl::Text& text, std::string_view attribute, std::
                         std::uint64_t otherwise) {
   const std::string word = word_in(text);
   if (word.empty()) return otherwise;
-  std::uint64_t number = 0;
-  const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), number);
-  if (error != std::errc{} || end != word.data() + word.size() || number < least)
+  const auto number = detail::parse_number<std::uint64_t>(word);
+  if (!number || *number < least)
     blame(text, "{} must be a whole number from {}, not {}", attribute, least, in_quotes(text.value));
-  return number;
+  return *number;
 }
 
 bool truth_in(const jsl::Text& text, std::string_view attribute, bool otherwise) {
@@ -39,7 +35,7 @@ bool truth_in(const jsl::Text& text, std::string_view attribute, bool otherwise)
 }
 
 ChunkSettings settings_of(const jsl::Chunk& chunk) {
-  const std::string policy = boost::to_lower_copy(word_in(chunk.checkpoint_policy), std::locale::classic());
+  const std::string policy = detail::lower_case(word_in(chunk.checkpoint_policy));
   if (!policy.empty() && policy != "item" && policy != "custom")
     blame(chunk.checkpoint_policy, "checkpoint-policy must be item or custom, not {}", in_quotes(policy));
   ChunkSettings settings{.custom = policy == "custom",

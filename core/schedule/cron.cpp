@@ -2,13 +2,14 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include <fmt/core.h>
+
+#include <weir/detail/text.hpp>
 
 #include "core/names.hpp"
 
@@ -69,9 +70,8 @@ std::size_t read_value(std::string_view text, const Field& field) {
   for (std::size_t index = 0; index < field.names.size(); ++index) {
     if (text == field.names[index] || text == field.names[index].substr(0, 3)) return field.least + index;
   }
-  std::size_t value = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  if (error == std::errc{} && end == text.end() && value >= field.least && value <= field.most) return value;
+  const auto value = detail::parse_number<std::size_t>(text);
+  if (value >= field.least && value <= field.most) return *value;
   throw InvalidArgument{fmt::format(R"(the {} "{}" is not a number from {} to {}{})", field.what, text,
                                     field.least, field.most, field.names.empty() ? "" : ", or a name")};
 }
@@ -108,12 +108,8 @@ bool has(const Cron::Values& values, int value) { return values[static_cast<std:
 
 Cron::Cron(std::string_view expression) {
   check_name(expression, "the cron expression");
-  std::string lowered{expression};
-  for (char& letter : lowered) {
-    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
-  }
   try {
-    parse(lowered);
+    parse(detail::lower_case(expression));
   } catch (const InvalidArgument& error) {
     throw InvalidArgument{fmt::format(R"(cron expression "{}": {})", expression, error.what())};
   }

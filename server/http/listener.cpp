@@ -5,11 +5,11 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
+#include <weir/detail/text.hpp>
 #include <weir/error.hpp>
 #include <weir/limits.hpp>
 #include <weir/server.hpp>
 
-#include "config/refusal.hpp"
 #include "server/guard.hpp"
 #include "server/http/connection.hpp"
 
@@ -21,9 +21,10 @@ using asio::ip::tcp;
 
 tcp::endpoint endpoint_of(const ServerOptions& options) {
   error_code invalid;
-  const bool is_local = config::lower_case(options.address) == "localhost";
+  const bool is_local = detail::lower_case(options.address) == "localhost";
   const asio::ip::address address = asio::ip::make_address(is_local ? "127.0.0.1" : options.address, invalid);
-  if (invalid) throw InvalidArgument{fmt::format("{} is not an IP address", config::quote(options.address))};
+  if (invalid)
+    throw InvalidArgument{fmt::format("{} is not an IP address", detail::in_quotes(options.address))};
   if (options.port < 0 || options.port > 65535)
     throw InvalidArgument{fmt::format("a port is from 0 to 65535, not {}", options.port)};
   if (options.token.empty() && !is_loopback(address.to_string())) {

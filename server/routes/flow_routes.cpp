@@ -12,6 +12,8 @@ namespace {
 using json::FlowValues;
 using Kind = FlowPart::Kind;
 
+constexpr auto raw_option = "raw=true";
+
 AnyFlow flow_of(const Call& call) { return call.client.flow(call.query.text("type"), call.query.text("id")); }
 
 Key channel_of(const Call& call) { return {call.query.text("channel"), call.query.find("instance")}; }
@@ -19,14 +21,13 @@ Key channel_of(const Call& call) { return {call.query.text("channel"), call.quer
 /// Read this after the values that it is to show, since a host may tell a part's type only when it first uses
 /// it.
 FlowValues values_of(const Call& call, const std::string& type) {
-  return {type, call.await(call.client.flow_parts(type)), "raw=true"};
+  return {type, call.await(call.client.flow_parts(type)), raw_option};
 }
 
 /// The body as the part's bytes.
 std::string encoded_body(const Call& call, const FlowValues& values, Kind kind, const std::string& name) {
   if (call.query.flag("raw")) return call.body;
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  std::string text = call.body.substr(call.body.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
+  std::string text{detail::without_byte_order_mark(call.body)};
   const bool is_blank = text.find_first_not_of(" \t\r\n") == std::string::npos;
   return values.read(kind, name, is_blank ? std::nullopt : std::optional{std::move(text)});
 }
@@ -49,26 +50,17 @@ std::optional<T> unless_timed_out(const Call& call, const Future<T>& future) {
 }
 
 output::FlowList list_flows(const Call& call) {
-  const std::optional<std::string> one_type = call.query.find("type");
   const Params attributes = call.query.pairs("attribute");
   if (attributes.size() > 1) throw InvalidArgument{"a listing takes one attribute"};
-  const auto list_type = [&](const std::string& type, FlowQuery query) -> FlowPage {
-    query.type = type;
-    for (const auto& [name, value] : attributes) {
-      const FlowValues values = values_of(call, type);
-      if (!one_type && !values.knows(Kind::attribute, name)) return {};
-      query.attribute = {name, values.read(Kind::attribute, name, value)};
-    }
-    return call.await(call.client.list_flows(query));
-  };
-  const FlowQuery query{.state = call.query.state(FlowState::timed_out),
-                        .from = call.query.time("from"),
-                        .to = call.query.time("to"),
-                        .limit = call.query.limit(),
-                        .page = call.query.page()};
-  return json::of(
-      one_type ? list_type(*one_type, query)
-               : json::list_all_types(call.await(call.client.flow_types()), query, list_type, "the page"));
+  json::FlowSearch search{.type = call.query.find("type"),
+                          .query = {.state = call.query.state(FlowState::timed_out),
+                                    .from = call.query.time("from"),
+                                    .to = call.query.time("to"),
+                                    .limit = call.query.limit(),
+                                    .page = call.query.page()},
+                          .raw_option = raw_option};
+  if (!attributes.empty()) search.attribute = *attributes.begin();
+  return json::of(json::find_flows(call, search));
 }
 
 output::PendingMessages list_pending(const Call& call) {
@@ -87,12 +79,13 @@ output::PendingMessages list_pending(const Call& call) {
 
 StreamPosition position_of(const Call& call) {
   const std::string text = call.query.find("after").value_or("");
-  StreamPosition position;
+  if (text.empty()) return {};
   const std::size_t dash = text.find('-');
-  if (!text.empty() && (dash == std::string::npos || !parse_number(text.substr(0, dash), position.major) ||
-                        !parse_number(text.substr(dash + 1), position.minor)))
+  const auto major = detail::parse_number<std::uint64_t>(text.substr(0, dash));
+  const auto minor = detail::parse_number<std::uint64_t>(text.substr(dash + 1));
+  if (dash == std::string::npos || !major || !minor)
     Query::throw_unfit("after", "the `next` of an earlier answer", text);
-  return position;
+  return {*major, *minor};
 }
 
 output::StreamEntries read_stream(const Call& call) {

@@ -1,16 +1,11 @@
 #include "json/queues.hpp"
+#include "json/survey.hpp"
 #include "server/routes.hpp"
-#include "server/survey.hpp"
 
 namespace weir::server {
 namespace {
 
-QueueHandle queue_of(const Call& call) {
-  QueueHandle queue = call.client.queue(call.query.text("queue"));
-  const std::vector<std::string> names = call.await(call.client.queues());
-  json::check_queue(queue.name(), names, [&] { return call.await(queue.stats()); });
-  return queue;
-}
+QueueHandle queue_of(const Call& call) { return json::known_queue(call, call.query.text("queue")); }
 
 MessageState message_state_of(const Call& call) {
   return Query::required("state", call.query.state(MessageState::dead));
@@ -49,7 +44,7 @@ output::QueueChange redrive(const Call& call) {
   return json::queue_change(queue.name(), call.await(all ? queue.redrive_all() : queue.redrive(ids)));
 }
 
-output::QueueChange delete_messages(const Call& call) {
+output::QueueChange remove_messages(const Call& call) {
   const std::vector<std::string> ids = call.query.all("id");
   if (ids.empty()) throw InvalidArgument{"give the ids of the messages to delete"};
   const QueueHandle queue = queue_of(call);
@@ -59,8 +54,7 @@ output::QueueChange delete_messages(const Call& call) {
 }  // namespace
 
 void add_queue_routes(Routes& routes) {
-  routes.get("queues", "",
-             [](const Call& call) { return json::of(survey_all(call.client, call.watch).queues()); });
+  routes.get("queues", "", [](const Call& call) { return json::of(json::Survey{call}.queues()); });
   routes.get("queue", "queue", [](const Call& call) { return figures_of(call, queue_of(call)); });
   routes.get("queue/messages", "queue state limit page", [](const Call& call) {
     return json::of(
@@ -84,7 +78,7 @@ void add_queue_routes(Routes& routes) {
     return figures_of(call, queue);
   });
   routes.post("queue/redrive", "queue id all", redrive);
-  routes.post("queue/remove", "queue id", delete_messages);
+  routes.post("queue/remove", "queue id", remove_messages);
   routes.post("queue/purge", "queue state", [](const Call& call) {
     const QueueHandle queue = queue_of(call);
     return json::queue_change(queue.name(), call.await(queue.purge(message_state_of(call))));

@@ -3,21 +3,23 @@
 #include <algorithm>
 #include <set>
 
+#include <weir/detail/text.hpp>
 #include <weir/nodes.hpp>
 #include <weir/schedule.hpp>
 
-#include "config/refusal.hpp"
+#include "config/words.hpp"
 #include "json/flows.hpp"
 #include "json/logs.hpp"
 #include "json/queues.hpp"
 #include "json/runs.hpp"
+#include "json/survey.hpp"
 #include "messages/server_output.pb.h"
 #include "server/routes.hpp"
-#include "server/survey.hpp"
 
 namespace weir::server {
 namespace {
 
+using json::Survey;
 using json::valid_utf8;
 
 /// Of each state that needs attention.
@@ -40,7 +42,7 @@ output::FlowType counted_type(const std::string& type, const std::map<FlowState,
 
 output::FlowTypes list_flow_types(const Call& call) {
   output::FlowTypes out;
-  for (const auto& [type, counts] : survey_all(call.client, call.watch).flow_types())
+  for (const auto& [type, counts] : json::Survey{call}.flow_types())
     *out.add_types() = counted_type(type, counts);
   return out;
 }
@@ -52,8 +54,7 @@ output::FlowType show_flow_type(const Call& call) {
   const auto counts = call.client.count_flows(type);
   const auto parts = call.client.flow_parts(type);
   const std::vector<std::string> types = call.await(call.client.flow_types());
-  if (std::ranges::find(types, type) == types.end())
-    throw NotFound{config::unknown_name("flow type", type, {types.begin(), types.end()})};
+  if (!std::ranges::contains(types, type)) throw NotFound{config::unknown_name("flow type", type, types)};
   output::FlowType out = counted_type(type, call.await(counts));
   for (const FlowPart& part : call.await(parts)) {
     output::FlowType::Part& added = *out.add_parts();
@@ -82,7 +83,7 @@ output::Schedules list_schedules(const Call& call) {
 output::Schedules forget_schedule(const Call& call) {
   const std::string name = call.query.text("name");
   if (!call.await(call.client.forget_schedule(name)))
-    throw NotFound{"there is no schedule " + config::quote(name)};
+    throw NotFound{"there is no schedule " + detail::in_quotes(name)};
   return list_schedules(call);
 }
 
@@ -138,7 +139,7 @@ bool add_runs(output::Overview::Runs& out, const Call& call, Survey& survey) {
 }
 
 output::Overview overview(const Call& call) {
-  Survey survey{call.client, call.watch, limits::surveyed_names};
+  Survey survey{call, limits::surveyed_names};
   output::Overview out;
   *out.mutable_now() = json::timestamp(wall_time());
   add_flows(out, call, survey);
@@ -167,7 +168,7 @@ output::SearchResults search(const Call& call) {
   };
 
   const Client& client = call.client;
-  Survey survey{client, call.watch, limits::surveyed_names};
+  Survey survey{call, limits::surveyed_names};
   const std::vector<std::string> types = call.await(client.flow_types());
   const std::vector<std::string> queues = call.await(client.queues());
   const auto find_flow = [&](const std::string& type) { return client.flow(type, text).status(); };
@@ -180,8 +181,8 @@ output::SearchResults search(const Call& call) {
   for (const auto& [queue, message] : survey.ask_about(queues, find_message))
     add("message", queue, text, to_string(message.state));
 
-  const auto add_named = [&, part = config::lower_case(text)](const char* kind, const std::string& name) {
-    if (config::lower_case(name).find(part) != std::string::npos) add(kind, name, "", "");
+  const auto add_named = [&, part = detail::lower_case(text)](const char* kind, const std::string& name) {
+    if (detail::lower_case(name).contains(part)) add(kind, name, "", "");
   };
   for (const auto& [kind, names] : {std::pair{"flow_type", types},
                                     {"job_name", call.await(client.job_names())},

@@ -10,6 +10,7 @@
 
 #include <weir/limits.hpp>
 
+#include "tasks/environment.hpp"
 #include "tasks/framer.hpp"
 #include "tasks/shell.hpp"
 
@@ -40,7 +41,7 @@ std::string json_statuses(BatchStatus batch, const std::string& exit) {
 /// A private folder for the files through which one command is given its input and returns statuses.
 class Letterbox {
  public:
-  Letterbox() : folder_{std::filesystem::absolute(std::filesystem::temp_directory_path()) / "weir-XXXXXX"} {
+  Letterbox() : folder_{std::filesystem::absolute(temporary_folder()) / "weir-XXXXXX"} {
     if (::mkdtemp(folder_.data()) == nullptr) throw_errno("make a temporary folder");
   }
   ~Letterbox() {

@@ -12,11 +12,7 @@ namespace tasks {
 CommandSite site_with(const StandardStreams& streams) {
   const auto print = [printer = std::make_shared<Printer>(STDERR_FILENO)](const std::string& element,
                                                                           std::string_view line) {
-    try {
-      printer->print({}, fmt::format("[{}] {}\n", element, line), {});
-    } catch (const Error&) {
-      return;  // Work does not fail for want of a place to put its messages.
-    }
+    printer->print_message(fmt::format("[{}] {}", element, line), {});
   };
   return {std::make_shared<Printer>(streams.output), streams.on_error_line ? streams.on_error_line : print};
 }

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include <weir/codec.hpp>
+#include <weir/detail/text.hpp>
 #include <weir/limits.hpp>
 
 #include "tasks/descriptor.hpp"
@@ -117,9 +118,8 @@ class LineReader final : public ItemReader<std::string> {
     unread_ = {};
     if (raw_ || offset_ > 0) return;
     read_more();
-    if (unread_.starts_with("\xFF\xFE") || unread_.starts_with("\xFE\xFF"))
-      throw Error{file_->path() + " is in UTF-16; convert it to UTF-8"};
-    if (unread_.starts_with("\xEF\xBB\xBF")) pass(3);
+    if (detail::is_utf16(unread_)) throw Error{file_->path() + " is in UTF-16; convert it to UTF-8"};
+    if (unread_.starts_with(detail::byte_order_mark)) pass(detail::byte_order_mark.size());
   }
 
   std::optional<std::string> read(StepContext& /*context*/) override {

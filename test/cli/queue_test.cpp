@@ -65,6 +65,25 @@ BOOST_AUTO_TEST_CASE(a_command_that_times_out_has_failed) {
   CHECK_HAS(weir({"queue", "stats", "q", "--json"}).out, R"("dead":1)");
 }
 
+BOOST_AUTO_TEST_CASE(numbers_with_leading_zeros_are_decimal) {
+  shell("echo x | weir queue put q --priority 09; seq 11 | weir queue put q --priority 0");
+  BOOST_TEST(shell("weir queue list q --state ready --limit 010 | grep -c '  ready  '").out == "10\n");
+  CHECK_HAS(weir({"queue", "list", "q", "--json"}).out, R"("priority":9)");
+}
+
+BOOST_AUTO_TEST_CASE(a_message_may_be_given_a_due_time) {
+  BOOST_TEST(shell("echo x | weir queue put q --due 2999-01-02T03:04:05Z").code == 0);
+  CHECK_HAS(weir({"queue", "list", "q", "--state", "delayed", "--json"}).out, "2999-01-02T03:04:05Z");
+  BOOST_TEST(shell("echo x | weir queue put q --due 2h").code == 2);
+}
+
+BOOST_AUTO_TEST_CASE(a_state_may_be_spelt_with_a_dash_or_an_underscore) {
+  shell("echo x | weir queue put q");
+  for (const char* state : {"in_flight", "In-Flight"})
+    BOOST_TEST(weir({"queue", "list", "q", "--state", state}).out == "no messages\n");
+  BOOST_TEST(weir({"flow", "list", "--state", "timed_out"}).code == 0);
+}
+
 BOOST_AUTO_TEST_CASE(the_options_of_put_reach_the_messages) {
   shell(
       R"(printf 'a\t1\na\t2\nb\t1\n' | weir queue put q --grouped --unique --priority 2 --key k --attribute x=y)");

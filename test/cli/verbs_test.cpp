@@ -41,7 +41,8 @@ BOOST_FIXTURE_TEST_SUITE(verbs, Verbs)
 
 BOOST_AUTO_TEST_CASE(help_and_version_go_to_standard_output) {
   BOOST_TEST(weir({"--version"}).out.starts_with("weir "));
-  for (const char* verb : {"run", "check", "graph", "status", "list", "history", "cancel", "breaker"}) {
+  for (const char* verb :
+       {"run", "check", "graph", "status", "list", "history", "cancel", "retry", "remove", "breaker"}) {
     const Ended ended = weir({verb, "--help"});
     BOOST_TEST(ended.code == 0);
     CHECK_HAS(ended.out, std::string{"\n  weir "} + verb);
@@ -145,6 +146,18 @@ BOOST_AUTO_TEST_CASE(status_and_history_show_a_run) {
   CHECK_HAS(history, R"("entries":[{"number":1,)");
   CHECK_HAS(history, R"("event":"task-failed","task":"first","attempt":1,)");
   BOOST_TEST(has(weir({"history", "one"}).out, "task-failed"));
+}
+
+BOOST_AUTO_TEST_CASE(removing_a_run_that_has_ended_frees_its_id) {
+  weir({"run", "p.yaml", "--id", "one"});
+  BOOST_TEST(weir({"remove", "one"}).out == "run one has been removed\n");
+  expect_refusal({"status", "one"}, "one");
+  expect_refusal({"remove", "one"}, "one");
+  BOOST_TEST(weir({"run", "p.yaml", "--id", "one"}).out == "HELLO\n");
+
+  weir({"start", "p", "--id", "waiting"});
+  expect_refusal({"remove", "waiting"}, "waiting");
+  CHECK_HAS(weir({"status", "waiting"}).out, "ready");
 }
 
 BOOST_AUTO_TEST_CASE(list_filters_by_state_and_goes_page_by_page) {

@@ -100,7 +100,7 @@ BOOST_AUTO_TEST_CASE(a_processor_is_split_and_merged_and_its_letters_are_retried
   BOOST_TEST(post<output::ProcessorAnswer>("processor/merge?processor=sums&segment=1").message() ==
              "now 1 segment");
   BOOST_TEST(post<output::ProcessorAnswer>("processor/scale?processor=sums&segments=3").done());
-  BOOST_TEST(post<output::ProcessorAnswer>("processor/release?processor=sums&segment=0").done());
+  BOOST_TEST(post<output::ProcessorAnswer>("processor/release?processor=sums&segment=0&for=0").done());
   BOOST_TEST(get<output::ProcessorReport>("processor?processor=sums").segments_size() == 3);
   BOOST_TEST(get<output::ProcessorReports>("processors").processors(0).lag() == 0);
 }

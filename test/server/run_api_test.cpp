@@ -107,6 +107,15 @@ BOOST_AUTO_TEST_CASE(a_failed_command_keeps_the_whole_last_lines_of_its_standard
   BOOST_TEST(get<output::Overview>("overview").runs().failed(0).id() == "r");
 }
 
+BOOST_AUTO_TEST_CASE(a_run_can_be_removed_once_it_has_ended) {
+  post<output::Submission>("run/start?name=unhosted&id=r");
+  CHECK_SAYS(verdict(ask("POST", "run/remove?id=r")), "409 wrong_state");
+  post<output::Receipt>("run/cancel?id=r");
+  BOOST_TEST(post<output::Receipt>("run/remove?id=r").accepted());
+  CHECK_SAYS(verdict(ask("GET", "run?id=r")), "404 not_found");
+  BOOST_TEST(get<output::List>("runs").runs_size() == 0);
+}
+
 BOOST_AUTO_TEST_CASE(a_retry_of_a_failed_run_does_only_what_did_not_complete) {
   const auto first_calls = std::make_shared<std::atomic<int>>(0);
   Pipeline pipeline{"report"};
@@ -218,6 +227,8 @@ BOOST_AUTO_TEST_CASE(a_job_shows_its_graph_and_the_path_of_each_execution) {
   BOOST_TEST(get<output::JobNames>("job-names").jobs(0).instances() == 1);
   BOOST_TEST(get<output::List>("jobs?name=nightly").runs(0).is_job());
   CHECK_SAYS(verdict(ask("POST", "job/stop?id=j")), "409 wrong_state");
+  CHECK_SAYS(verdict(ask("POST", "job/abandon?id=j&execution=1")), "has no execution 1");
+  CHECK_SAYS(verdict(ask("POST", "job/restart?id=j&execution=1")), "has no execution 1");
   post<output::JobReceipt>("job/abandon?id=j");
   post<output::JobReceipt>("job/remove?id=j");
   CHECK_SAYS(verdict(ask("GET", "job?id=j")), "404 not_found");

@@ -1,12 +1,14 @@
-#include "config/refusal.hpp"
+#include "config/words.hpp"
 
 #include <algorithm>
 #include <numeric>
 
+#include <fmt/core.h>
+
 namespace weir::config {
 namespace {
 
-/// Only this much of a name is compared or shown, which keeps a search linear in the number of names.
+/// Only this much of a name is compared, which keeps a search linear in the number of names.
 constexpr std::size_t significant_size = 80;
 
 /// The insertions, deletions, changes and swaps of neighbours that turn one text into the other.
@@ -30,9 +32,21 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
 
 }  // namespace
 
+std::string folded(std::string_view word) {
+  std::string lower = lower_case(word);
+  std::ranges::replace(lower, '-', '_');
+  return lower;
+}
+
+std::optional<std::pair<std::string, std::string>> split_setting(std::string_view setting) {
+  const std::size_t equals = setting.find('=');
+  if (equals == std::string_view::npos) return std::nullopt;
+  return std::pair<std::string, std::string>(setting.substr(0, equals), setting.substr(equals + 1));
+}
+
 std::string unknown_name(std::string_view what, std::string_view name,
                          const std::vector<std::string_view>& valid) {
-  if (valid.empty()) return fmt::format("unknown {} {}; there is no valid one", what, quote(name));
+  if (valid.empty()) return fmt::format("unknown {} {}; there is no valid one", what, in_quotes(name));
   const std::string typed = lower_case(name.substr(0, significant_size));
   std::vector<std::size_t> distances;
   distances.reserve(valid.size());
@@ -40,20 +54,8 @@ std::string unknown_name(std::string_view what, std::string_view name,
     distances.push_back(edit_distance(typed, lower_case(candidate.substr(0, significant_size))));
   }
   const auto nearest = static_cast<std::size_t>(std::ranges::min_element(distances) - distances.begin());
-  return fmt::format("unknown {} {}; the nearest valid one is {}", what, quote(name), quote(valid[nearest]));
-}
-
-std::string quote(std::string_view text) {
-  return fmt::format(R"("{}{}")", text.substr(0, significant_size),
-                     text.size() > significant_size ? "..." : "");
-}
-
-std::string lower_case(std::string_view text) {
-  std::string lowered{text};
-  for (char& letter : lowered) {
-    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
-  }
-  return lowered;
+  return fmt::format("unknown {} {}; the nearest valid one is {}", what, in_quotes(name),
+                     in_quotes(valid[nearest]));
 }
 
 }  // namespace weir::config

@@ -1,4 +1,4 @@
-#include "cli/tables.hpp"
+#include "cli/pipeline/run_output.hpp"
 
 #include <algorithm>
 

@@ -2,22 +2,16 @@
 
 // Reading all of one kind of work at once.
 
-#include <chrono>
 #include <map>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include <weir/limits.hpp>
-#include <weir/log_handle.hpp>
-#include <weir/processor_handle.hpp>
-#include <weir/queue_handle.hpp>
 
-#include "server/store_watch.hpp"
+#include "json/asking.hpp"
 
-namespace weir::server {
-
-inline Time wall_time() { return std::chrono::floor<Time::duration>(std::chrono::system_clock::now()); }
+namespace weir::json {
 
 template <class T>
 using ByName = std::vector<std::pair<std::string, T>>;
@@ -25,8 +19,8 @@ using ByName = std::vector<std::pair<std::string, T>>;
 /// The reads of one kind share a round trip, and their number is bounded.
 class Survey {
  public:
-  Survey(const Client& client, StoreWatch& watch, std::size_t most_of_a_kind)
-      : client_{client}, watch_{watch}, most_{most_of_a_kind} {}
+  explicit Survey(Asker asker, std::size_t most_of_a_kind = limits::page_size.most - 1)
+      : asker_{std::move(asker)}, client_{asker_.client}, most_{most_of_a_kind} {}
 
   ByName<std::map<FlowState, std::size_t>> flow_types() {
     return each(client_.flow_types(), [&](const std::string& type) { return client_.count_flows(type); });
@@ -48,7 +42,7 @@ class Survey {
 
   /// The newest that are running.
   std::vector<std::pair<RunSummary, RunFigures>> running() {
-    return ask_about(watch_.await(client_.list({State::running, most_ + 1})).runs,
+    return ask_about(asker_.await(client_.list({State::running, most_ + 1})).runs,
                      [&](const RunSummary& run) { return client_.figures(run.id); });
   }
 
@@ -65,7 +59,7 @@ class Survey {
     std::vector<std::pair<Subject, Answer>> answers;
     for (std::size_t at = 0; at < asked.size(); ++at) {
       try {
-        Answer answer = watch_.await(asked[at]);
+        Answer answer = asker_.await(asked[at]);
         answers.emplace_back(std::move(subjects[at]), std::move(answer));
       } catch (const NotFound&) {
         continue;
@@ -82,18 +76,13 @@ class Survey {
  private:
   template <class Ask>
   auto each(const Future<std::vector<std::string>>& names, Ask ask) -> ByName<decltype(ask("").get())> {
-    return ask_about(watch_.await(names), ask);
+    return ask_about(asker_.await(names), ask);
   }
 
+  const Asker asker_;
   const Client& client_;
-  StoreWatch& watch_;
   const std::size_t most_;
   bool abridged_ = false;
 };
 
-/// For a route that lists one kind.
-inline Survey survey_all(const Client& client, StoreWatch& watch) {
-  return {client, watch, limits::page_size.most - 1};
-}
-
-}  // namespace weir::server
+}  // namespace weir::json
