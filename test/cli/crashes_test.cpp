@@ -39,7 +39,7 @@ struct Vendors : Sandbox {
   /// Returns how long the run took.
   Duration run_undisturbed() {
     const auto start = std::chrono::steady_clock::now();
-    const Ended ended = start_run("undisturbed", "10s").wait();
+    const Ended ended = start_run("undisturbed", "1h").wait();
     BOOST_TEST(ended.code == 0, ended.err);
     BOOST_TEST(ended.out == top_ten);
     BOOST_TEST((folder.read("undisturbed") == ranking));
@@ -60,7 +60,7 @@ struct Vendors : Sandbox {
 
   void crash_and_resume(const std::string& id, Victim victim, Duration moment) {
     folder.write("started", "");
-    Child run = start_run(id, victim == Victim::redis ? "1m" : "500ms");
+    Child run = start_run(id, victim == Victim::redis ? "1h" : "500ms");
     std::this_thread::sleep_for(moment);
     if (victim != Victim::weir) redis->kill();
     if (victim != Victim::redis) run.signal(SIGKILL);
@@ -75,9 +75,11 @@ struct Vendors : Sandbox {
 
     const Words completed = tasks_of_completed_regions(id);
     folder.write("started", "");
-    const Ended second = start_run(id, "1m").wait();
+    const Ended second = start_run(id, "1h").wait();
     BOOST_TEST(second.code == 0, second.err);
-    BOOST_TEST((second.out.empty() ? first.out : second.out) == top_ten);
+    // A short lease may run out early, and the process that had it then prints again.
+    BOOST_TEST((second.out.empty() ? first.out.ends_with(top_ten) : second.out == top_ten),
+               first.out << second.out);
     BOOST_TEST((folder.read(id) == ranking));
     for (const std::string& task : completed)
       BOOST_TEST(!has(folder.read("started"), task), task << " ran again");

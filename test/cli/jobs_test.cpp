@@ -4,7 +4,7 @@
 #include <boost/test/unit_test.hpp>
 #include <fmt/core.h>
 
-#include "test/cli/sandbox.hpp"
+#include "test/cli/live_owner.hpp"
 
 namespace weir::test {
 namespace {
@@ -115,13 +115,31 @@ BOOST_AUTO_TEST_CASE(a_stop_ends_the_command_and_lets_the_after_hooks_run) {
   BOOST_TEST(all_processes_end());
 }
 
-BOOST_AUTO_TEST_CASE(a_live_job_is_refused_and_one_that_was_killed_or_shut_down_goes_on) {
+BOOST_AUTO_TEST_CASE(a_job_that_a_live_process_holds_is_refused) {
+  LiveOwner owner{*this};
+  Job job{"j"};
+  job.batchlet("hold", [&](StepContext& context) { owner.gate.hold(context.stop_token()); });
+  job.step("a").batchlet("hold");
+  const RunHandle held = owner.runtime.run(job, "x");
+  BOOST_REQUIRE(owner.gate.reached());
+  Child rival = start_weir(running());
+  CHECK_HAS(owner.outlast(rival).err, "is being run by the live process");
+  owner.gate.open();
+  BOOST_TEST(held.result().get().completed());
+}
+
+BOOST_AUTO_TEST_CASE(commands_take_an_empty_tmpdir_for_none) {
+  environment["TMPDIR"] = "";
+  const Ended ended = weir(running());
+  BOOST_TEST(ended.code == 0, ended.err);
+}
+
+BOOST_AUTO_TEST_CASE(a_job_that_was_killed_or_shut_down_goes_on) {
   folder.write("batchletb", "touch waiting; sleep 60");
   for (const int signal : {SIGKILL, SIGTERM}) {
     std::filesystem::remove(folder / "waiting");
-    Child run = start_weir(running({"--lease", "2s"}));
+    Child run = start_weir(running({"--lease", signal == SIGKILL ? "2s" : "1h"}));
     await_file("waiting");
-    if (signal == SIGKILL) CHECK_HAS(weir(running()).err, "is being run by the live process");
     run.signal(signal);
     run.wait();
     BOOST_TEST(all_processes_end());

@@ -21,7 +21,7 @@ tasks:
     folder.write("slow.yaml", R"(
 tasks:
   first: {run: 'echo first >> trace'}
-  second: {run: 'echo second >> trace; touch begun; until [ -e go ]; do sleep 0.02; done', needs: first}
+  second: {run: 'echo second $NODE >> trace; touch begun; until [ -e go ]; do sleep 0.02; done', needs: first}
 )");
   }
 
@@ -70,16 +70,19 @@ BOOST_AUTO_TEST_CASE(a_param_that_the_file_does_not_declare_fails_the_run_before
 BOOST_AUTO_TEST_CASE(another_node_resumes_the_run_of_one_that_is_stopped_or_killed) {
   for (const int signal : {SIGTERM, SIGKILL}) {
     for (const char* file : {"begun", "go", "trace"}) std::filesystem::remove(folder / file);
-    // The stopped node's lease would outlast the test.
+    environment["NODE"] = "one";
     Child first = start_weir({"node", "slow.yaml", "--lease", signal == SIGTERM ? "1h" : "3s"});
     Child waiter = start_weir({"start", "slow", "--wait"});
     await_file("begun");
+    environment["NODE"] = "two";
     Child second = start_weir({"node", "slow.yaml"});
     first.signal(signal);
     first.wait();
     folder.write("go", "");
     BOOST_TEST(waiter.wait().code == 0);
-    BOOST_TEST(folder.read("trace") == "first\nsecond\nsecond\n");
+    // If the short lease ran out early, the first node began the task again.
+    BOOST_TEST(shell("uniq trace").out == "first\nsecond one\nsecond two\n");
+    BOOST_TEST(shell("grep -c -e first -e two trace").out == "2\n");
     second.signal(SIGTERM);
     second.wait();
     BOOST_TEST(comes_to_list("no nodes"));
@@ -87,7 +90,7 @@ BOOST_AUTO_TEST_CASE(another_node_resumes_the_run_of_one_that_is_stopped_or_kill
 }
 
 BOOST_AUTO_TEST_CASE(a_drain_lets_runs_end_and_takes_no_new_one) {
-  Child node = start_weir({"node", "slow.yaml", "--drain", "1h", "--lease", "2s"});
+  Child node = start_weir({"node", "slow.yaml", "--drain", "1h"});
   weir({"start", "slow", "--id", "before"});
   await_file("begun");
   BOOST_TEST(comes_to_list("1 run"));
@@ -99,6 +102,26 @@ BOOST_AUTO_TEST_CASE(a_drain_lets_runs_end_and_takes_no_new_one) {
   BOOST_TEST(node.wait().code == 0);
   CHECK_HAS(weir({"status", "before", "--json"}).out, R"("state":"completed")");
   CHECK_HAS(weir({"status", "after", "--json"}).out, R"("state":"ready")");
+}
+
+BOOST_AUTO_TEST_CASE(labels_come_from_the_environment_unless_some_are_given) {
+  environment["WEIR_LABELS"] = "gpu, eu";
+  const Child plain = start_weir({"node", "greet.yaml"});
+  BOOST_TEST(comes_to_list("  gpu,eu  "));
+  const Child labelled = start_weir({"node", "greet.yaml", "--label", "ssd"});
+  BOOST_TEST(comes_to_list("  ssd  "));
+}
+
+BOOST_AUTO_TEST_CASE(a_run_that_failed_can_be_offered_to_the_nodes_again) {
+  folder.write("frail.yaml", "tasks: {a: {run: echo a >> trace}, b: {run: test -e mended, needs: a}}");
+  const Child node = start_weir({"node", "frail.yaml"});
+  const Words start{"start", "frail", "--id", "x", "--wait"};
+  BOOST_TEST(weir(start).code == 1);
+  folder.write("mended", "");
+  BOOST_TEST(weir({"retry", "x"}).code == 0);
+  BOOST_TEST(weir(start).code == 0);
+  BOOST_TEST(folder.read("trace") == "a\n");
+  BOOST_TEST(weir({"retry", "x"}).code == 2);
 }
 
 BOOST_AUTO_TEST_CASE(a_node_hosts_a_job) {

@@ -39,8 +39,6 @@ struct OrderService {
 BOOST_FIXTURE_TEST_SUITE(order_service, Sandbox)
 
 BOOST_AUTO_TEST_CASE(an_order_outlives_a_sigterm_and_its_webhook_counts_once) {
-  // With a lease that was not given up, the second service would have to wait this long.
-  environment["WEIR_LEASE"] = "1h";
   const Words webhook{"-d", "1200\r\n", "-H", "Idempotency-Key: event-1"};
   OrderService first{*this};
   BOOST_TEST(eventually([&] { return first.ask("/ready") == "ready\n200"; }));

@@ -19,6 +19,14 @@ BOOST_AUTO_TEST_CASE(lines_are_appended_as_people_save_them_and_read_back) {
   BOOST_TEST(weir({"log", "read", "other"}).code == 2);
 }
 
+BOOST_AUTO_TEST_CASE(a_log_that_has_only_a_processor_is_known_and_reads_as_empty) {
+  weir({"processor", "run", "p", "--log", "orders", "--each", "true", "--drain"});
+  BOOST_TEST(weir({"log", "status", "orders"}).code == 0);
+  const Ended read = weir({"log", "read", "orders"});
+  BOOST_TEST((read.code == 0 && read.out.empty()), read.err);
+  CHECK_HAS(weir({"log", "read", "odrers"}).err, R"(unknown log "odrers")");
+}
+
 BOOST_AUTO_TEST_CASE(appending_ends_at_a_line_without_a_key) {
   const Ended refused = shell(R"(printf 'a\t1\nno tab\nb\t2\n' | weir log append l)");
   BOOST_TEST(refused.code == 2);
@@ -69,16 +77,18 @@ BOOST_AUTO_TEST_CASE(an_operator_steers_a_processor_that_runs_elsewhere) {
 
 BOOST_AUTO_TEST_CASE(a_killed_process_leaves_its_event_to_the_next) {
   shell(R"(printf 'a\t1\na\t2\na\t3\n' | weir log append l)");
-  const std::string command = R"(if [[ $2 == 2 && ! -e begun ]]; then touch begun; sleep 60; fi; echo "$2")";
-  const Words run{"processor", "run",     "p",  "--log",   "l",      "--segments",
-                  "1",         "--lease", "3s", "--drain", "--each", command};
-  Child first = start_weir(run);
+  const std::string command = R"(if [[ $2 == 2 && ! -e killed ]]; then touch begun; sleep 60; fi; echo "$2")";
+  const Words run{"processor", "run", "p", "--log", "l", "--segments", "1", "--drain", "--each", command};
+  Words briefly = run;
+  briefly.insert(briefly.end(), {"--lease", "3s"});
+  Child first = start_weir(briefly);
   await_file("begun");
   // An event begins while the token of the one before it is still being stored.
   BOOST_REQUIRE(
       eventually([&] { return has(weir({"processor", "status", "p", "--json"}).out, R"("position":1)"); }));
   first.signal(SIGKILL);
   first.wait();
+  folder.write("killed", "");
   BOOST_TEST(weir(run).out == "2\n3\n");
 }
 

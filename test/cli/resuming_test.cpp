@@ -3,7 +3,7 @@
 #include <boost/test/unit_test.hpp>
 #include <fmt/core.h>
 
-#include "test/cli/sandbox.hpp"
+#include "test/cli/live_owner.hpp"
 
 namespace weir::test {
 namespace {
@@ -56,8 +56,7 @@ tasks:
   }
 
   void crash() {
-    environment["WEIR_LEASE"] = "3s";
-    Child run = start_run();
+    Child run = start_weir({"run", "p.yaml", "--id", "one", "--lease", "3s"});
     await_file("held");
     run.signal(SIGKILL);
     run.wait();
@@ -110,13 +109,18 @@ BOOST_AUTO_TEST_CASE(the_id_of_another_pipeline_is_refused) {
 }
 
 BOOST_FIXTURE_TEST_CASE(a_run_that_a_live_process_holds_is_refused, Held) {
-  Child owner = start_run();
-  await_file("held");
-  const Ended second = start_run().wait();
-  BOOST_TEST(second.code == 2);
-  BOOST_TEST(second.out == "");
-  folder.write("go", "");
-  BOOST_TEST(owner.wait().out == "first\nhold\ncompleted\n");
+  LiveOwner owner{*this};
+  Pipeline pipeline{"p"};
+  pipeline.task("hold", [&](TaskContext& context) { owner.gate.hold(context.stop_token()); });
+  const RunHandle held = owner.runtime.run(pipeline, "one");
+  BOOST_REQUIRE(owner.gate.reached());
+  Child rival = start_run();
+  const Ended refused = owner.outlast(rival);
+  BOOST_TEST(refused.code == 2);
+  BOOST_TEST(refused.out == "");
+  CHECK_HAS(refused.err, "is being run by the live process");
+  owner.gate.open();
+  BOOST_TEST(held.result().get().completed());
 }
 
 BOOST_FIXTURE_TEST_CASE(the_lease_of_a_dead_process_is_waited_out, Held) {
@@ -127,7 +131,6 @@ BOOST_FIXTURE_TEST_CASE(the_lease_of_a_dead_process_is_waited_out, Held) {
 }
 
 BOOST_FIXTURE_TEST_CASE(ctrl_c_while_waiting_for_a_lease_leaves_the_run_alone, Held) {
-  environment["WEIR_LEASE"] = "1h";
   Child owner = start_run();
   await_file("held");
   Child second = start_run();
@@ -165,7 +168,6 @@ BOOST_FIXTURE_TEST_CASE(a_second_ctrl_c_terminates, Held) {
 BOOST_AUTO_TEST_CASE(sigterm_and_sighup_leave_the_run_to_be_resumed_at_once) {
   for (const int signal : {SIGTERM, SIGHUP}) {
     Held held;
-    held.environment["WEIR_LEASE"] = "1h";
     Child run = held.start_run();
     held.await_file("held");
     run.signal(signal);

@@ -67,7 +67,8 @@ void Child::await_error(std::string_view text) const {
 Sandbox::Sandbox()
     : environment{{"PATH", fs::path{WEIR_BINARY}.parent_path().string() + ":/usr/bin:/bin"},
                   {"SANDBOX", folder.path()},
-                  {"TERM", "xterm"}} {}
+                  {"TERM", "xterm"},
+                  {"WEIR_LEASE", "1h"}} {}
 
 Child Sandbox::start(const Words& words, const std::string& terminal) {
   const std::string name = "program-" + std::to_string(++started_);

@@ -45,7 +45,8 @@ class Child {
   std::optional<int> code_;
 };
 
-/// A folder in which programs run, with an environment of their own.
+/// A folder in which programs run, with an environment of their own. Their leases outlast any test, so give a
+/// short one to a process that is to be killed, and allow for its running out early.
 class Sandbox {
  public:
   Sandbox();

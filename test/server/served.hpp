@@ -12,6 +12,22 @@ namespace weir::test {
 
 namespace output = messages::output;
 
+/// Real time, but a lease that outlasts any test is renewed every moment, since figures are stored with that.
+class EagerRenewals final : public Clock {
+ public:
+  static constexpr Duration lease = 1000h;
+
+  Time now() const override { return real_->now(); }
+  Time wall() const override { return real_->wall(); }
+  Timer at(Time due, std::function<void()> callback) override {
+    const bool is_renewal = due - now() <= lease / 4 && due - now() > lease / 5;
+    return real_->at(is_renewal ? later(now(), 200ms) : due, std::move(callback));
+  }
+
+ private:
+  const std::shared_ptr<Clock> real_ = make_system_clock();
+};
+
 inline HttpRequest local_request(std::string method, std::string target, std::string body = {}) {
   return {std::move(method), std::move(target), {{"Host", "localhost:7878"}}, std::move(body), "127.0.0.1"};
 }
@@ -54,9 +70,10 @@ struct Served {
   TempDir dir;
   Gate gate;
   std::atomic<bool> mended = false;
-  std::optional<Runtime> runtime{
-      std::in_place,
-      RuntimeOptions{.store = dir / "weir.db", .lease = 2s, .log = [](LogLevel, std::string_view) {}}};
+  std::optional<Runtime> runtime{std::in_place, RuntimeOptions{.store = dir / "weir.db",
+                                                               .lease = EagerRenewals::lease,
+                                                               .log = [](LogLevel, std::string_view) {},
+                                                               .clock = std::make_shared<EagerRenewals>()}};
   Client client{{.store = dir / "weir.db"}};
   HttpHandler handler{client, {.patience = 1min}};
 };
