@@ -89,6 +89,7 @@ class Connection final : public store::Backend {
     }
     if (server_.era() != era || cut() != Network::Cut::none || strikes("a reply is lost")) give_up();
     travel();
+    network_.replied[this_process().name] = now();
     for (std::size_t i = 0; i < answers.size(); ++i) batch.calls[i]->answer = std::move(answers[i]);
   }
 

@@ -23,6 +23,8 @@ struct Network {
   double trouble = 0;
   /// By the name of the process.
   std::map<std::string, Cut> cuts = {};
+  /// When each process last had a reply.
+  std::map<std::string, Nanos> replied = {};
   /// Requests that their senders have given up, and that are still to arrive.
   int stragglers = 0;
 };

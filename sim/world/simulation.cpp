@@ -84,12 +84,14 @@ class World {
     machines_[random_bits()() % machines_.size()].tell(errands_.start_on_node(customer_.submitted()));
   }
 
-  /// Whatever is wrong, a call is answered or fails by its deadline, after a moment in which it may await
-  /// others.
+  /// Whatever is wrong, a call is answered or fails by its deadline. That counts from its last request, which
+  /// may have had to await a slow reply.
   void time_calls() {
     const auto time = [this](std::string name, const auto& answer) {
       answer.on_ready([this, name = std::move(name), asked = now()](const auto& /*answer*/) {
-        if (now() - asked > chaos::call_deadline + 200ms)
+        const Nanos last_request =
+            std::clamp<Nanos>(network_.replied[this_process().name], asked, asked + chaos::call_deadline);
+        if (now() - last_request > chaos::call_deadline + 200ms)
           journal_.broken(
               fmt::format("{} took {} ms, which is past its deadline", name, (now() - asked) / 1ms));
       });
