@@ -19,7 +19,7 @@ option(WEIR_BUILD_FUZZER "Build weir-fuzz, with Clang, in a folder that builds n
 option(WEIR_INSTALL "Give Weir rules for installing" ${PROJECT_IS_TOP_LEVEL})
 option(WEIR_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" ${PROJECT_IS_TOP_LEVEL})
 option(WEIR_UNITY_BUILD "Compile files in groups, which is faster from cold and slower after one edit" ON)
-set(WEIR_SANITIZE "" CACHE STRING "The sanitizers to build everything with, such as address,undefined")
+set(WEIR_SANITIZE "" CACHE STRING "Clang's sanitizers to build everything with, such as address,undefined")
 
 if(PROJECT_IS_TOP_LEVEL)
   if(NOT CMAKE_BUILD_TYPE)
@@ -39,7 +39,8 @@ find_package(PkgConfig REQUIRED)
 include(WeirTargets)
 
 if(WEIR_SANITIZE)
-  add_compile_options(-g1 -fsanitize=${WEIR_SANITIZE} -fno-sanitize-recover=all)
+  add_compile_options(-g1 -fsanitize=${WEIR_SANITIZE} -fno-sanitize-recover=all
+                      -fsanitize-ignorelist=${PROJECT_SOURCE_DIR}/cmake/sanitizer-ignorelist.txt)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${WEIR_SANITIZE})
 endif()

@@ -62,7 +62,8 @@ void Feed::receive(Dealer::Read read, const Future<std::vector<store::LogEntry>>
     const bool reaches_end = !store::is_full(entries, read.blocks);
     std::vector<std::pair<BlockName, std::string>> blocks;
     for (store::LogEntry& entry : entries)
-      blocks.emplace_back(BlockName{entry.position.major, time_of(entry.position)}, std::move(entry.value));
+      blocks.emplace_back(BlockName{entry.position.major, block_time(entry.position)},
+                          std::move(entry.value));
     const auto page =
         std::make_shared<const Page>(read.after, std::move(blocks), reaches_end, site_->options().sequencing);
     lock.lock();

@@ -188,7 +188,7 @@ Duration Instance::wait_of(const View& view, std::uint32_t id) const {
     return wish.kind() == Wish::RETRY_LETTERS && !retries_begun_.contains(wish.id()) &&
            owner_of(view.header, wish.key()).id == id;
   });
-  return is_wanted ? Duration::zero() : from_micros(view.records.at(id).retry_at()) - view.now;
+  return is_wanted ? Duration::zero() : time_of(view.records.at(id).retry_at()) - view.now;
 }
 
 std::vector<RetryLetters> Instance::new_retries(const Header& header, Holding& held) {

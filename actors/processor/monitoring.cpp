@@ -38,11 +38,11 @@ Future<ProcessorStatus> read_processor_status(std::shared_ptr<Services> services
     if (lease.expires > lease.now) shown.owner = lease.holder;
     shown.stored = Token{record.position()};
     shown.lag = view.end - std::min(view.end, record.position());
-    if (shown.lag > 0 && next) shown.lag_age = std::max<Duration>(view.now - time_of(*next), {});
+    if (shown.lag > 0 && next) shown.lag_age = std::max<Duration>(view.now - block_time(*next), {});
     shown.replay_until = ReplayMarks{view.header, segment}.until(record.position());
     shown.failures = record.failures();
     shown.error = record.error();
-    if (record.retry_at() != 0) shown.retry_at = from_micros(record.retry_at());
+    if (record.retry_at() != 0) shown.retry_at = time_of(record.retry_at());
     for (const auto& [key, positions] : parked) shown.parked += segment.owns(key) ? positions.size() : 0;
   }
   co_return status;

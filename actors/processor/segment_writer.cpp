@@ -49,7 +49,7 @@ void SegmentWriter::add(Cycle cycle, BlockName anchor) {
 void SegmentWriter::add_failure(const std::string& cause, Time now) {
   SegmentRecord& record = unsent().record;
   record.set_failures(record.failures() + 1);
-  record.set_retry_at(to_micros(later(now, bench_->site->error_delay(record.failures()))));
+  record.set_retry_at(to_stored(later(now, bench_->site->error_delay(record.failures()))));
   record.set_error(cause.substr(0, limits::failure_message_size));
 }
 

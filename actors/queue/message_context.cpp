@@ -11,7 +11,7 @@ const std::optional<std::string>& MessageContext::payload() const { return deliv
 MessageAttributes MessageContext::attributes() const { return queue::attributes_of(delivery_->message); }
 const std::string& MessageContext::group() const { return delivery_->message.group(); }
 const std::string& MessageContext::key() const { return delivery_->message.key(); }
-Time MessageContext::enqueued() const { return queue::stamped(delivery_->message.enqueued()); }
+Time MessageContext::enqueued() const { return time_of(delivery_->message.enqueued()); }
 int MessageContext::delivery() const { return delivery_->number(); }
 
 Future<void> MessageContext::acknowledge() const {

@@ -161,7 +161,7 @@ Future<void> QueueHandle::pause() const {
 Future<void> QueueHandle::suspend(Duration duration) const {
   return queue::change_controls(*services_, name_, [duration](queue::Controls& controls, Time now) {
     require(duration.count() >= 0, "a queue cannot be suspended for a negative time");
-    controls.set_suspended_until(std::max(controls.suspended_until(), queue::stamp(later(now, duration))));
+    controls.set_suspended_until(std::max(controls.suspended_until(), to_stored(later(now, duration))));
   });
 }
 

@@ -34,7 +34,7 @@ std::unique_ptr<CallPolicy> KeyGates::breaker(const Gate& gate) const {
 std::optional<Time> KeyGates::tripped_until(const Gate& gate) const {
   const auto saved = Codec<messages::SavedBreaker>::decode(gate.state.breaker());
   if (saved.position() == messages::SavedBreaker::CLOSED) return std::nullopt;
-  return stamped(saved.open_until());
+  return time_of(saved.open_until());
 }
 
 std::size_t KeyGates::room(const Gate& gate) {

@@ -23,7 +23,7 @@ struct Outlook {
   std::size_t in_flight = 0;
   std::size_t within_rate_period = 0;
 
-  bool is_stopped() const { return controls.paused() || stamped(controls.suspended_until()) > now; }
+  bool is_stopped() const { return controls.paused() || time_of(controls.suspended_until()) > now; }
 
   bool is_at_capacity() const {
     return controls.max_in_flight() > 0 && in_flight >= controls.max_in_flight();
@@ -39,7 +39,7 @@ struct Outlook {
     if (controls.paused() || is_at_capacity()) return never;
     const bool rate_used_up = controls.rate_count() > 0 && within_rate_period >= controls.rate_count();
     return std::max(
-        {first_due, stamped(controls.suspended_until()), rate_used_up ? first_rate_lapse : Time{}});
+        {first_due, time_of(controls.suspended_until()), rate_used_up ? first_rate_lapse : Time{}});
   }
 
   Time first_burial_end() const {

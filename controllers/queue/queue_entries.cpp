@@ -32,7 +32,7 @@ std::optional<std::string> QueueRules::deduplicate(const messages::NewMessage& m
   messages::DeduplicationKey key;
   const std::optional<std::string> record = records_.get(layout::deduplication(message.deduplicate()));
   if (!record || !key.ParseFromString(*record)) return std::nullopt;
-  if (key.has_until()) return stamped(key.until()) > records_.now() ? std::optional{key.id()} : std::nullopt;
+  if (key.has_until()) return time_of(key.until()) > records_.now() ? std::optional{key.id()} : std::nullopt;
   std::optional<Message> earlier = load(key.id());
   if (!earlier || earlier->holds() != message.deduplicate()) return std::nullopt;
   if (!message.debounce()) return key.id();
@@ -48,13 +48,13 @@ std::optional<std::string> QueueRules::deduplicate(const messages::NewMessage& m
 void QueueRules::add(const std::string& id, const messages::NewMessage& message) {
   const Time now = records_.now();
   const Duration delay{message.delay()};
-  const bool at_a_time = message.has_due() && stamped(message.due()) > now;
-  const When due = at_a_time ? When{stamped(message.due())} : When{delay};
+  const bool at_a_time = message.has_due() && time_of(message.due()) > now;
+  const When due = at_a_time ? When{time_of(message.due())} : When{delay};
 
   // Encoded messages that are joined are merged.
   Message times;
-  times.set_enqueued(stamp(now));
-  times.set_due(at_a_time ? message.due() : stamp(later(now, delay)));
+  times.set_enqueued(to_stored(now));
+  times.set_due(at_a_time ? message.due() : to_stored(later(now, delay)));
   std::string record;
   record.reserve(message.record().size() + times.ByteSizeLong());
   record = message.record();
@@ -72,8 +72,8 @@ void QueueRules::add(const std::string& id, const messages::NewMessage& message)
   messages::DeduplicationKey key;
   key.set_id(id);
   if (message.has_window()) {
-    key.set_until(stamp(later(now, Duration{message.window()})));
-    records_.place(layout::windows, message.deduplicate(), stamped(key.until()));
+    key.set_until(to_stored(later(now, Duration{message.window()})));
+    records_.place(layout::windows, message.deduplicate(), time_of(key.until()));
   }
   records_.put(layout::deduplication(message.deduplicate()), key.SerializeAsString());
 }
@@ -159,7 +159,7 @@ bool QueueRules::redrive(const std::string& id, Duration delay) {
   message->clear_deliveries();
   message->clear_expiries();
   message->clear_last_error();
-  message->set_due(stamp(later(records_.now(), delay)));
+  message->set_due(to_stored(later(records_.now(), delay)));
   save(id, *message);
   records_.place(layout::dead, id, std::nullopt);
   line_up(id, message->group(), message->priority(), delay);

@@ -117,7 +117,7 @@ void QueueRules::leave_flight(const std::string& id, Message& message, KeyGates:
 void QueueRules::come_back(const std::string& id, Message& message, When due) {
   if (message.cancelled()) return erase(id, message, layout::flight);
   if (const auto* const delay = std::get_if<Duration>(&due))
-    message.set_due(stamp(later(records_.now(), *delay)));
+    message.set_due(to_stored(later(records_.now(), *delay)));
   save(id, message);
   records_.place(layout::line(message.priority()), id, due);
   records_.ring(layout::bell);

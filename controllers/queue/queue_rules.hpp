@@ -122,7 +122,7 @@ class QueueRules {
   void come_back(const std::string& id, Message& message, When due);
   void die(const std::string& id, Message& message);
   void refund(const Receipt& receipt);
-  Time old_place(const Message& message) { return std::min(stamped(message.due()), records_.now()); }
+  Time old_place(const Message& message) { return std::min(time_of(message.due()), records_.now()); }
 
   Records& records_;
   const Controls controls_;

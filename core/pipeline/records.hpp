@@ -13,6 +13,7 @@
 #include <weir/graph.hpp>
 #include <weir/status.hpp>
 
+#include "core/stored_time.hpp"
 #include "messages/run.pb.h"
 
 namespace weir {
@@ -52,7 +53,6 @@ struct RunUpdate {
 /// Numbers an entry and counts it in the header.
 messages::HistoryEntry next_history_entry(messages::RunHeader& header, HistoryEntry entry);
 
-inline std::int64_t to_stored(Time time) { return time.time_since_epoch().count(); }
 inline messages::State to_stored(State state) { return static_cast<messages::State>(state); }
 messages::HistoryEntry to_stored(HistoryEntry entry);
 /// The same in bytes.
@@ -63,7 +63,6 @@ messages::RunSetup::Shape shape_of(const TaskInfo& task);
 /// Throws LimitExceeded.
 messages::RunSetup to_stored(const Params& params);
 
-inline Time time_of(std::int64_t stored) { return Time{Time::duration{stored}}; }
 /// Throws DecodeError for a state that this version does not know.
 State from_stored(messages::State state);
 Failure from_stored(const messages::Failure& failure);

@@ -42,10 +42,10 @@ std::optional<Token> ReplayMarks::until(std::uint64_t position) const {
 std::string encode_letter(const EventLetter& letter) {
   messages::StoredLetter stored;
   store_event(letter.event.key, letter.event.value, letter.event.metadata, *stored.mutable_event());
-  stored.set_appended(to_micros(letter.event.time));
+  stored.set_appended(to_stored(letter.event.time));
   if (letter.cause) stored.set_cause(letter.cause->substr(0, limits::letter_cause_size));
-  stored.set_parked(to_micros(letter.parked));
-  stored.set_last_tried(to_micros(letter.last_tried));
+  stored.set_parked(to_stored(letter.parked));
+  stored.set_last_tried(to_stored(letter.last_tried));
   store_metadata(letter.diagnostics, *stored.mutable_diagnostics());
   return stored.SerializeAsString();
 }
@@ -54,11 +54,11 @@ EventLetter decode_letter(std::string_view bytes, std::string key, std::uint64_t
   const auto stored = Codec<messages::StoredLetter>::decode(bytes);
   const messages::StoredEvent& event = stored.event();
   return {{event.key(), event.value(), to_metadata(event.metadata()), Token{position},
-           from_micros(stored.appended())},
+           time_of(stored.appended())},
           std::move(key),
           stored.has_cause() ? std::optional{stored.cause()} : std::nullopt,
-          from_micros(stored.parked()),
-          from_micros(stored.last_tried()),
+          time_of(stored.parked()),
+          time_of(stored.last_tried()),
           to_metadata(stored.diagnostics())};
 }
 

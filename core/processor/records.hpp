@@ -10,6 +10,7 @@
 
 #include <weir/processor_handle.hpp>
 
+#include "core/stored_time.hpp"
 #include "messages/processor.pb.h"
 
 namespace weir::processor {
@@ -32,9 +33,6 @@ inline std::string prefix_of(const std::string& name) { return std::to_string(na
 using Records = std::map<std::uint32_t, SegmentRecord>;
 /// Of a record that stands in for one that is missing or cannot be decoded. Only a reset replaces it.
 inline bool is_damaged(const SegmentRecord& record) { return record.revision() == 0; }
-
-inline Time from_micros(std::int64_t micros) { return Time{Time::duration{micros}}; }
-inline std::int64_t to_micros(Time time) { return time.time_since_epoch().count(); }
 
 /// Which of a segment's events are replays.
 class ReplayMarks {

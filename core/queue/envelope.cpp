@@ -48,7 +48,7 @@ void set_options(messages::NewMessage& made, Message& record, const EnqueueOptio
   made.set_priority(static_cast<std::uint32_t>(options.priority));
   made.set_delay(options.delay.count());
   made.set_debounce(options.debounce);
-  if (options.due) made.set_due(stamp(*options.due));
+  if (options.due) made.set_due(to_stored(*options.due));
   if (options.window) made.set_window(options.window->count());
   if (!options.group.empty()) made.set_group(options.group);
   if (!options.deduplicate.empty()) made.set_deduplicate(options.deduplicate);

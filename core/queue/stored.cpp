@@ -38,7 +38,7 @@ IdSource::IdSource() : tag_(id_half, '0') {
 
 std::string IdSource::next() const {
   static std::atomic<std::int64_t> latest = 0;
-  const std::int64_t now = stamp(std::chrono::floor<Time::duration>(std::chrono::system_clock::now()));
+  const std::int64_t now = to_stored(std::chrono::floor<Time::duration>(std::chrono::system_clock::now()));
   std::int64_t last = latest;
   while (!latest.compare_exchange_weak(last, std::max(now, last + 1))) continue;
   std::string id(2 * id_half, '0');

@@ -10,6 +10,7 @@
 
 #include <weir/queue_handle.hpp>
 
+#include "core/stored_time.hpp"
 #include "messages/queue.pb.h"
 
 namespace weir::queue {
@@ -37,9 +38,6 @@ class IdSource {
 
 /// Whether the text has the form of an id, and so names no other kind of record.
 bool is_message_id(std::string_view text);
-
-inline std::int64_t stamp(Time time) { return time.time_since_epoch().count(); }
-inline Time stamped(std::int64_t stored) { return Time{Time::duration{stored}}; }
 
 /// False for a damaged record, whose bytes are then the message's payload.
 bool read_message(const std::string& record, Message& message);

@@ -49,7 +49,7 @@ class LogLayout {
 };
 
 /// When a block was appended.
-inline Time time_of(store::Position block) { return Time{std::chrono::milliseconds{block.minor}}; }
+inline Time block_time(store::Position block) { return Time{std::chrono::milliseconds{block.minor}}; }
 
 class Layout {
  public:

@@ -47,7 +47,7 @@ Future<AnyLog::Events> read_events(StorePtr store, LogLayout log, Token after, s
         co_await store->read(log.scope(), LogLayout::events, LogLayout::past(position), blocks);
     std::vector<EventView> views;
     for (const store::LogEntry& entry : entries) {
-      unpack(entry.value, entry.position.major, time_of(entry.position), views);
+      unpack(entry.value, entry.position.major, block_time(entry.position), views);
       size += entry.value.size();
     }
     for (const EventView& view : views) {
@@ -76,7 +76,7 @@ Future<Token> find_start(StorePtr store, LogLayout log, LogStart start) {
     const std::uint64_t middle = low + (high - low) / 2;
     const std::optional<store::Position> block = co_await block_after(store, log, middle);
     // The store dates a block to the millisecond, rounded down.
-    if (block && time_of(*block) < std::chrono::floor<std::chrono::milliseconds>(*start.time)) {
+    if (block && block_time(*block) < std::chrono::floor<std::chrono::milliseconds>(*start.time)) {
       low = block->major;
     } else {
       high = middle;

@@ -28,7 +28,7 @@ QueueStats stats_in(const store::Snapshot& seen) {
                    .deaths = store::to_count(seen.records[5]),
                    .paused = controls.paused(),
                    .settings = settings_of(controls)};
-  if (const Time until = stamped(controls.suspended_until()); until > seen.now) stats.suspended_until = until;
+  if (const Time until = time_of(controls.suspended_until()); until > seen.now) stats.suspended_until = until;
 
   constexpr std::size_t held = layout::priorities;
   for (std::size_t index = 0; index <= held; ++index) {
@@ -64,7 +64,7 @@ MessageInfo describe(const std::string& index, const store::Member& member, cons
                    .priority = static_cast<int>(message.priority()),
                    .group = message.group(),
                    .key = message.key(),
-                   .enqueued = stamped(message.enqueued()),
+                   .enqueued = time_of(message.enqueued()),
                    .deliveries = static_cast<int>(message.deliveries()) + (in_flight ? 1 : 0),
                    .last_error = message.last_error()};
   fill_body(info, message);
