@@ -8,11 +8,11 @@
 #include <CLI/Formatter.hpp>
 #include <fmt/core.h>
 
-#include <weir/settings.hpp>
 #include <weir/version.hpp>
 
 #include "cli/manual.hpp"
 #include "cli/watch.hpp"
+#include "config/variables.hpp"
 #include "config/words.hpp"
 
 namespace weir::cli {
@@ -81,11 +81,20 @@ struct Verb::Parse {
            is_named("completion");
   }
 
-  void apply_settings() {
-    common.settings = settings_from_environment();
+  /// A bad lease or label in the environment refuses only a verb that would use it.
+  void apply_settings(const CLI::App& verb) {
+    RuntimeOptions& options = common.settings;
+    config::read_store_variable(options);
+    config::read_deadline_variable(options);
     common.store_given = store.has_value();
-    if (store) common.settings.store = *store;
-    if (lease) common.settings.lease = *lease;
+    if (store) options.store = *store;
+    if (verb.get_option_no_throw("--lease") == nullptr) return;
+    config::read_labels_variable(options);
+    if (lease) {
+      options.lease = *lease;
+    } else {
+      config::read_lease_variable(options);
+    }
   }
 
   std::vector<std::string_view> arguments;
@@ -104,8 +113,8 @@ Verb::Verb(Parse& parse, CLI::App& app, std::string path)
 Verb Verb::verb(const char* name, const char* description, const std::string& help, Action action) const {
   CLI::App* const added = app_->add_subcommand(name, description)->group("Verbs")->footer(help);
   if (action) {
-    added->callback([parse = parse_, action = std::move(action)] {
-      parse->apply_settings();
+    added->callback([parse = parse_, added, action = std::move(action)] {
+      parse->apply_settings(*added);
       if (parse->watches) watch(parse->common, action);
       parse->exit_code = action(parse->common);
     });

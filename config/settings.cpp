@@ -1,4 +1,3 @@
-
 #include <boost/algorithm/string.hpp>
 
 #include <weir/limits.hpp>
@@ -9,6 +8,7 @@
 #include "config/field.hpp"
 #include "config/read_file.hpp"
 #include "config/refusal.hpp"
+#include "config/variables.hpp"
 #include "tasks/environment.hpp"
 
 namespace weir {
@@ -68,16 +68,30 @@ RuntimeOptions settings_from_file(const std::string& path, RuntimeOptions option
   return options;
 }
 
-RuntimeOptions settings_from_environment(RuntimeOptions options) {
+void config::read_store_variable(RuntimeOptions& options) {
   read_variable("WEIR_STORE", [&](const std::string& value) { options.store = value; });
-  read_variable("WEIR_DEADLINE",
-                [&](const std::string& value) { options.deadline = config::parse_duration(value); });
-  read_variable("WEIR_LEASE",
-                [&](const std::string& value) { options.lease = config::parse_duration(value); });
+}
+
+void config::read_deadline_variable(RuntimeOptions& options) {
+  read_variable("WEIR_DEADLINE", [&](const std::string& value) { options.deadline = parse_duration(value); });
+}
+
+void config::read_lease_variable(RuntimeOptions& options) {
+  read_variable("WEIR_LEASE", [&](const std::string& value) { options.lease = parse_duration(value); });
+}
+
+void config::read_labels_variable(RuntimeOptions& options) {
   read_variable("WEIR_LABELS", [&](const std::string& value) {
     options.labels.clear();
     add_labels(value, options.labels);
   });
+}
+
+RuntimeOptions settings_from_environment(RuntimeOptions options) {
+  config::read_store_variable(options);
+  config::read_deadline_variable(options);
+  config::read_lease_variable(options);
+  config::read_labels_variable(options);
   return options;
 }
 

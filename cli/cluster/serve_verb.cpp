@@ -1,4 +1,3 @@
-
 #include <boost/algorithm/string/trim.hpp>
 #include <fmt/core.h>
 

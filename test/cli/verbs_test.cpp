@@ -65,6 +65,14 @@ BOOST_AUTO_TEST_CASE(bad_usage_is_refused_before_a_store_is_made) {
   BOOST_TEST(!has_file("weir.db"));
 }
 
+BOOST_AUTO_TEST_CASE(a_bad_lease_in_the_environment_refuses_only_a_verb_that_would_use_it) {
+  environment["WEIR_LEASE"] = "5";
+  expect_refusal({"run", "p.yaml"}, "WEIR_LEASE");
+  BOOST_TEST(weir({"check", "p.yaml"}).code == 0);
+  BOOST_TEST(weir({"run", "p.yaml", "--id", "one", "--lease", "1h"}).code == 0);
+  BOOST_TEST(weir({"status", "one"}).code == 0);
+}
+
 BOOST_AUTO_TEST_CASE(check_and_graph_need_no_store) {
   BOOST_TEST(weir({"check", "p.yaml"}).out == "p.yaml: pipeline p is valid, with 3 tasks in 2 regions\n");
   BOOST_TEST(weir({"graph", "p.yaml"}).out.starts_with("flowchart"));
