@@ -65,6 +65,22 @@ BOOST_AUTO_TEST_CASE(a_command_that_times_out_has_failed) {
   CHECK_HAS(weir({"queue", "stats", "q", "--json"}).out, R"("dead":1)");
 }
 
+BOOST_AUTO_TEST_CASE(a_listing_leaves_out_a_damaged_queue_and_says_so) {
+  const RedisServer redis;
+  environment["WEIR_STORE"] = redis.url();
+  shell("echo x | weir queue put broken; echo x | weir queue put sound");
+  const Ended whole = weir({"queue", "list"});
+  CHECK_HAS(whole.out, "broken");
+  BOOST_TEST(!has(whole.err, "left out"));
+
+  redis.command({"HSET", "weir:{queue:broken}r:", "#controls", "\xff"});
+  const Ended rest = weir({"queue", "list"});
+  BOOST_TEST(rest.code == 0);
+  CHECK_HAS(rest.out, "sound");
+  BOOST_TEST(!has(rest.out, "broken"));
+  CHECK_HAS(rest.err, "weir: those whose records are damaged are left out\n");
+}
+
 BOOST_AUTO_TEST_CASE(numbers_with_leading_zeros_are_decimal) {
   shell("echo x | weir queue put q --priority 09; seq 11 | weir queue put q --priority 0");
   BOOST_TEST(shell("weir queue list q --state ready --limit 010 | grep -c '  ready  '").out == "10\n");
