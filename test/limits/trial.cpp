@@ -57,7 +57,9 @@ Text repeat(std::string_view piece, std::size_t times) {
 }
 
 Site::Site(std::string store)
-    : runtime{{.store = std::move(store), .log = [](LogLevel, std::string_view) {}}} {}
+    : runtime{{.store = std::move(store),
+               .lease = std::chrono::hours{1},
+               .log = [](LogLevel, std::string_view) {}}} {}
 
 void Site::run(const Pipeline& pipeline, Params params) {
   const Outcome outcome = runtime.run(pipeline, "run", std::move(params)).result().get(site_patience);
