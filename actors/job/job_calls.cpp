@@ -11,6 +11,12 @@
 #include "persistence/job/job_requests.hpp"
 
 namespace weir {
+namespace {
+
+/// A call copies its params several times on the way to the store, so it refuses too much before that.
+void check_that_params_fit(const Params& params) { to_stored(params); }
+
+}  // namespace
 
 JobInstance::JobInstance(std::shared_ptr<Services> services, std::string id, Future<void> settled)
     : services_{std::move(services)}, id_{RunLayout{std::move(id)}.id()}, settled_{std::move(settled)} {}
@@ -22,6 +28,7 @@ auto JobInstance::ask(Call call) const {
 }
 
 Future<std::uint64_t> JobInstance::start(std::string job, const Params& params) const {
+  check_that_params_fit(params);
   return ask([name = std::move(job), params](const StorePtr& store, const RunLayout& layout) {
     return job::submit_start(store, layout, name, params);
   });
@@ -29,6 +36,7 @@ Future<std::uint64_t> JobInstance::start(std::string job, const Params& params) 
 
 Future<std::uint64_t> JobInstance::restart(const Params& params,
                                            std::optional<std::uint64_t> execution) const {
+  check_that_params_fit(params);
   return ask([=](const StorePtr& store, const RunLayout& layout) {
     return job::submit_restart(store, layout, params, execution);
   });

@@ -120,9 +120,18 @@ BOOST_AUTO_TEST_CASE(values_of_pipelines_and_jobs_are_held_to_their_limits) {
              params["p"] = filler(n);
              site->job("run").start("job", params).get();
            },
-       .overhead = 13,
-       .far = 32 * mebibyte,
-       .memory = 320 * mebibyte},
+       .overhead = 13},
+      {.what = "params of a job's restart",
+       .limit = value_size,
+       .ask =
+           [](Site& site, std::size_t n) {
+             site->job("run").start("job").get();
+             site->job("run").stop().get();
+             Params params;
+             params["p"] = filler(n);
+             site->job("run").restart(params).get();
+           },
+       .overhead = 13},
       {.what = "checkpoint",
        .limit = value_size,
        .ask =
