@@ -39,6 +39,7 @@ void Roster::deliver(Delivery delivery, bool unseen, ShardWriter& writer) {
     write_off(std::move(delivery));
   } else if (broken->second.empty()) {
     broken->second.insert(receipt);
+    writer.shelve(receipt);
   } else {
     // The oldest keeps them all, and more would in the end stop the shard from taking calls.
     writer.return_receipt(receipt);
@@ -136,7 +137,7 @@ void Roster::turn_down(const std::string& run) {
   runs_.erase(found);
 }
 
-void Roster::set_aside(const std::string& run) {
+void Roster::set_aside(const std::string& run, ShardWriter& writer) {
   const auto found = runs_.find(run);
   if (found == runs_.end()) return;
   Active& active = found->second;
@@ -146,6 +147,7 @@ void Roster::set_aside(const std::string& run) {
   // A run may be found to be damaged only by the call that terminates it, or with that behind others.
   const bool is_to_end =
       is_first_failure && !suspended_ && terminate && active.receipts.erase(terminate->receipt) > 0;
+  for (const std::uint64_t receipt : active.receipts) writer.shelve(receipt);
   broken->second.merge(active.receipts);
   let_go(active);
   runs_.erase(run);

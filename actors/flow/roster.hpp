@@ -40,7 +40,7 @@ class Roster {
   void turn_down(const std::string& run);
   /// Forgets a run whose actor has failed, and tells it nothing more. Its calls stay in the inbox, for a
   /// host that can read it, unless one terminates it.
-  void set_aside(const std::string& run);
+  void set_aside(const std::string& run, ShardWriter& writer);
 
  private:
   struct Active {

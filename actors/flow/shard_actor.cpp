@@ -86,7 +86,7 @@ class ShardActor final : public Actor<ShardMessage> {
 
   void handle(Flush& flush) {
     if (!flush.error) return roster_->pass_on(std::move(flush), writer_);
-    roster_->set_aside(flush.run);
+    roster_->set_aside(flush.run, writer_);
     tenure_->type->warn(
         fmt::format(R"(run "{}" is set aside until a host can read it, or it is terminated: {})", flush.run,
                     Failure::from(flush.error).message));
@@ -96,10 +96,13 @@ class ShardActor final : public Actor<ShardMessage> {
     const auto entries = inbox_.ends(read.entries);
     if (!entries || suspended()) return;
     for (const store::LogEntry& entry : *entries) {
-      Delivery delivery{
-          {}, entry.position.major, entry.position.minor, writer_.issue_receipt(entry.position)};
+      Delivery delivery{{},
+                        entry.position.major,
+                        entry.position.minor,
+                        writer_.issue_receipt(entry.position, entry.value.size())};
       if (!delivery.call.ParseFromString(entry.value)) {
         tenure_->type->warn("an entry of the inbox cannot be decoded, and is kept");
+        writer_.shelve(delivery.receipt);
         continue;
       }
       const bool unseen = inbox_drained_ && delivery.call.kind() == messages::FlowCall::START;
@@ -195,7 +198,7 @@ class ShardActor final : public Actor<ShardMessage> {
     const bool has_room = !suspended() && roster_->size() < limits::active_flows;
     // Calls are taken even when there is no room to run steps, so that a backlog can be cancelled.
     const bool takes_calls = !suspended() && roster_->size() < 2 * limits::active_flows;
-    if (takes_calls && writer_.receipts_outstanding() < 4 * limits::active_flows && inbox_.begins()) {
+    if (takes_calls && writer_.has_room_for_calls() && inbox_.begins()) {
       expect<InboxRead>(store().read(scope(), ShardLayout::inbox, writer_.inbox_position(), page_size));
     }
     if (has_room && due_.begins()) read_due();

@@ -7,9 +7,20 @@
 
 namespace weir::flow {
 
-std::uint64_t ShardWriter::issue_receipt(store::Position position) {
-  outstanding_.emplace_hint(outstanding_.end(), ++receipts_, std::exchange(read_through_, position));
+std::uint64_t ShardWriter::issue_receipt(store::Position position, std::size_t size) {
+  outstanding_.emplace_hint(outstanding_.end(), ++receipts_,
+                            Outstanding{std::exchange(read_through_, position), size});
+  held_size_ += size;
   return receipts_;
+}
+
+void ShardWriter::return_receipt(std::uint64_t receipt) {
+  if (const auto entry = outstanding_.extract(receipt)) held_size_ -= entry.mapped().held_size;
+}
+
+void ShardWriter::shelve(std::uint64_t receipt) {
+  if (const auto found = outstanding_.find(receipt); found != outstanding_.end())
+    held_size_ -= std::exchange(found->second.held_size, 0);
 }
 
 void ShardWriter::add_new(Flush flush, std::vector<store::Write> opening) {
@@ -63,7 +74,7 @@ ShardWriter::Batch ShardWriter::take_batch() {
   };
   announce(ShardLayout::news, changed, news_entries_);
   announce(ShardLayout::ends, closed, ends_entries_);
-  const store::Position done = outstanding_.empty() ? read_through_ : outstanding_.begin()->second;
+  const store::Position done = outstanding_.empty() ? read_through_ : outstanding_.begin()->second.before;
   if (std::exchange(trimmed_through_, done) != done)
     writes.emplace_back(store::TrimThrough{ShardLayout::inbox, done});
   return batch;
