@@ -51,6 +51,22 @@ Future<void> request(const std::shared_ptr<Services>& services, FlowCall call) {
   return services->hand_over(send(services, std::move(call)).then([](const Started& /*run*/) {}));
 }
 
+/// No host can read a damaged run to expire it, so one that has already closed is deleted here.
+Future<void> terminate_run(std::shared_ptr<Services> services, FlowCall call) {
+  std::exception_ptr refusal;
+  try {
+    co_await send(services, call);
+    co_return;
+  } catch (const WrongState&) {
+    refusal = std::current_exception();
+  }
+  const RunPlace place = co_await find_run(services->store, call.to().type(), call.to().id());
+  const std::optional<StoredFlow> intact = co_await read_flow_if_intact(place);
+  if (intact) std::rethrow_exception(refusal);
+  const bool deleted = co_await delete_run(place, call.to().id());
+  if (!deleted) std::rethrow_exception(refusal);
+}
+
 template <class Query>
 auto about_run(const Services& services, const AnyFlow& flow, Query query) {
   return services.hand_over(latest_run(services, flow.type(), flow.id()).then(std::move(query)));
@@ -191,7 +207,7 @@ Future<void> AnyFlow::cancel() const {
   return flow::request(services_, flow::call_to(*this, FlowCall::CANCEL));
 }
 Future<void> AnyFlow::terminate() const {
-  return flow::request(services_, flow::call_to(*this, FlowCall::TERMINATE));
+  return services_->hand_over(flow::terminate_run(services_, flow::call_to(*this, FlowCall::TERMINATE)));
 }
 Future<void> AnyFlow::pause() const {
   return flow::request(services_, flow::call_to(*this, FlowCall::PAUSE));

@@ -213,7 +213,7 @@ class FlowActor final : public Actor<FlowMessage> {
 
   void expire() {
     reading_ = true;
-    expect<Deleted>(delete_run(tenure_->place(run_)));
+    expect<Deleted>(delete_run(tenure_->place(run_), machine_->header().id()));
   }
 
   void leave() {

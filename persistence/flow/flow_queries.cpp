@@ -10,6 +10,7 @@
 
 #include "core/flow/keys.hpp"
 #include "core/names.hpp"
+#include "persistence/flow/rebuilding.hpp"
 #include "persistence/listing.hpp"
 
 namespace weir::flow {
@@ -66,6 +67,14 @@ class Eraser {
   const RunPlace& place_;
   std::vector<store::Write> writes_;
 };
+
+/// Of a damaged run: a header that names its other records.
+Future<StoredFlow> read_remains(RunPlace place, std::string id) {
+  const Values found = co_await place.get({""});
+  StoredFlow stored{.header = if_intact<messages::FlowHeader>(found[0])};
+  if (found[0] && !stored.header) stored.header = co_await rebuild_header(place, id, Time{});
+  co_return stored;
+}
 
 }  // namespace
 
@@ -266,13 +275,26 @@ Future<std::vector<FlowPart>> read_flow_parts(StorePtr store, std::string type) 
   co_return parts;
 }
 
-Future<bool> delete_run(RunPlace place) {
-  const StoredFlow stored = co_await read_flow(place);
+Future<std::optional<StoredFlow>> read_flow_if_intact(RunPlace place) {
+  std::optional<StoredFlow> stored;
+  try {
+    stored = co_await read_flow(place);
+  } catch (const DecodeError&) {
+    stored.reset();
+  }
+  co_return stored;
+}
+
+Future<bool> delete_run(RunPlace place, std::string flow_id) {
+  std::optional<StoredFlow> found_flow = co_await read_flow_if_intact(place);
+  const bool is_damaged = !found_flow;
+  if (is_damaged) found_flow = co_await read_remains(place, flow_id);
+  const StoredFlow& stored = *found_flow;
   if (!stored.header) co_return true;
   const messages::FlowHeader& header = *stored.header;
 
   // The head goes first, as without it the run takes no more calls.
-  std::vector<std::string> keys{ShardLayout::head(header.id())};
+  std::vector<std::string> keys{ShardLayout::head(flow_id)};
   const Values head = co_await place.store->get(place.layout.scope(), keys);
   if (const auto latest = store::decode<messages::FlowHead>(head[0]); latest.run() == place.run) {
     if (latest.state() == messages::FLOW_RUNNING) co_return false;
@@ -280,7 +302,7 @@ Future<bool> delete_run(RunPlace place) {
                          .guards = {store::RecordIs{keys[0], head[0]}},
                          .writes = {store::Erase{keys[0]}}};
     const store::CommitResult result = co_await place.store->commit(std::move(commit));
-    if (result.status != store::CommitStatus::applied) co_return co_await delete_run(place);
+    if (result.status != store::CommitStatus::applied) co_return co_await delete_run(place, flow_id);
   }
 
   Eraser eraser{place};
@@ -289,8 +311,9 @@ Future<bool> delete_run(RunPlace place) {
     if (part.starts_with(channel_part(""))) {
       keys.assign(1, part);
       const Values found = co_await place.get(keys);
-      const auto channel = store::decode<messages::ChannelState>(found[0]);
-      for (std::uint64_t id = channel.first(); id < channel.next(); ++id) {
+      auto channel = if_intact<messages::ChannelState>(found[0]);
+      if (is_damaged || !channel) channel = co_await rebuild_channel(place, part.substr(1));
+      for (std::uint64_t id = channel->first(); id < channel->next(); ++id) {
         eraser.erase(message_part(std::string_view{part}.substr(1), id));
         if (eraser.full()) co_await eraser.flush();
       }
@@ -310,6 +333,13 @@ Future<bool> delete_run(RunPlace place) {
       for (const std::uint64_t id : condition.taken()) eraser.erase(message_part(condition.channel(), id));
     }
     eraser.erase(execution_part(execution.number()));
+  }
+  if (is_damaged) {
+    for (const std::uint64_t number : RecordNumbers::of(header.executions()))
+      eraser.erase(execution_part(number));
+    for (const std::uint64_t number : RecordNumbers::of(header.children())) eraser.erase(child_part(number));
+    for (int state = 0; state <= messages::FlowState_MAX; ++state)
+      eraser.add(store::RemoveMember{ShardLayout::listing(static_cast<FlowState>(state)), place.run});
   }
   for (std::uint64_t number = first_history_entry(header); number <= header.history_length(); ++number)
     eraser.erase(history_part(number));

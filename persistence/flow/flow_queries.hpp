@@ -49,8 +49,11 @@ Future<FlowPage> list_flows(StorePtr store, FlowQuery query);
 Future<std::vector<std::string>> read_flow_types(StorePtr store);
 Future<std::vector<FlowPart>> read_flow_parts(StorePtr store, std::string type);
 
-/// Deletes a closed run and all its parts, in steps that are safe to repeat. False, with nothing deleted, if
-/// a retry has reopened it.
-Future<bool> delete_run(RunPlace place);
+/// As `read_flow`, but gives nothing if one of those records is damaged.
+Future<std::optional<StoredFlow>> read_flow_if_intact(RunPlace place);
+
+/// Deletes a closed run and all its parts, damaged or not, in steps that are safe to repeat. False, with
+/// nothing deleted, if a retry has reopened it.
+Future<bool> delete_run(RunPlace place, std::string flow_id);
 
 }  // namespace weir::flow

@@ -45,7 +45,7 @@ Future<void> delete_flow(StorePtr store, std::string run, std::uint64_t executio
   for (const char* const log : {ShardLayout::inbox, ShardLayout::news, ShardLayout::ends})
     commit.writes.emplace_back(store::EraseLog{log});
   co_await store->commit(std::move(commit));
-  co_await flow::delete_run(*place);
+  co_await flow::delete_run(*place, run);
 }
 
 store::Commit erasure(const RunLayout& layout, const InstanceRead& read) {

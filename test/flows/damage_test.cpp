@@ -42,6 +42,21 @@ struct Damage : Fixture {
       run_id = got(run.start(0)).run_id;
       BOOST_REQUIRE(awaits_retry(run) && appears(client.flow(child, "child")));
     }
+    spoil(part);
+  }
+
+  void close_and_damage(const std::string& part) {
+    {
+      const Host host{on_redis(), flow, child};
+      run_id = got(run.start(0)).run_id;
+      BOOST_REQUIRE(awaits_retry(run) && appears(client.flow(child, "child")));
+      got(run.terminate());
+      BOOST_REQUIRE(end_of(run) == FlowState::terminated);
+    }
+    spoil(part);
+  }
+
+  void spoil(const std::string& part) const {
     BOOST_REQUIRE(redis.command({"HSET", key(store::redis::Kind::records, ""), run_id + part, "\xff"}) ==
                   "0");
   }
@@ -110,6 +125,29 @@ BOOST_AUTO_TEST_CASE(a_run_without_a_channel_is_terminated_behind_other_calls_an
   got(run.publish(inbox, 0));
   got(run.terminate());
   check_that_it_ends_and_leaves_nothing();
+}
+
+BOOST_AUTO_TEST_CASE(large_calls_to_a_damaged_run_do_not_stop_its_shard_from_taking_more) {
+  start_and_damage("");
+  const std::string message(limits::value_size.most, 'x');
+  for (int sent = 0; sent < 7; ++sent) got(run.publish(Channel<std::string>{"large"}, message));
+  got(run.terminate());
+  check_that_it_ends_and_leaves_nothing();
+}
+
+BOOST_AUTO_TEST_CASE(a_closed_run_without_its_header_is_deleted_by_terminate) {
+  close_and_damage("");
+  got(run.terminate());
+  BOOST_TEST(remains() == "");
+  BOOST_CHECK_THROW(got(run.status()), NotFound);
+}
+
+BOOST_AUTO_TEST_CASE(a_closed_run_without_a_channel_expires_and_leaves_nothing) {
+  close_and_damage(flow::channel_part(flow::encode_key(inbox.key())));
+  BOOST_CHECK_THROW(got(run.terminate()), WrongState);
+  clock->advance(8 * 24h);
+  const Host host{on_redis(), flow, child};
+  BOOST_TEST(soon([&] { return remains().empty(); }), remains());
 }
 
 BOOST_AUTO_TEST_CASE(a_parent_hears_that_its_damaged_sub_flow_was_terminated) {
