@@ -239,7 +239,10 @@ BOOST_AUTO_TEST_CASE(a_message_keeps_a_trace_of_its_own_and_a_trace_counts_again
   Collected<std::string> seen;
   Runtime runtime{quiet_options()};
   const TraceScope scope{callers_trace()};
-  runtime.enqueue(mail, std::string(10'000, 'x'), {.attributes = {{"traceparent", own.traceparent()}}}).get();
+  runtime
+      .enqueue(mail, std::string(10'000, 'x'),
+               {.attributes = {{"traceparent", std::string{own.traceparent()}}}})
+      .get();
   runtime.queue("mail").configure({.max_size = 1}).get();
   runtime.enqueue(mail, "x").get();
   runtime.consume(mail, [&](MessageContext& /*context*/) { seen.add(current_trace()); });
