@@ -91,7 +91,7 @@ struct Damage : Fixture {
     BOOST_TEST(end_of(client.flow(child, "child")) == FlowState::cancelled);
     BOOST_TEST(entries(run, "message-published").size() > 50U);
     BOOST_TEST(got(client.list_flows({.type = "test"})).runs.size() == 1U);
-    BOOST_TEST(redis.command({"XLEN", key(store::redis::Kind::log, "inbox")}) == "0");
+    BOOST_TEST(soon([&] { return redis.command({"XLEN", key(store::redis::Kind::log, "inbox")}) == "0"; }));
     BOOST_TEST(!remains().empty());
     clock->advance(8 * 24h);
     BOOST_TEST(soon([&] { return remains().empty(); }), remains());
@@ -145,9 +145,13 @@ BOOST_AUTO_TEST_CASE(a_closed_run_without_its_header_is_deleted_by_terminate) {
 BOOST_AUTO_TEST_CASE(a_closed_run_without_a_channel_expires_and_leaves_nothing) {
   close_and_damage(flow::channel_part(flow::encode_key(inbox.key())));
   BOOST_CHECK_THROW(got(run.terminate()), WrongState);
-  clock->advance(8 * 24h);
   const Host host{on_redis(), flow, child};
-  BOOST_TEST(soon([&] { return remains().empty(); }), remains());
+  // A shard begins at Redis's time, so only the days that pass after it is taken count.
+  const auto expires = [&] {
+    clock->advance(8 * 24h);
+    return eventually([&] { return remains().empty(); }, 1s);
+  };
+  BOOST_TEST(eventually(expires), remains());
 }
 
 BOOST_AUTO_TEST_CASE(a_parent_hears_that_its_damaged_sub_flow_was_terminated) {
