@@ -49,7 +49,11 @@ Future<bool> Client::start(std::string pipeline, std::string id, Params params) 
       submit_run(services_->store, RunLayout{std::move(id)}, std::move(pipeline), std::move(params)));
 }
 
-Future<void> Client::settled(const std::string& /*id*/) const { co_return; }
+Future<void> Client::settled(const std::string& /*id*/) const {
+  const Promise<void> at_once;
+  at_once.set_value();
+  return at_once.future();
+}
 
 template <class Call>
 auto Client::about(std::string id, Call call) const {

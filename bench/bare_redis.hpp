@@ -35,8 +35,7 @@ class BareRedis {
 
   /// Nothing if it is another kind of store.
   static std::optional<BareRedis> reach(const std::string& store) {
-    if (!store.starts_with("unix://") &&
-        (!store.starts_with("redis://") || store.find('@') != std::string::npos))
+    if (!store.starts_with("unix://") && (!store.starts_with("redis://") || store.contains('@')))
       return std::nullopt;
     return BareRedis{store};
   }

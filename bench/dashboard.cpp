@@ -17,8 +17,7 @@ class Viewer {
   void view(const std::string& route, std::string_view expected) const {
     const HttpResponse response =
         handler_.handle({.target = "/api/" + route, .headers = {{"Host", "localhost"}}, .peer = "127.0.0.1"});
-    check(response.status == 200 && response.body.find(expected) != std::string::npos,
-          route + ": " + response.body);
+    check(response.status == 200 && response.body.contains(expected), route + ": " + response.body);
   }
 
  private:
@@ -49,8 +48,8 @@ void store_flows(const std::string& store, const std::string& type, Count count)
 /// Another of the same kind, so that the two can be measured in turns.
 std::string store_beside(const Settings& settings) {
   const std::string& url = settings.store;
-  if (url.find("://") == std::string::npos) return settings.scratch + "/small.db";
-  return url + (url.find('?') == std::string::npos ? '?' : '&') + "prefix=" + fresh_name("small") + ':';
+  if (!url.contains("://")) return settings.scratch + "/small.db";
+  return url + (!url.contains('?') ? '?' : '&') + "prefix=" + fresh_name("small") + ':';
 }
 
 std::vector<Figure> dashboard_lists(const Settings& settings) {

@@ -44,7 +44,7 @@ int read_workers(const Field& field) {
 Labels read_labels(const Field& field) {
   Labels labels;
   for (const Field& item : field.items()) {
-    if (item.filled_text().find(',') != std::string::npos)
+    if (item.filled_text().contains(','))
       refuse(item.line(), "the label {} has a comma (write a list as [a, b])", in_quotes(item.text()));
     labels.push_back(item.text());
   }
@@ -194,7 +194,7 @@ class PipelineReader {
     std::vector<TaskId> links;
     for (const Field& item : field.items()) {
       if (!lines_.contains(item.filled_text())) {
-        const bool meant_a_list = item.text().find(',') != std::string::npos;
+        const bool meant_a_list = item.text().contains(',');
         refuse(item.line(), "{}{}",
                unknown_name("task", item.text(), std::views::transform(declared_, &Field::name)),
                meant_a_list ? " (write a list as [a, b])" : "");

@@ -57,7 +57,7 @@ RuntimeOptions settings_from_file(const std::string& path, RuntimeOptions option
     const auto document = config::parse_yaml(bytes);
     const bool sets_nothing = document->kind == config::Yaml::Kind::null;
     // That is what a failed write leaves, and the defaults would put the work in another store.
-    if (sets_nothing && bytes.find('#') == std::string::npos) config::refuse(1, "the file is empty");
+    if (sets_nothing && !bytes.contains('#')) config::refuse(1, "the file is empty");
     // A file with everything commented out sets nothing.
     if (!sets_nothing) read_settings({"the file", document->line, *document}, options);
   } catch (const config::Refusal& refusal) {

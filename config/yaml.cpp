@@ -62,7 +62,7 @@ class TreeBuilder {
     const auto& scalar = event.data.scalar;
     check_tag(scalar.tag);
     const std::string_view text{reinterpret_cast<const char*>(scalar.value), scalar.length};
-    if (text.find('\0') != std::string_view::npos) refuse(line_, "a value cannot hold a NUL character");
+    if (text.contains('\0')) refuse(line_, "a value cannot hold a NUL character");
     constexpr std::array<std::string_view, 5> nulls{"", "~", "null", "Null", "NULL"};
     const bool null = scalar.plain_implicit != 0 && std::ranges::contains(nulls, text);
     add({std::make_shared<Yaml>(Yaml{null ? Yaml::Kind::null : Yaml::Kind::scalar, line_, std::string{text}}),
@@ -134,8 +134,7 @@ void refuse_false_spaces(std::string_view bytes, int first, int last) {
     if (line < first) continue;
     if (text.find('\t') < text.find_first_not_of(" \t"))
       refuse(line, "YAML is indented with spaces, not tabs");
-    if (text.find("\u00a0") != std::string::npos)
-      refuse(line, "YAML does not take a no-break space for a space");
+    if (text.contains("\u00a0")) refuse(line, "YAML does not take a no-break space for a space");
   }
 }
 

@@ -15,8 +15,7 @@ inline std::string escape_markup(std::string_view text, std::string_view entity_
     // In UTF-8, the controls from 0x80 to 0x9f are that byte after 0xc2.
     const bool high_control = byte >= 0x80 && byte < 0xa0 && escaped.ends_with('\xc2');
     if (high_control) escaped.pop_back();
-    if (byte < ' ' || byte == 0x7f || high_control ||
-        std::string_view{"\"\\&#<>`%;"}.find(character) != std::string_view::npos) {
+    if (byte < ' ' || byte == 0x7f || high_control || std::string_view{"\"\\&#<>`%;"}.contains(character)) {
       escaped += fmt::format("{}{};", entity_prefix, byte);
     } else {
       escaped += character;

@@ -98,7 +98,7 @@ std::string_view TraceContext::trace_id() const { return trace_field.of(text());
 std::string_view TraceContext::span_id() const { return span_field.of(text()); }
 
 bool TraceContext::sampled() const {
-  return *this && std::string_view{"13579bdf"}.find(traceparent().back()) != std::string_view::npos;
+  return *this && std::string_view{"13579bdf"}.contains(traceparent().back());
 }
 
 TraceScope::TraceScope(TraceContext trace) noexcept

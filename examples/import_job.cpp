@@ -19,7 +19,7 @@ const std::string register_path = "/usr/share/ieee-data/oui.txt";
 
 /// From a line such as "00-22-72   (hex)\t\tAmerican Micro-Fuel Device Corp."
 std::optional<std::string> vendor_in(const std::string& line) {
-  if (line.find("(hex)") == std::string::npos) return std::nullopt;
+  if (!line.contains("(hex)")) return std::nullopt;
   return line.substr(0, 8) + ' ' + line.substr(line.rfind('\t') + 1);
 }
 

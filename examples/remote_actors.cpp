@@ -49,10 +49,12 @@ caf::behavior squarer() {
   }};
 }
 
+caf::behavior play(const std::string& role) { return role == "controller" ? controller() : squarer(); }
+
 /// Publishes an actor on loopback, and says where.
 void serve(caf::actor_system& system, const std::string& role) {
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-  const caf::actor actor = system.spawn(role == "controller" ? controller : squarer);
+  const caf::actor actor = system.spawn(play, role);
   const auto port = system.middleman().publish(actor, 0, "127.0.0.1");
   if (!port) throw std::runtime_error{"the actor could not be published"};
   std::cout << ::getpid() << ' ' << *port << '\n' << std::flush;

@@ -96,12 +96,12 @@ void cron(std::string_view bytes) {
 void store_url(std::string_view bytes) {
   allowing<StoreRefused>([&] { store::parse_url(std::string{bytes}); });
   const std::string secret = "Zq8Zq9Zq7";
-  if (bytes.find("Zq") != std::string_view::npos) return;
+  if (bytes.contains("Zq")) return;
   try {
     const auto url = store::parse_url("redis://user:" + secret + std::string{bytes} + "@host");
-    expect(url->name.find(secret) == std::string::npos);
+    expect(!url->name.contains(secret));
   } catch (const StoreRefused& refusal) {
-    expect(std::string_view{refusal.what()}.find(secret) == std::string_view::npos);
+    expect(!std::string_view{refusal.what()}.contains(secret));
   }
 }
 

@@ -19,8 +19,8 @@ using ByName = std::vector<std::pair<std::string, T>>;
 /// The reads of one kind share a round trip, and their number is bounded.
 class Survey {
  public:
-  explicit Survey(Asker asker, std::size_t most_of_a_kind = limits::page_size.most - 1)
-      : asker_{std::move(asker)}, client_{asker_.client}, most_{most_of_a_kind} {}
+  explicit Survey(const Asker& asker, std::size_t most_of_a_kind = limits::page_size.most - 1)
+      : asker_{asker}, client_{asker_.client}, most_{most_of_a_kind} {}
 
   ByName<std::map<FlowState, std::size_t>> flow_types() {
     return each(client_.flow_types(), [&](const std::string& type) { return client_.count_flows(type); });

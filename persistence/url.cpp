@@ -24,13 +24,12 @@ constexpr std::string_view sentinel_password = "sentinel_password";
 
 /// Anything that could be a mistyped URL counts as one, so that its password never names a file.
 bool is_url(const std::string& text) {
-  return text.find(':') != std::string::npos && text != ":memory:" && !text.starts_with('/') &&
-         !text.starts_with("./");
+  return text.contains(':') && text != ":memory:" && !text.starts_with('/') && !text.starts_with("./");
 }
 
 void check_path(const std::string& path) {
   if (path.empty()) refuse("it is empty");
-  if (path.find('\0') != std::string::npos) refuse("a path cannot hold a NUL byte");
+  if (path.contains('\0')) refuse("a path cannot hold a NUL byte");
   const std::size_t query = path.find('?', path.rfind('/') + 1);
   const std::size_t equals = path.find('=', query);
   if (equals != std::string::npos) {
@@ -169,8 +168,7 @@ RedisUrl parse_redis(std::string text) {
   const std::string hosts = extract_hosts(text);
   const auto parsed = urls::parse_absolute_uri(text);
   // An '@' past the authority is the sign of a password that was cut short by a '/' or '?' within it.
-  if (!parsed || !parsed->has_authority() || parsed->encoded_target().find('@') != std::string_view::npos)
-    refuse_form();
+  if (!parsed || !parsed->has_authority() || parsed->encoded_target().contains('@')) refuse_form();
   RedisUrl redis;
   read_address(*parsed, hosts, redis);
   const std::string query = read_options(*parsed, redis);
@@ -190,7 +188,7 @@ RedisUrl parse_redis(std::string text) {
 
 std::string Address::text() const {
   if (!socket.empty()) return socket;
-  return (host.find(':') == std::string::npos ? host : '[' + host + ']') + ':' + std::to_string(port);
+  return (!host.contains(':') ? host : '[' + host + ']') + ':' + std::to_string(port);
 }
 
 std::optional<RedisUrl> parse_url(const std::string& text) {

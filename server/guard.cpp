@@ -22,7 +22,7 @@ constexpr std::size_t shortest_token = 16;
 /// An IPv4 address is mapped into IPv6.
 std::optional<in6_addr> parse_address(const std::string& text) {
   in6_addr address{};
-  const std::string mapped = text.find(':') == std::string::npos ? "::ffff:" + text : text;
+  const std::string mapped = !text.contains(':') ? "::ffff:" + text : text;
   if (::inet_pton(AF_INET6, mapped.c_str(), &address) == 1) return address;
   return std::nullopt;
 }

@@ -36,7 +36,7 @@ std::string find_bash() {
 
 /// The text as exec needs it.
 const char* checked(const std::string& text, std::string_view what) {
-  if (text.find('\0') != std::string::npos) {
+  if (text.contains('\0')) {
     throw PermanentError{fmt::format("{} holds a NUL byte, which cannot be passed to a command", what)};
   }
   try {
@@ -52,7 +52,7 @@ class Environment {
  public:
   explicit Environment(const ShellCommand& command) : own_{command.variables}, withheld_{command.withheld} {
     for (auto& [name, value] : own_) {
-      if (name.empty() || name.find('=') != std::string::npos) {
+      if (name.empty() || name.contains('=')) {
         throw PermanentError{fmt::format("\"{}\" cannot be the name of a variable", name)};
       }
       value.insert(0, name + '=');

@@ -88,6 +88,7 @@ Future<bool> AnyProcessor::release(std::uint32_t segment, Duration ban) const {
 }
 
 Future<void> AnyProcessor::reset(const ResetOptions& options) const {
+  if (options.context) limits::policy_state_size.check(options.context->size(), "a reset's context");
   return about_processor(services_, name_, [options](const auto& services, const Layout& layout) {
     return processor::reset_processor({services, layout}, options);
   });

@@ -207,7 +207,6 @@ Future<void> grant_wishes(Changer changer, View view) {
 Future<void> reset_processor(Changer changer, ResetOptions options) {
   if (options.keep_state && options.clear_state)
     throw InvalidArgument{"the state cannot be both kept and cleared"};
-  if (options.context) limits::policy_state_size.check(options.context->size(), "a reset's context");
   const View view = co_await read_view(changer.services->store, changer.layout);
   if (!view.header.resettable())
     throw WrongState{fmt::format(R"(processor "{}" does not permit a reset)", changer.layout.name())};

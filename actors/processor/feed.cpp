@@ -61,6 +61,7 @@ void Feed::receive(Dealer::Read read, const Future<std::vector<store::LogEntry>>
     std::vector<store::LogEntry> entries = answer.get();
     const bool reaches_end = !store::is_full(entries, read.blocks);
     std::vector<std::pair<BlockName, std::string>> blocks;
+    blocks.reserve(entries.size());
     for (store::LogEntry& entry : entries)
       blocks.emplace_back(BlockName{entry.position.major, block_time(entry.position)},
                           std::move(entry.value));

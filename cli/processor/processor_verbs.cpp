@@ -90,7 +90,8 @@ int list(const Common& common, const LogArguments& /*arguments*/) {
                     std::to_string(status.instances.size()), lag_of(json::furthest_behind(status)),
                     std::to_string(std::ranges::count_if(status.segments, &SegmentStatus::failures))});
   }
-  print(common.json ? json::line(reports) : format_table(std::move(rows)));
+  const std::string text = common.json ? json::line(reports) : format_table(std::move(rows));
+  print(text);
   return exit_code::completed;
 }
 
@@ -110,7 +111,9 @@ int status(const Common& common, const LogArguments& arguments) {
                     one.owner.empty() ? "-" : one.owner, std::to_string(one.stored.position), lag_of(one),
                     std::to_string(one.parked), note_on(one)});
   }
-  print(common.json ? json::line(json::of(status)) : head + '\n' + format_table(std::move(rows)));
+  const std::string text =
+      common.json ? json::line(json::of(status)) : head + '\n' + format_table(std::move(rows));
+  print(text);
   return exit_code::completed;
 }
 
@@ -160,7 +163,8 @@ int letters(const Common& common, const LogArguments& arguments) {
       if (common.json) *listed.add_letters() = json::of(letter);
     }
   }
-  print(common.json ? json::line(listed) : format_table(std::move(rows)));
+  const std::string text = common.json ? json::line(listed) : format_table(std::move(rows));
+  print(text);
   return exit_code::completed;
 }
 

@@ -19,7 +19,7 @@ class Substitution::Pass {
   void use_plan(const Params* plan) { plan_ = plan; }
 
   void operator()(jsl::Text& text) {
-    if (text.value.find("#{") == std::string::npos) return;
+    if (!text.value.contains("#{")) return;
     Reading reading{text, text.value};
     std::string value = expand(reading, 0);
     text.value = std::move(value);
@@ -114,7 +114,7 @@ class Substitution::Pass {
   }
 
   std::string look_up(Reading& reading, std::string_view source, std::string_view name) const {
-    if (name.find('\'') != std::string_view::npos)
+    if (name.contains('\''))
       blame(reading.text, "{} has an expression that is not closed by ']}}", in_quotes(reading.text.value));
     const auto from = [&](const Params* values) {
       reading.open = reading.open || values == nullptr;

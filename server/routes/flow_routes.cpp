@@ -29,7 +29,8 @@ std::string encoded_body(const Call& call, const FlowValues& values, Kind kind, 
   if (call.query.flag("raw")) return call.body;
   std::string text{detail::without_byte_order_mark(call.body)};
   const bool is_blank = text.find_first_not_of(" \t\r\n") == std::string::npos;
-  return values.read(kind, name, is_blank ? std::nullopt : std::optional{std::move(text)});
+  if (is_blank) return values.read(kind, name, std::nullopt);
+  return values.read(kind, name, std::optional{std::move(text)});
 }
 
 /// A request that waits holds a thread and a connection, even if its caller has gone.

@@ -140,7 +140,7 @@ class CommandArtifact final : public Batchlet, public Decider, public JobListene
                      {"WEIR_EXIT_STATUS", letterbox.path("status")},
                      {"WEIR_JOB_EXIT_STATUS", letterbox.path("job-status")}};
     for (const auto& [name, value] : job.properties()) {
-      if (name.find('=') == std::string::npos) variables["WEIR_PROP_" + name] = value;
+      if (!name.contains('=')) variables["WEIR_PROP_" + name] = value;
     }
     variables.insert(site_->variables.begin(), site_->variables.end());
 

@@ -51,7 +51,7 @@ std::vector<std::string> deletions(const RedisServer& redis) {
       word.resize(read_count());
       log.read(word.data(), static_cast<std::streamsize>(word.size())).ignore(2);
     }
-    if (words.front() == "HDEL" && words[1].find("{queue:work}") != std::string::npos)
+    if (words.front() == "HDEL" && words[1].contains("{queue:work}"))
       names.insert(names.end(), words.begin() + 2, words.end());
   }
   return names;
@@ -159,7 +159,7 @@ BOOST_AUTO_TEST_CASE(every_message_ends_and_groups_keep_their_order_through_kill
   const std::string marks = folder.read("marks");
   std::map<std::string, int> latest;
   for (const std::string& name : deletions(redis)) {
-    if (name.find(':') != std::string::npos) continue;
+    if (name.contains(':')) continue;
     const auto message = unaccounted.extract(name);
     BOOST_REQUIRE_MESSAGE(message, name << " was acknowledged twice");
     const int number = message.mapped();

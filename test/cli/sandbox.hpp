@@ -70,9 +70,7 @@ class Sandbox {
   int started_ = 0;
 };
 
-inline bool has(std::string_view text, std::string_view part) {
-  return text.find(part) != std::string_view::npos;
-}
+inline bool has(std::string_view text, std::string_view part) { return text.contains(part); }
 
 }  // namespace weir::test
 

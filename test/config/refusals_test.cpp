@@ -36,7 +36,7 @@ struct Refusals : Files {
   }
 };
 
-bool has(const std::string& text, std::string_view part) { return text.find(part) != std::string::npos; }
+bool has(const std::string& text, std::string_view part) { return text.contains(part); }
 
 }  // namespace
 

@@ -45,7 +45,7 @@ void check_refused(const Schedule& schedule, std::string_view cause) {
     const Timetable timetable{schedule};
     BOOST_ERROR("accepted: " << timetable.rule());
   } catch (const InvalidArgument& error) {
-    BOOST_TEST(std::string_view{error.what()}.find(cause) != std::string_view::npos, error.what());
+    BOOST_TEST(std::string_view{error.what()}.contains(cause), error.what());
   }
 }
 

@@ -132,7 +132,7 @@ BOOST_AUTO_TEST_CASE(options_out_of_range_are_refused_by_name) {
   BOOST_TEST(refusal_of({.timeout = 0s}) == R"(task "b": timeout must be positive)");
   BOOST_TEST(refusal_of({.workers = 3, .autoscale = {2}}) ==
              R"(task "b": autoscale.max_workers is below workers)");
-  BOOST_TEST(refusal_of({.retry = {.attempts = 0}}).find("attempts") != std::string::npos);
+  BOOST_TEST(refusal_of({.retry = {.attempts = 0}}).contains("attempts"));
   BOOST_TEST(refusal_of({.workers = 4096, .capacity = 1 << 24}) == "accepted");
   BOOST_TEST(refusal_of({.workers = 4097}).ends_with("past the workers limit of 4096"));
   BOOST_TEST(refusal_of({.capacity = (1 << 24) + 1}).ends_with("past the queue capacity limit of 16777216"));

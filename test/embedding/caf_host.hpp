@@ -29,20 +29,23 @@ class CafHost {
   caf::actor_system& system() { return *system_; }
   std::size_t actors() { return system_->registry().running(); }
 
+  /// CAF 0.17 dereferences a null pointer for a function that is spawned with no arguments.
   template <class Handler>
   caf::actor spawn(const Handler& handler) {
-    return spawned_.emplace_back(system_->spawn([handler] { return caf::behavior{handler}; }));
+    return spawned_.emplace_back(
+        system_->spawn([](const Handler& own) { return caf::behavior{own}; }, handler));
   }
 
   /// It takes requests, and never answers.
   caf::actor spawn_silent(std::atomic<int>& asked) {
-    return spawned_.emplace_back(system_->spawn([&asked](caf::event_based_actor* self) {
+    const auto silent = [](caf::event_based_actor* self, std::atomic<int>* count) {
       const auto owed = std::make_shared<std::vector<caf::response_promise>>();
-      return caf::behavior{[&asked, self, owed](const std::string& /*question*/) {
-        ++asked;
+      return caf::behavior{[count, self, owed](const std::string& /*question*/) {
+        ++*count;
         return owed->emplace_back(self->make_response_promise());
       }};
-    }));
+    };
+    return spawned_.emplace_back(system_->spawn(silent, &asked));
   }
 
  private:

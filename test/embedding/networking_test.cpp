@@ -68,14 +68,14 @@ BOOST_AUTO_TEST_CASE(serve, *boost::unit_test::disabled()) {
     return square_bytes(bytes);
   };
   const auto control = three_attempts();
-  const auto last = std::make_shared<Result>();
-  const auto remember = [last] {
+  const auto remember = [](const std::shared_ptr<Result>& last) {
     return caf::behavior{[last](const Result& result) { *last = result; },
                          [last](const std::string& /*question*/) { return last->tag + last->bytes; }};
   };
-  const caf::actor actor = arguments[0] == "worker"       ? spawn(work)
-                           : arguments[0] == "controller" ? spawn(control)
-                                                          : system().spawn(remember);
+  const caf::actor actor = arguments[0] == "worker" ? spawn(work)
+                           : arguments[0] == "controller"
+                               ? spawn(control)
+                               : system().spawn(remember, std::make_shared<Result>());
   std::ofstream{file + ".new"} << *system().middleman().publish(actor, 0, "127.0.0.1");
   std::filesystem::rename(file + ".new", file);
   for (;;) ::pause();

@@ -76,7 +76,7 @@ BOOST_FIXTURE_TEST_CASE(a_cluster_is_found_from_any_live_node_and_checked_as_a_w
     s.store->commit({.scope = in, .writes = {Put{"a", "1"}}}).get();
   for (const RedisServer& node : nodes()) {
     BOOST_TEST(std::ranges::count(node.command({"KEYS", "*}r:"}), '\n') >= 5);
-    BOOST_TEST(node.command({"INFO", "errorstats"}).find("MOVED") == std::string::npos);
+    BOOST_TEST(!node.command({"INFO", "errorstats"}).contains("MOVED"));
   }
   BOOST_TEST(describe_store(url()).kind == "cluster");
   BOOST_TEST(describe_store(url()).primaries.size() == 3U);

@@ -251,7 +251,8 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(a_page_is_bounded_in_bytes_and_has_room_for_any_tw
   Position after;
   for (std::size_t next = 0; const std::size_t length : {23, 2, 2}) {
     const std::vector<LogEntry> entries = s.store->read(scope, "log", after, 100).get();
-    const Values values = s.store->get_page(scope, {keys.begin() + next, keys.end()}).get();
+    const Values values =
+        s.store->get_page(scope, {keys.begin() + static_cast<std::ptrdiff_t>(next), keys.end()}).get();
     BOOST_REQUIRE_EQUAL(entries.size(), length);
     BOOST_REQUIRE_EQUAL(values.size(), length);
     for (std::size_t at = 0; at < length; ++at, ++next) {

@@ -66,7 +66,7 @@ std::string refusal(const std::string& url, const StoreOptions& options) {
 }
 
 boost::test_tools::assertion_result contains(const std::string& text, const std::string& part) {
-  boost::test_tools::assertion_result result{text.find(part) != std::string::npos};
+  boost::test_tools::assertion_result result{text.contains(part)};
   result.message() << " [" << text << ']';
   return result;
 }

@@ -86,7 +86,7 @@ class LogLines {
   bool come_to_hold(const std::string& part) const {
     return eventually([&] {
       const std::lock_guard lock{state_->first};
-      return state_->second.find(part) != std::string::npos;
+      return state_->second.contains(part);
     });
   }
 

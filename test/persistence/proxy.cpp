@@ -8,7 +8,7 @@ namespace {
 
 /// A marker matches once.
 bool matches(std::string& marker, const std::string& bytes) {
-  if (marker.empty() || bytes.find(marker) == std::string::npos) return false;
+  if (marker.empty() || !bytes.contains(marker)) return false;
   marker.clear();
   return true;
 }

@@ -105,7 +105,7 @@ BOOST_AUTO_TEST_CASE(no_refusal_shows_a_password) {
         "redis+sentinel://localhost/main?sentinel_password=a#secret", "redis://localhost?password=secret"}) {
     const std::string message = complaint(url);
     BOOST_TEST(contains(message, "refused"));
-    BOOST_TEST(message.find("secret") == std::string::npos, message);
+    BOOST_TEST(!message.contains("secret"), message);
   }
 }
 

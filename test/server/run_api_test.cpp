@@ -198,8 +198,10 @@ BOOST_AUTO_TEST_CASE(a_damaged_run_or_schedule_hides_nothing_else) {
   store->commit({.scope = "schedules", .writes = {store::Put{"s", "\xff"}, store::SetScore{"names", "s"}}})
       .get();
   const auto list = get<output::List>("runs");
-  BOOST_TEST(
-      (list.runs(0).id() == "bad" && list.runs(0).failures_size() == 1 && list.runs(1).id() == "good"));
+  // Runs of one millisecond may be listed in either order.
+  std::map<std::string, int> failures;
+  for (const auto& run : list.runs()) failures[run.id()] = run.failures_size();
+  BOOST_TEST((failures == std::map<std::string, int>{{"bad", 1}, {"good", 0}}));
   CHECK_SAYS(get<output::Overview>("overview").schedules(0).rule(), "damaged");
 }
 

@@ -264,7 +264,7 @@ std::string shared_redis_url() {
   static int stores = 0;
   std::string url = shared;
   url.insert(url.find("://") + 3, "weir:secret@");
-  return fmt::format("{}{}prefix=weir:{}:", url, url.find('?') == std::string::npos ? '?' : '&', ++stores);
+  return fmt::format("{}{}prefix=weir:{}:", url, !url.contains('?') ? '?' : '&', ++stores);
 }
 
 }  // namespace weir::test

@@ -110,8 +110,7 @@ bool RedisServer::start() {
   const bool settled = eventually([this] {
     if (::waitpid(pid_, nullptr, WNOHANG) == pid_) pid_ = 0;
     const std::string log = folder_.read("redis.log");
-    return pid_ == 0 || log.find("eady to accept connections") != std::string::npos ||
-           log.find("Sentinel ID is") != std::string::npos;
+    return pid_ == 0 || log.contains("eady to accept connections") || log.contains("Sentinel ID is");
   });
   if (!settled) kill();
   return pid_ != 0;
@@ -174,7 +173,7 @@ std::string RedisServer::command(const std::vector<std::string>& words) const {
 
 bool RedisServer::comes_to_say(const std::vector<std::string>& words, const std::string& part) const {
   return eventually([&] {
-    if (command(words).find(part) != std::string::npos) return true;
+    if (command(words).contains(part)) return true;
     std::this_thread::sleep_for(std::chrono::milliseconds{10});
     return false;
   });

@@ -92,9 +92,7 @@ inline std::vector<int> numbers(int first, int end) {
   return values;
 }
 
-inline bool contains(std::string_view text, std::string_view part) {
-  return text.find(part) != std::string_view::npos;
-}
+inline bool contains(std::string_view text, std::string_view part) { return text.contains(part); }
 
 /// Runtimes on a virtual clock that share one store.
 struct SharedStore {

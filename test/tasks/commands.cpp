@@ -90,7 +90,7 @@ bool Commands::dies(std::string_view pid_file) const {
   const std::string path = fmt::format("/proc/{}/stat", std::stoi(dir.read(pid_file)));
   return eventually([&] {
     std::string stat;
-    return !std::getline(std::ifstream{path}, stat) || stat.find(") Z ") != std::string::npos;
+    return !std::getline(std::ifstream{path}, stat) || stat.contains(") Z ");
   });
 }
 

@@ -50,7 +50,7 @@ BOOST_AUTO_TEST_CASE(errors_name_the_path_to_the_task) {
   const Failure failure = failure_of(
       {nesting({.name = "a"}, {nesting({.name = "b"}, {{.name = "c", .command = "echo bad >&2; false"}})})});
   BOOST_TEST(error_lines() == Lines{"a/b/c: bad"});
-  BOOST_TEST(failure.message.find("exit code 1: bad") != std::string::npos);
+  BOOST_TEST(failure.message.contains("exit code 1: bad"));
 }
 
 BOOST_AUTO_TEST_CASE(a_retry_resumes_a_child_without_edges_and_prints_everything_once) {

@@ -50,7 +50,7 @@ BOOST_AUTO_TEST_CASE(big_output_is_held_in_a_file_that_has_no_name) {
                          {.retry = attempts(2)});
   tasks.push_back({.name = "c", .command = "cat", .from = {"b"}});
   BOOST_TEST((output_of(tasks) == numbers(200'000)));
-  BOOST_TEST(dir.read("open").find("(deleted)") != std::string::npos);
+  BOOST_TEST(dir.read("open").contains("(deleted)"));
 }
 
 BOOST_AUTO_TEST_CASE(a_failure_names_the_line) {
@@ -157,7 +157,7 @@ BOOST_AUTO_TEST_CASE(a_line_may_be_as_long_as_an_argument) {
   };
   const std::size_t most = limits::argument_size.most;
   BOOST_TEST(output_of(line_of(most)) == fmt::format("{}\n", most));
-  BOOST_TEST(failure_of(line_of(most + 1)).message.find("argument size") != std::string::npos);
+  BOOST_TEST(failure_of(line_of(most + 1)).message.contains("argument size"));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

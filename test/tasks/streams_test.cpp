@@ -294,8 +294,8 @@ BOOST_AUTO_TEST_CASE(a_region_that_has_read_the_standard_input_is_not_restarted)
           .command = "echo >> starts; cat; false",
           .from = {"a"},
           .options = {.retry = attempts(3)}}});
-    BOOST_TEST(failure.message.find("exit code 1") != std::string::npos);
-    BOOST_TEST(failure.message.find("standard input") != std::string::npos);
+    BOOST_TEST(failure.message.contains("exit code 1"));
+    BOOST_TEST(failure.message.contains("standard input"));
     BOOST_TEST(dir.read("starts") == "\n");
   }
 }

@@ -56,7 +56,7 @@ BOOST_AUTO_TEST_CASE(a_failure_cancels_the_rest_and_later_failures_follow_the_ca
               fail a     =>
               stopped b  => failed [task "c" failed: boom] [task "a" failed: boom])");
   BOOST_TEST((run.view().state("later") == State::ready));
-  BOOST_TEST(run.heard().find("later") == std::string::npos);
+  BOOST_TEST(!run.heard().contains("later"));
 }
 
 BOOST_AUTO_TEST_CASE(a_cancel_that_nobody_asked_for_is_a_failure) {

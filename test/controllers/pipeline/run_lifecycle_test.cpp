@@ -122,10 +122,10 @@ BOOST_AUTO_TEST_CASE(an_illegal_action_stops_the_tasks_and_fails_the_run) {
     BOOST_TEST_INFO_SCOPE(cause);
     Begun begun;
     actions.emplace_back(StartTask{"b"});
-    BOOST_TEST(begun.act(actions).find("start") == std::string::npos);
+    BOOST_TEST(!begun.act(actions).contains("start"));
     BOOST_TEST_REQUIRE(begun.run.attempts().at("a").stopping);
     BOOST_TEST(begun.run.step("stopped a").starts_with("failed [controller error: "));
-    BOOST_TEST(begun.run.machine().outcome()->failures.at(0).message.find(cause) != std::string::npos);
+    BOOST_TEST(begun.run.machine().outcome()->failures.at(0).message.contains(cause));
     BOOST_TEST(begun.run.heard() == "heartbeat, run failed");
   }
 }

@@ -59,7 +59,7 @@ BOOST_AUTO_TEST_CASE(a_crash_after_any_commit_changes_neither_the_outcome_nor_th
     };
     finish(run);
     BOOST_TEST(run.machine().outcome()->completed());
-    BOOST_TEST((commit + 1 == whole.commits() || run.heard().find("resumed") != std::string::npos));
+    BOOST_TEST((commit + 1 == whole.commits() || run.heard().contains("resumed")));
     BOOST_TEST(run.view().all_completed());
     BOOST_TEST(std::ranges::is_sorted(regions));
     for (const TaskSpec& task : tasks)

@@ -313,7 +313,7 @@ BOOST_AUTO_TEST_CASE(workers_double_while_items_pile_up_and_go_one_by_one) {
               wait 10      => out x4, out x3, out x2
               complete out =>)");
   BOOST_TEST(run.stored().timers.timers_size() == 0);
-  BOOST_TEST(run.heard().find("timer") == std::string::npos);
+  BOOST_TEST(!run.heard().contains("timer"));
 }
 
 BOOST_AUTO_TEST_CASE(wrappers_of_one_kind_can_be_nested) {
