@@ -1,12 +1,14 @@
 // A pipeline inside the host's actor system, whose controller and worker are actors in other processes. The
 // worker's process is killed halfway, and the controller has the task start again on a spare.
 
+#include <array>
 #include <chrono>
 #include <csignal>
 #include <cstdint>
 #include <cstdio>
 #include <iostream>
 #include <memory>
+#include <sstream>
 #include <stdexcept>
 #include <string>
 
@@ -66,8 +68,10 @@ class Peer {
  public:
   explicit Peer(const std::string& role)
       : output_{::popen(("exec /proc/" + std::to_string(::getpid()) + "/exe --role=" + role).c_str(), "r")} {
-    if (output_ == nullptr || std::fscanf(output_, "%d %hu", &pid_, &port_) != 2)
-      throw std::runtime_error{"the " + role + " did not start"};
+    std::array<char, 32> line{};
+    if (output_ != nullptr && std::fgets(line.data(), line.size(), output_) != nullptr)
+      std::istringstream{line.data()} >> pid_ >> port_;
+    if (port_ == 0) throw std::runtime_error{"the " + role + " did not start"};
   }
   Peer(const Peer&) = delete;
   Peer& operator=(const Peer&) = delete;
