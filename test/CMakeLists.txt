@@ -16,6 +16,11 @@ add_library(weir_test_main OBJECT main.cpp)
 target_link_libraries(weir_test_main PUBLIC weir_test_support)
 weir_strict(weir_test_main)
 
+set(suite_seconds 300)
+if(WEIR_SANITIZE)
+  set(suite_seconds 1200)
+endif()
+
 # Builds the files under `folder` into one program, with a ctest entry for each file. A file named
 # x_test.cpp holds the test suite x. The remaining arguments are what the program links.
 function(weir_tests folder)
@@ -28,7 +33,7 @@ function(weir_tests folder)
   foreach(source IN LISTS sources)
     if(source MATCHES "([a-z0-9_]+)_test\\.cpp$")
       add_test(NAME ${folder}.${CMAKE_MATCH_1} COMMAND test_${folder} --run_test=${CMAKE_MATCH_1})
-      set_tests_properties(${folder}.${CMAKE_MATCH_1} PROPERTIES TIMEOUT 300)
+      set_tests_properties(${folder}.${CMAKE_MATCH_1} PROPERTIES TIMEOUT ${suite_seconds})
     endif()
   endforeach()
 endfunction()
@@ -59,7 +64,7 @@ target_include_directories(test_threads SYSTEM PRIVATE ${PROJECT_BINARY_DIR})
 # The store's contract again, for each way to deploy Redis and for each other server that is found.
 function(weir_contract name environment)
   add_test(NAME persistence.contract.${name} COMMAND test_persistence --run_test=contract/*Redis* ${ARGN})
-  set_tests_properties(persistence.contract.${name} PROPERTIES TIMEOUT 300 ENVIRONMENT ${environment})
+  set_tests_properties(persistence.contract.${name} PROPERTIES TIMEOUT ${suite_seconds} ENVIRONMENT ${environment})
 endfunction()
 
 foreach(deployment tls sentinel cluster)

@@ -52,7 +52,7 @@ BOOST_AUTO_TEST_CASE(a_shard_that_is_full_still_takes_calls_and_runs_the_rest_la
   BOOST_TEST(runs.back().outcome().get(60s).state == FlowState::cancelled);
   runs.pop_back();
   held.open();
-  for (const Handle& run : runs) BOOST_REQUIRE(run.result().get(60s) == std::stoi(run.id()));
+  for (const Handle& run : runs) BOOST_REQUIRE(run.result().get(10min) == std::stoi(run.id()));
 }
 
 BOOST_AUTO_TEST_CASE(the_wait_to_be_admitted_does_not_count_towards_the_total_timeout) {

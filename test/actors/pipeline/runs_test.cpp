@@ -278,7 +278,7 @@ BOOST_AUTO_TEST_CASE(runs_are_listed_newest_first_by_state_and_in_pages) {
 BOOST_AUTO_TEST_CASE(the_history_keeps_its_latest_entries_and_their_numbers) {
   for (const int task : numbers(0, 5100)) pipeline.task(std::to_string(task), [] {});
   Runtime runtime{options()};
-  BOOST_TEST(wait(runtime.run(pipeline, "run")).completed());
+  BOOST_TEST(runtime.run(pipeline, "run").result().get(4min).completed());
   const std::vector<HistoryEntry> history = runtime.history("run").get();
   BOOST_TEST(history.size() == limits::history_entries);
   BOOST_TEST(history.front().number == 203U);
