@@ -3,6 +3,14 @@
 #include "test/threads/together.hpp"
 
 namespace weir::test {
+namespace {
+
+/// ThreadSanitizer cannot see into `wait`, which is in the compiled standard library.
+bool opens(const std::latch& latch) {
+  return eventually([&] { return latch.try_wait(); });
+}
+
+}  // namespace
 
 BOOST_AUTO_TEST_SUITE(pools)
 
@@ -26,7 +34,7 @@ BOOST_AUTO_TEST_CASE(each_job_runs_once_however_it_was_given) {
       }
     }
   });
-  ended.wait();
+  BOOST_REQUIRE(opens(ended));
   BOOST_TEST(std::ranges::count(runs, 1) == std::ssize(runs));
   BOOST_TEST(pool.stop(60s));
 }
@@ -66,7 +74,7 @@ BOOST_AUTO_TEST_CASE(a_clock_calls_every_timer_that_is_kept_while_others_are_dro
       });
     }
   });
-  kept.wait();
+  BOOST_REQUIRE(opens(kept));
   BOOST_TEST(std::ranges::count(calls, 1) == std::ssize(calls));
 }
 
