@@ -12,6 +12,7 @@
 #include <weir/log_tasks.hpp>
 #include <weir/processor.hpp>
 
+#include "actors/pipeline/last_inputs.hpp"
 #include "actors/pipeline/task_worker.hpp"
 #include "controllers/processor/topology.hpp"
 #include "core/random_id.hpp"
@@ -45,12 +46,7 @@ struct Outcomes {
     const std::lock_guard lock{mutex};
     return !finished.empty();
   }
-  bool has_readers() const {
-    return std::ranges::any_of(last_inputs, [](const std::weak_ptr<InputQueue>& weak) {
-      const std::shared_ptr<InputQueue> input = weak.lock();
-      return input && !input->discarding();
-    });
-  }
+  bool has_readers() const { return any_is_read(last_inputs); }
 };
 
 /// Follows one event of a segment, or several in a row, which then finish together.

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "actors/pipeline/input_queue.hpp"
+#include "actors/pipeline/last_inputs.hpp"
 #include "actors/pipeline/ledger.hpp"
 #include "actors/queue/desk.hpp"
 
@@ -41,12 +42,7 @@ struct Tracking {
     return std::exchange(finished, {});
   }
 
-  bool has_readers() const {
-    return std::ranges::any_of(last_inputs, [](const std::weak_ptr<InputQueue>& weak) {
-      const std::shared_ptr<InputQueue> input = weak.lock();
-      return input && !input->discarding();
-    });
-  }
+  bool has_readers() const { return any_is_read(last_inputs); }
 };
 
 /// Settles a message by what becomes of its item.
