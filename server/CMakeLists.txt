@@ -10,3 +10,7 @@ add_custom_command(
   DEPENDS ${assets} ${script}
   VERBATIM)
 target_sources(weir_server PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/assets.cpp)
+
+# For tools that read the sources and build nothing.
+add_custom_target(weir_assets DEPENDS assets.cpp)
+add_dependencies(weir_server weir_assets)
