@@ -22,10 +22,10 @@ void Customer::repeat(int number) {
 }
 
 std::map<Piece, Told> Customer::finish() {
-  // What never ends is the checker's to report.
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds{60};
   for (const auto& round : pending_) round.wait_for(deadline - std::chrono::steady_clock::now());
   const std::lock_guard lock{mutex_};
+  for (const Piece& piece : unanswered_) told_[piece].error = "a call was never answered";
   return told_;
 }
 
@@ -40,12 +40,18 @@ void Customer::note_refusal(const Piece& piece) {
 }
 
 weir::Future<void> Customer::note_failure(Piece piece, weir::Future<void> answers) {
+  {
+    const std::lock_guard lock{mutex_};
+    unanswered_.insert(piece);
+  }
   try {
     co_await answers;
   } catch (const weir::Error& error) {
     const std::lock_guard lock{mutex_};
     told_[piece].error = error.what();
   }
+  const std::lock_guard lock{mutex_};
+  unanswered_.erase(piece);
 }
 
 weir::Future<void> Customer::buy(int number) {

@@ -70,8 +70,9 @@ weir::Flow<int, int> Errands::trip_type() {
   const auto pay = flow.step<int>("pay");
   const auto work = [this](const weir::Context& context, std::optional<int> drawn) {
     Trip& trip = trips_[std::stoi(context.flow_id())];
-    trip.attempts.insert(
-        fmt::format("{} {} {}", context.run_id(), context.execution_id(), context.attempt()));
+    const std::string execution = fmt::format("{} {}", context.run_id(), context.execution_id());
+    trip.attempts.insert(fmt::format("{} {}", execution, context.attempt()));
+    trip.idempotency_keys[execution].insert(context.idempotency_key());
     if (drawn) trip.tickets.insert(*drawn);
     count_step(context, context.execution_id());
     std::this_thread::sleep_for(5ms);
@@ -201,7 +202,7 @@ std::vector<std::string> Errands::check(int shaken_through) {
   for (const auto& [number, trip] : trips_) check_trip(number, trip, std::abs(number) <= shaken_through);
   check_letters(shaken_through);
   if (sums_) check_sum(shaken_through > 0);
-  check_events(shaken_through > 0);
+  check_events(shaken_through);
   return broken_;
 }
 
@@ -224,6 +225,8 @@ void Errands::check_trip(int number, const Trip& trip, bool shaken) {
     require(applied == 1 || (applied == 0 && !is_due),
             fmt::format("{}had {} applied {} times", name, step, applied));
   }
+  for (const auto& [execution, keys] : trip.idempotency_keys)
+    require(keys.size() == 1, fmt::format("{}had {} idempotency keys in {}", name, keys.size(), execution));
   if (shaken) return;
   require(completed || status.state == weir::FlowState::cancelled, name + "ended as " + status.reason);
   for (const std::string& run : trip.runs) require(run == status.run_id, name + "was started twice");
@@ -256,10 +259,10 @@ void Errands::check_sum(bool shaken) {
           "the sum missed a reading, or had one twice");
 }
 
-void Errands::check_events(bool shaken) {
+void Errands::check_events(int shaken_through) {
   require(client_.processor("watch").caught_up().wait_for(30s), "a processor did not catch up");
   for (const weir::Event<int>& event : client_.log(events).read().get())
-    require(shaken || events_seen_.contains(event.value),
+    require(std::abs(event.value) <= shaken_through || events_seen_.contains(event.value),
             fmt::format("event {} was passed over", event.value));
 }
 

@@ -38,6 +38,8 @@ class Errands {
     bool cancelled = false;
     std::set<int> tickets;
     std::multiset<std::string> attempts;
+    /// By run and execution.
+    std::map<std::string, std::set<std::string>> idempotency_keys;
   };
 
   weir::Flow<int, int> trip_type();
@@ -49,7 +51,7 @@ class Errands {
   void check_trip(int number, const Trip& trip, bool shaken);
   void check_letters(int shaken_through);
   void check_sum(bool shaken);
-  void check_events(bool shaken);
+  void check_events(int shaken_through);
   void require(bool holds, const std::string& otherwise);
 
   bool sometimes(double probability) { return std::bernoulli_distribution{probability}(random_); }

@@ -58,7 +58,7 @@ class Customer {
   void submit_round();
   /// Makes those of a round's calls again that are safe to repeat.
   void repeat(int number);
-  /// Waits for the answers.
+  /// Waits for the answers. One that does not come is an error of its piece.
   std::map<Piece, Told> finish();
 
   int submitted() const { return submitted_; }
@@ -77,6 +77,7 @@ class Customer {
   const weir::Client& client_;
   std::mutex mutex_;
   std::map<Piece, Told> told_;
+  std::set<Piece> unanswered_;
   std::vector<weir::Future<void>> pending_;
   std::atomic<int> submitted_ = 0;
   std::atomic<int> served_ = 0;

@@ -9,6 +9,7 @@
 #include "sim/workload/errands.hpp"
 #include "sim/workload/workload.hpp"
 #include "sim/world/saboteur.hpp"
+#include "test/support/eventually.hpp"
 
 namespace weir::sim {
 namespace {
@@ -73,6 +74,7 @@ class World {
     chaos::inspect(client_, [this] { return diary_; }, evidence_);
     for (const std::string& promise : chaos::check(evidence_)) journal_.broken(promise);
     for (const std::string& promise : errands_.check(evidence_.shaken_through)) journal_.broken(promise);
+    if (!test::eventually([this] { return timed_calls_ == 0; })) journal_.broken("a timed call never ended");
     machines_.front().stop();
     return evidence_.told.size() + errands_.count();
   }
@@ -88,7 +90,9 @@ class World {
   /// may have had to await a slow reply.
   void time_calls() {
     const auto time = [this](std::string name, const auto& answer) {
+      ++timed_calls_;
       answer.on_ready([this, name = std::move(name), asked = now()](const auto& /*answer*/) {
+        --timed_calls_;
         const Nanos last_request =
             std::clamp<Nanos>(network_.replied[this_process().name], asked, asked + chaos::call_deadline);
         if (now() - last_request > chaos::call_deadline + 200ms)
@@ -107,6 +111,8 @@ class World {
   chaos::Customer customer_{client_};
   chaos::Errands errands_{client_, random_bits()()};
   std::string diary_;
+  /// Those that have not ended.
+  int timed_calls_ = 0;
   chaos::Evidence evidence_;
   std::deque<Machine> machines_;
 };
