@@ -1,4 +1,5 @@
-// Overloads all five kinds of work at once, and fails if the process or the store grows meanwhile.
+// Overloads all five kinds of work at once, and fails if the process or the store grows meanwhile, or the
+// work slows down.
 
 #include "bench/soak.hpp"
 
@@ -23,9 +24,10 @@ namespace {
 constexpr std::size_t soak_samples = 120;
 constexpr std::size_t samples_per_line = 6;
 
-/// What a store keeps however much work there has been: leases, catalogues, the marks of outboxes, the latest
-/// news of each shard, and the soak's keyed state and pipeline run.
-constexpr StoreSize furniture{.names = 1100, .bytes = 2 * limits::mebibyte};
+/// What a store keeps however much work there has been: leases, catalogues, the marks of outboxes, the soak's
+/// keyed state and pipeline run, and up to 512 entries in each of two logs of the 16 shards of two flow
+/// types.
+constexpr StoreSize furniture{.names = 1100, .bytes = limits::mebibyte / 2, .news = Count{512} * 2 * 16 * 2};
 
 struct Gauge {
   std::string_view name;
@@ -38,6 +40,8 @@ constexpr std::array gauges{Gauge{"resident KiB", 0.1, 2048}, Gauge{"heap KiB", 
                             Gauge{"descriptors", 0, 2},       Gauge{"threads", 0.1, 8},
                             Gauge{"store names", 0.2, 0},     Gauge{"store KiB", 0.2, 512}};
 using Sample = std::array<double, gauges.size()>;
+/// How many pieces of each kind have ended.
+using Tally = std::array<Count, overloads.size()>;
 
 double entries_in(const std::filesystem::path& folder) {
   return static_cast<double>(std::ranges::distance(std::filesystem::directory_iterator{folder}));
@@ -94,6 +98,18 @@ void check_level(std::span<const Sample> samples) {
   }
 }
 
+/// Compares the same quarters. The margin is for a machine whose speed varies.
+void check_pace(std::span<const Tally> tallies) {
+  const std::size_t quarter = tallies.size() / 4;
+  for (const auto& [kind, overload] : std::views::enumerate(overloads)) {
+    const auto ended_in = [&](std::size_t nth) {
+      return tallies[nth * quarter - 1][kind] - tallies[(nth - 1) * quarter - 1][kind];
+    };
+    check(2 * ended_in(4) >= ended_in(2),
+          fmt::format("{} slowed from {} to {} in a quarter", overload.name, ended_in(2), ended_in(4)));
+  }
+}
+
 std::vector<Figure> soak(const Settings& settings) {
   const Duration length = std::chrono::seconds{settings.n.value_or(1200)};
   std::array<Takings, overloads.size()> takings;
@@ -116,6 +132,7 @@ std::vector<Figure> soak(const Settings& settings) {
   }
 
   std::vector<Sample> samples;
+  std::vector<Tally> tallies;
   const auto start = std::chrono::steady_clock::now();
   // Before the stop, only a failure ends one.
   const auto has_failed = [](const auto& end) {
@@ -125,6 +142,8 @@ std::vector<Figure> soak(const Settings& settings) {
     const Duration elapsed = length * (samples.size() + 1) / soak_samples;
     std::this_thread::sleep_until(start + elapsed);
     samples.push_back(take_sample(settings.store));
+    std::ranges::transform(takings, tallies.emplace_back().begin(),
+                           [](const Takings& each) { return each.ended.load(); });
     if (samples.size() % samples_per_line != 0) continue;
     print_line(fmt::format("{:.0f}", elapsed.count()), median_of(std::span{samples}.last(samples_per_line)),
                takings);
@@ -141,7 +160,9 @@ std::vector<Figure> soak(const Settings& settings) {
   print_line("drained", take_sample(settings.store), takings);
   const StoreSize drained = size_of_store(settings.store);
   check_level(samples);
-  check(drained.names <= empty.names + furniture.names && drained.bytes <= empty.bytes + furniture.bytes,
+  check_pace(tallies);
+  check(drained.names <= empty.names + furniture.names && drained.bytes <= empty.bytes + furniture.bytes &&
+            drained.news <= empty.news + furniture.news,
         "the store keeps work that has ended");
   return {{"peak memory", mebibytes("VmHWM:"), "MiB"},
           {"left in the store", static_cast<double>(drained.bytes - empty.bytes) / 1024, "KiB"}};

@@ -24,28 +24,37 @@ const Retry prompt_retry{.attempts = 3, .delay = 10ms};
 /// For work of which many pieces run at once. They do not all end together.
 Duration long_handling_time(Count number) { return 2s + number % 100 * handling_time; }
 
-bool is_doomed(Count number) { return number % 100 == 7; }
-bool stumbles(Count number) { return number % 50 == 3; }
-
-void attempt_piece(Count number, int attempt, Duration wait = handling_time) {
-  std::this_thread::sleep_for(wait);
-  if (is_doomed(number) || (stumbles(number) && attempt == 1)) throw Error{text_of(number)};
-}
-
 void note_end(Takings& takings, Count number, bool completed) {
   if (completed) takings.sum += number;
   if (!completed) ++takings.given_up;
   ++takings.ended;
 }
 
-/// That each piece below `offered` has met its fate, once.
-void check_fates(const Takings& takings, Count offered) {
-  Takings expected;
-  for (Count number = 0; number < offered; ++number) note_end(expected, number, !is_doomed(number));
-  check(takings.ended == offered && takings.given_up == expected.given_up && takings.sum == expected.sum,
-        fmt::format("of {} pieces, {} ended, and {} failed where {} should have", offered,
-                    takings.ended.load(), takings.given_up.load(), expected.given_up.load()));
-}
+/// Of every `period` pieces, one fails for good, and two fail at their first attempt.
+struct Fate {
+  Count period;
+
+  bool dooms(Count number) const { return number % period == 7; }
+  bool trips(Count number) const { return number % (period / 2) == 3; }
+
+  void attempt(Count number, int attempt, Duration wait = handling_time) const {
+    std::this_thread::sleep_for(wait);
+    if (dooms(number) || (trips(number) && attempt == 1)) throw Error{text_of(number)};
+  }
+
+  /// That each piece below `offered` has met it, once.
+  void check_met(const Takings& takings, Count offered) const {
+    Takings expected;
+    for (Count number = 0; number < offered; ++number) note_end(expected, number, !dooms(number));
+    check(takings.ended == offered && takings.given_up == expected.given_up && takings.sum == expected.sum,
+          fmt::format("of {} pieces, {} ended, and {} failed where {} should have", offered,
+                      takings.ended.load(), takings.given_up.load(), expected.given_up.load()));
+  }
+};
+
+constexpr Fate usual_fate{100};
+/// Parked keys are retried one at a time. With more of them, that would set the pace, and not the processor.
+constexpr Fate event_fate{2000};
 
 void await_that(const std::function<bool()>& condition, std::string_view complaint) {
   for (const auto deadline = std::chrono::steady_clock::now() + 2min; !condition();) {
@@ -75,7 +84,7 @@ void overload_stream(Runtime& runtime, const std::stop_token& stop, Takings& tak
     }
   };
   const auto handle = [](TaskContext& context, Count number) {
-    attempt_piece(number, context.attempt());
+    usual_fate.attempt(number, context.attempt());
     return number;
   };
   const auto handled = pipeline.resumable_source<Count, Count>("offer", source)
@@ -85,7 +94,7 @@ void overload_stream(Runtime& runtime, const std::stop_token& stop, Takings& tak
       "bury", [&takings](const DeadLetter<Count>& letter) { note_end(takings, letter.item, false); },
       {.stateless = true});
   check(runtime.run(pipeline).result().get().completed(), "the run failed");
-  check_fates(takings, *offered);
+  usual_fate.check_met(takings, *offered);
 }
 
 Future<void> see_run_through(const Client* client, std::string pipeline, Count number, Takings* takings) {
@@ -102,7 +111,7 @@ void overload_runs(Runtime& runtime, const std::stop_token& stop, Takings& takin
   Pipeline child{fresh_name("soak")};
   const auto handle = [](TaskContext& context) {
     const Count number = std::stoll(context.param("number"));
-    attempt_piece(number, context.attempt(), long_handling_time(number));
+    usual_fate.attempt(number, context.attempt(), long_handling_time(number));
   };
   child.task("handle", handle, {.retry = prompt_retry});
   Pipeline pipeline{fresh_name("soak")};
@@ -118,7 +127,7 @@ void overload_runs(Runtime& runtime, const std::stop_token& stop, Takings& takin
   const Count offered = keep_open(limits::hosted_runs + 16, stop, [&](Count number) {
     return see_run_through(&runtime, pipeline.name(), number, &takings);
   });
-  check_fates(takings, offered);
+  usual_fate.check_met(takings, offered);
 }
 
 const Channel<Count> go_ahead{"go"};
@@ -137,7 +146,7 @@ void overload_flow(Runtime& runtime, const std::stop_token& stop, Takings& takin
   Flow<Count, Count> child{fresh_name("soak"), {.retention = kept_for, .max_executing = 2}};
   child.start_step("handle").retry(prompt_retry).execute([](Context& context, Count number) {
     context.write(FlowStream<std::string>{"progress"}, text_of(number));
-    attempt_piece(number, context.attempt(), 2 * handling_time);
+    usual_fate.attempt(number, context.attempt(), 2 * handling_time);
     return complete(number);
   });
   Flow<Count, Count> parent{fresh_name("soak"), {.retention = kept_for}};
@@ -156,7 +165,7 @@ void overload_flow(Runtime& runtime, const std::stop_token& stop, Takings& takin
   const Count offered = keep_open(200, stop, [&](Count number) {
     return see_flow_through(runtime.flow(parent, std::to_string(number)), number, &takings);
   });
-  check_fates(takings, offered);
+  usual_fate.check_met(takings, offered);
   const auto is_gone = [&](const auto& type) {
     return runtime.list_flows({.type = type.name()}).get().runs.empty();
   };
@@ -170,8 +179,9 @@ void overload_queue(Runtime& runtime, const std::stop_token& stop, Takings& taki
   handle.configure({.max_depth = 1000, .max_in_flight_per_key = 1, .keep_dead = kept_for}).get();
   const auto consume = [&takings](MessageContext& context, const std::string& text) {
     const Count number = std::stoll(text);
-    if (is_doomed(number) && context.delivery() == prompt_retry.attempts) note_end(takings, number, false);
-    attempt_piece(number, context.delivery());
+    if (usual_fate.dooms(number) && context.delivery() == prompt_retry.attempts)
+      note_end(takings, number, false);
+    usual_fate.attempt(number, context.delivery());
     note_end(takings, number, true);
   };
   const Consumer consumer = runtime.consume(queue, consume, {.concurrency = 4, .retry = prompt_retry});
@@ -202,7 +212,7 @@ void overload_queue(Runtime& runtime, const std::stop_token& stop, Takings& taki
   }
   check(refusals > 0, "the queue was never full");
   handle.drained().get(2min);
-  check_fates(takings, offered);
+  usual_fate.check_met(takings, offered);
   check(std::cmp_equal(handle.stats().get().deaths, takings.given_up.load()), "dead messages are miscounted");
   await_that([&] { return handle.stats().get().dead == 0; }, "dead messages outlast keep_dead");
 }
@@ -216,8 +226,8 @@ void overload_processor(Runtime& runtime, const std::stop_token& stop, Takings& 
   const auto retried = std::make_shared<std::atomic<Count>>(-1);
   const auto consume = [sums, retried, &takings](EventContext& context, const std::string& text) {
     const Count number = std::stoll(text);
-    attempt_piece(number, number == *retried ? 2 : 1);
-    if (stumbles(number)) return note_end(takings, number, true);
+    event_fate.attempt(number, number == *retried ? 2 : 1);
+    if (event_fate.trips(number)) return note_end(takings, number, true);
     context.set(sums, context.key(), context.get(sums, context.key()).value_or(0) + number);
     ++takings.ended;
   };
@@ -240,7 +250,7 @@ void overload_processor(Runtime& runtime, const std::stop_token& stop, Takings& 
   for (; !stop.stop_requested(); std::this_thread::sleep_for(nagging)) {
     std::vector<Event<std::string>> events;
     for (; offered < takings.ended + backlog; ++offered) {
-      const bool fails = is_doomed(offered) || stumbles(offered);
+      const bool fails = event_fate.dooms(offered) || event_fate.trips(offered);
       events.push_back(
           {fails ? std::to_string(offered) : fmt::format("key-{}", offered % 64), text_of(offered)});
     }
@@ -250,7 +260,7 @@ void overload_processor(Runtime& runtime, const std::stop_token& stop, Takings& 
   processor.caught_up().get(2min);
   tidy();
   for (const auto& [key, sum] : processor.entries(sums).get()) takings.sum += sum;
-  check_fates(takings, offered);
+  event_fate.check_met(takings, offered);
 }
 
 /// An instance that fails is restarted, once.
@@ -278,14 +288,14 @@ void overload_job(Runtime& runtime, const std::stop_token& stop, Takings& taking
     const JobContext whole = context.job();
     const Params& parameters = whole.params();
     const Count number = std::stoll(parameters.at("number"));
-    attempt_piece(number, std::stoi(parameters.at("attempt")), long_handling_time(number));
+    usual_fate.attempt(number, std::stoi(parameters.at("attempt")), long_handling_time(number));
   });
   runtime.host(job);
 
   const Count offered = keep_open(limits::hosted_runs + 16, stop, [&](Count number) {
     return see_job_through(&runtime, job.name(), number, &takings);
   });
-  check_fates(takings, offered);
+  usual_fate.check_met(takings, offered);
 }
 
 }  // namespace
