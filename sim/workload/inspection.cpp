@@ -90,16 +90,19 @@ void find_events(const weir::Client& client, Evidence& evidence) {
 void inspect(const weir::Client& client, const std::function<std::string()>& read_diary, Evidence& evidence) {
   std::set<std::pair<int, std::string>> messages;
   weir::QueueStats stats;
-  // The flows' messages may still be in their outboxes. Whatever does not come is the checker's to report.
-  std::ignore = weir::test::eventually([&] {
-    std::this_thread::sleep_for(std::chrono::milliseconds{50});
-    stats = client.queue(mail.name()).stats().get();
+  const auto catch_up_on_diary = [&] {
     std::istringstream lines{read_diary()};
     std::string name;
     for (Piece piece; lines >> piece.first >> piece.second >> name;) {
       evidence.handled.insert(piece);
       if (piece.first == "message") messages.emplace(piece.second, name);
     }
+  };
+  // The flows' messages may still be in their outboxes. Whatever does not come is the checker's to report.
+  std::ignore = weir::test::eventually([&] {
+    std::this_thread::sleep_for(std::chrono::milliseconds{50});
+    stats = client.queue(mail.name()).stats().get();
+    catch_up_on_diary();
     const auto has_come = [&](const auto& entry) {
       return !entry.second.acknowledged || evidence.is_shaken(entry.first) ||
              evidence.handled.contains(entry.first);
@@ -109,6 +112,8 @@ void inspect(const weir::Client& client, const std::function<std::string()>& rea
   });
   find_messages(messages, stats, evidence);
   find_events(client, evidence);
+  // That waits for events whose clients were not answered, too.
+  catch_up_on_diary();
 
   for (const auto& [piece, told] : evidence.told) {
     const auto& [kind, number] = piece;
