@@ -25,6 +25,25 @@ std::string_view view_of(const xmlChar* text, const xmlChar* end) {
   return {reinterpret_cast<const char*>(text), static_cast<std::size_t>(end - text)};
 }
 
+/// The library reports a failure to decode to the thread, and not to the parser. By default that prints it.
+class DecodingWatch {
+ public:
+  DecodingWatch() {
+    xmlSetStructuredErrorFunc(&failed_,
+                              [](void* failed, auto /*error*/) { *static_cast<bool*>(failed) = true; });
+  }
+  DecodingWatch(const DecodingWatch&) = delete;
+  DecodingWatch& operator=(const DecodingWatch&) = delete;
+  ~DecodingWatch() { xmlSetStructuredErrorFunc(hosts_context_, hosts_handler_); }
+
+  bool failed() const { return failed_; }
+
+ private:
+  const xmlStructuredErrorFunc hosts_handler_ = xmlStructuredError;
+  void* const hosts_context_ = xmlStructuredErrorContext;
+  bool failed_ = false;
+};
+
 /// Builds the tree from the parser's events, so that limits hold while entities are being written out.
 class XmlBuilder {
  public:
@@ -77,6 +96,7 @@ class XmlBuilder {
     on.serror = [](void* from, auto error) {
       if (error->level < XML_ERR_ERROR) return;
       handle(from, [&](XmlBuilder& self) {
+        self.check_decoding();
         std::string cause = boost::trim_copy(std::string{error->message}, std::locale::classic());
         std::ranges::replace(cause, '\n', ' ');
         refuse(self.line(), "the XML is not well-formed: {}", cause);
@@ -87,6 +107,7 @@ class XmlBuilder {
   Xml parse() && {
     const int result = xmlParseDocument(&parser_);
     if (error_) std::rethrow_exception(error_);
+    check_decoding();
     if (result != 0 || document_.children.empty())
       refuse(line(), "the XML is not well-formed, or is not in its encoding");
     return std::move(document_.children.front());
@@ -107,6 +128,12 @@ class XmlBuilder {
       self.error_ = std::current_exception();
     }
     if (self.error_) parser->instate = XML_PARSER_EOF;
+  }
+
+  /// The library decodes ahead, and the parser's text ends where that failed.
+  void check_decoding() const {
+    if (decoding_.failed() && parser_.input->cur >= parser_.input->end)
+      refuse(line(), "a byte is not in the file's encoding");
   }
 
   int line() const { return parser_.inputNr > 0 ? parser_.inputTab[0]->line : 1; }
@@ -148,6 +175,7 @@ class XmlBuilder {
   }
 
   xmlParserCtxt& parser_;
+  DecodingWatch decoding_;
   Xml document_;
   /// The open elements. Only the last gets children, so none of them moves.
   std::vector<Xml*> path_{&document_};

@@ -111,6 +111,14 @@ BOOST_AUTO_TEST_CASE(namespaces_prefixes_encodings_line_ends_comments_and_entiti
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_byte_that_the_declared_encoding_lacks_is_refused_with_its_line) {
+  const std::string declared = R"(<?xml version="1.0" encoding="windows-1252"?>)";
+  const std::string cause = ": a byte is not in the file's encoding";
+  CHECK_CONTAINS(refusal_of_file(declared + jsl_file("\n<step id='\x81'/>")), "3" + cause);
+  CHECK_CONTAINS(refusal_of_file(declared + jsl_file(one_step) + "\x81"), cause);
+  CHECK_CONTAINS(refusal_of_file(declared + jsl_file("<step id=a/>\n\x81")), "2: the XML is not well-formed");
+}
+
 BOOST_AUTO_TEST_CASE(a_file_that_breaks_the_schema_is_refused_with_its_line_and_cause) {
   CHECK_CONTAINS(refusal_of_file(""), "1: the file is empty");
   CHECK_CONTAINS(refusal_of_file("<job/>"), "1: <job> needs xmlns=");
