@@ -19,10 +19,11 @@ std::vector<std::string> check(const Evidence& evidence) {
   for (const auto& [piece, found] : evidence.found) {
     require(found.ended, piece, "did not end");
     require(evidence.handled.contains(piece), piece, "reached no handler");
-    // A shaken flow's effect may have been delivered before the loss, and again after it.
+    // A shaken flow's effect may have been delivered before the loss, and again after it. A shaken job's end
+    // may have outlived its last checkpoints.
     const bool shaken = evidence.is_shaken(piece);
     for (const auto& [state, count] : found.changes) {
-      require(count == 1 || (shaken && (count == 0 || piece.second < 0)), piece,
+      require(count == 1 || (shaken && (count < 1 || piece.second < 0)), piece,
               "had its " + state + " applied " + std::to_string(count) + " times");
     }
     if (shaken) continue;
