@@ -173,11 +173,17 @@ bool Run::wanted(const ClaimedRun& claimed) const {
 }
 
 Future<void> Run::decline(const ClaimedRun& claimed, bool withdraw) const {
-  store::Commit commit{
-      layout_.scope(),
-      store::Ownership{.lease = layout_.lease(), .fence = claimed.lease.fence, .release = true}};
-  if (withdraw) commit.writes.emplace_back(store::RemoveMember{RunLayout::unowned(pipeline()), layout_.id()});
-  return either_way(services()->store->commit(std::move(commit)));
+  store::Ownership owner{.lease = layout_.lease(), .fence = claimed.lease.fence};
+  // Clients need no lease to submit or retry a run, and their offer must stand.
+  if (withdraw) {
+    services()->store->commit(
+        {.scope = layout_.scope(),
+         .owner = owner,
+         .guards = {store::RecordIs{layout_.header(), claimed.read.header_bytes}},
+         .writes = {store::RemoveMember{RunLayout::unowned(pipeline()), layout_.id()}}});
+  }
+  owner.release = true;
+  return either_way(services()->store->commit({layout_.scope(), std::move(owner)}));
 }
 
 Future<std::optional<Outcome>> Run::manage(ClaimedRun claimed) {

@@ -1,9 +1,51 @@
+#include "actors/wiring.hpp"
+#include "persistence/backend.hpp"
+#include "persistence/pipeline/run_layout.hpp"
 #include "test/actors/pipeline/fixture.hpp"
 #include "test/support/redis_server.hpp"
 #include "test/support/thrown.hpp"
 
 using namespace weir;
 using namespace weir::test;
+
+namespace {
+
+/// Does something just before the first commit that takes a run off offer.
+class Interloper final : public store::Backend {
+ public:
+  Interloper(std::shared_ptr<store::Backend> inner, std::function<void()> deed)
+      : inner_{std::move(inner)}, deed_{std::move(deed)} {}
+
+  void execute(const store::Batch& batch) override {
+    if (deed_ && std::ranges::any_of(batch.calls, withdraws)) std::exchange(deed_, nullptr)();
+    inner_->execute(batch);
+  }
+  void connect(const store::Signal& stop) override { inner_->connect(stop); }
+  std::unique_ptr<store::Feed> open_feed(const store::Signal& stop) const override {
+    return inner_->open_feed(stop);
+  }
+  bool feed_is_prompt() const override { return inner_->feed_is_prompt(); }
+
+ private:
+  static bool withdraws(const store::Call* call) {
+    const auto* const commit = std::get_if<store::Commit>(&call->request);
+    if (commit == nullptr || commit->writes.empty()) return false;
+    const auto* const removal = std::get_if<store::RemoveMember>(&commit->writes.front());
+    return removal != nullptr && removal->index == RunLayout::unowned("test");
+  }
+
+  std::shared_ptr<store::Backend> inner_;
+  std::function<void()> deed_;
+};
+
+struct Interrupted : Runtime {
+  Interrupted(const RuntimeOptions& options, const std::function<void()>& deed)
+      : Runtime{options, detail::Wiring{[deed](std::shared_ptr<store::Backend> inner) {
+                  return std::make_shared<Interloper>(std::move(inner), deed);
+                }}} {}
+};
+
+}  // namespace
 
 BOOST_FIXTURE_TEST_SUITE(removal, Fixture)
 
@@ -130,6 +172,23 @@ BOOST_AUTO_TEST_CASE(an_owner_that_lost_its_lease_does_not_bring_the_run_back) {
   frozen.open();
   BOOST_CHECK_THROW(wait(run), NotFound);
   BOOST_CHECK_THROW(rival.status("run").get(), NotFound);
+}
+
+BOOST_AUTO_TEST_CASE(a_run_that_is_started_while_a_host_gives_up_on_its_id_is_carried_out) {
+  pipeline.task("work", [] {});
+  const RedisServer redis;
+  RuntimeOptions on_redis = options();
+  on_redis.store = redis.url();
+  // As a host sees a run that is removed after it was found.
+  const RunLayout layout{"run"};
+  store::open_store(redis.url(), {})->commit({.scope = layout.scope(), .writes = layout.offer("test")}).get();
+
+  const Client client{{.store = redis.url()}};
+  const Promise<void> started;
+  Interrupted host{on_redis, [&] { started.set_from([&] { client.start("test", "run").get(); }); }};
+  host.host(pipeline);
+  started.future().get(60s);
+  BOOST_TEST(client.result("run").get(60s).completed());
 }
 
 BOOST_AUTO_TEST_SUITE_END()
