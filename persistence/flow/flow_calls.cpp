@@ -116,11 +116,14 @@ store::Commit draft_all(const ShardLayout& layout, const std::vector<FlowCall>& 
 }
 
 /// Whether a publish with this request id reached the run, which may have closed since.
-Future<bool> was_published(const StorePtr& store, const ShardLayout& layout, const std::string& run,
-                           const std::string& request_id) {
-  return store->get(layout.scope(), {run + published_part(request_id)}).then([](const auto& values) {
-    return values[0].has_value();
-  });
+Future<bool> was_published(StorePtr store, store::Scope scope, std::string run, std::string request_id) {
+  const std::vector<std::string> keys{run + published_part(request_id)};
+  const auto values = co_await store->get(scope, keys);
+  if (!values.front()) co_return false;
+  // Only a commit waits until the replicas hold what was read.
+  store::Commit witness{.scope = std::move(scope), .guards = {store::RecordExists{keys.front()}}};
+  const store::CommitResult result = co_await store->commit(std::move(witness));
+  co_return result.status == store::CommitStatus::applied;
 }
 
 }  // namespace
@@ -166,7 +169,7 @@ Future<Started> send_call(StorePtr store, FlowCall call, Time now) {
     const std::string run = store::decode<messages::FlowHead>(stored_head).run();
     if (stored_head && !call.request_id().empty() &&
         (call.kind() == FlowCall::PUBLISH || call.or_publish())) {
-      const bool repeat = co_await was_published(store, layout, run, call.request_id());
+      const bool repeat = co_await was_published(store, layout.scope(), run, call.request_id());
       if (repeat) co_return Started{run, false};
     }
 

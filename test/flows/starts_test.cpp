@@ -1,4 +1,5 @@
 #include "test/flows/fixture.hpp"
+#include "test/support/redis_deployments.hpp"
 #include "test/support/redis_server.hpp"
 
 using namespace weir;
@@ -298,6 +299,29 @@ BOOST_AUTO_TEST_CASE(history_keeps_the_latest_entries_and_tells_how_many_were_dr
   BOOST_REQUIRE(history.size() == limits::history_entries);
   BOOST_TEST(history.back().number == 12'002U);
   BOOST_TEST(history.front().number == 2003U);
+}
+
+BOOST_AUTO_TEST_CASE(a_repeated_publish_is_answered_only_once_a_replica_holds_the_first) {
+  first.execute(rest);
+  ReplicatedRedis redis{0};
+  const RedisServer replica;
+  redis.attach(replica);
+  const Client one{{.store = redis.primary().url()}};
+  const Client another{{.store = redis.primary().url()}};
+  const Handle run = start(one);
+  got(run.publish(inbox, 0));
+  got(another.flow(flow, "run").publish(inbox, 0));
+  replica.freeze();
+  const CallOptions request{.request_id = "once"};
+  const Future<void> original = run.publish(inbox, 1, request);
+  BOOST_REQUIRE(redis.primary().comes_to_say(
+      {"EVAL", "return redis.call('XRANGE', redis.call('KEYS', '*:inbox')[1], '-', '+')[4] and 'sent'", "0"},
+      "sent"));
+  const Future<void> repeat = another.flow(flow, "run").publish(inbox, 1, request);
+  BOOST_TEST(!repeat.wait_for(200ms));
+  replica.thaw();
+  got(original);
+  got(repeat);
 }
 
 BOOST_AUTO_TEST_SUITE_END()
