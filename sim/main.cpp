@@ -78,7 +78,10 @@ bool conclude(const Core& core, int status) {
 
 int run_seeds(std::uint64_t first, std::uint64_t count, bool trace) {
   std::vector<Core> cores = usable_cores();
-  if (trace) cores.resize(1);
+  if (trace) {
+    cores.resize(1);
+    ::setlinebuf(stderr);
+  }
   Report total;
   std::uint64_t failed = 0;
   for (std::uint64_t started = 0, ended = 0; ended < count; ++ended) {

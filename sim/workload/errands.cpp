@@ -260,7 +260,17 @@ void Errands::check_sum(bool shaken) {
 }
 
 void Errands::check_events(int shaken_through) {
-  require(client_.processor("watch").caught_up().wait_for(30s), "a processor did not catch up");
+  // If the store lost the processor, its nodes make it again.
+  const auto has_caught_up = [this] {
+    try {
+      const weir::Future<void> level = client_.processor("watch").caught_up();
+      if (level.wait_for(30s)) level.get();
+      return level.ready();
+    } catch (const weir::NotFound&) {
+      return false;
+    }
+  };
+  require(weir::test::eventually(has_caught_up), "a processor did not catch up");
   for (const weir::Event<int>& event : client_.log(events).read().get())
     require(std::abs(event.value) <= shaken_through || events_seen_.contains(event.value),
             fmt::format("event {} was passed over", event.value));

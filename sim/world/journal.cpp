@@ -58,10 +58,11 @@ double seconds_so_far() { return Duration{now()}.count(); }
 
 void Journal::note(std::string_view event) const {
   if (!trace_) return;
-  std::string line = fmt::format("{:10.6f} {}:{} ", seconds_so_far(), this_process().name, this_process().id);
+  // With no `new`, which would move later blocks, and so change the history that is being traced.
+  std::fprintf(stderr, "%10.6f %s:%d ", seconds_so_far(), this_process().name.c_str(), this_process().id);
   for (const unsigned char byte : event)
-    byte >= ' ' && byte <= '~' ? line += static_cast<char>(byte) : line += fmt::format("\\{:02x}", byte);
-  fmt::print(stderr, "{}\n", line);
+    std::fprintf(stderr, byte >= ' ' && byte <= '~' ? "%c" : "\\%02x", byte);
+  std::fputc('\n', stderr);
 }
 
 void Journal::fault(std::string_view what) const {
