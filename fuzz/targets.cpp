@@ -35,7 +35,7 @@ void expect(bool holds) {
 }
 
 template <class Refusal, class Work>
-void allowing(Work work) {
+void allowing(const Work& work) {
   try {
     work();
   } catch (const Refusal&) {
